@@ -1,0 +1,151 @@
+"""What agents say and ask, in the shapes that users see."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from roost.core.events import Event
+
+Json = dict[str, Any]
+Value = str | int | float | bool | list[str]
+
+
+class Options(Struct, kw_only=True, frozen=True):
+    """How a session's agent is set up. `None` leaves the choice to the agent's own settings."""
+
+    model: str | None = None
+    effort: str | None = None
+    read_only: bool = False
+    plan: bool = False
+    schema: Json | None = None
+    arguments: tuple[str, ...] = ()
+
+
+class Choice(Struct):
+    """An option of a field: `value` goes to the agent, and `description` only to the person."""
+
+    value: str
+    description: str = ""
+
+
+class Field(Struct, kw_only=True):
+    """One thing to fill in: a question, or a line of a form."""
+
+    key: str
+    label: str
+    type: Literal["string", "integer", "number", "boolean", "array"] = "string"
+    choices: list[Choice] = []
+    other: bool = False  # whether words that are none of the choices will do
+    required: bool = True
+    secret: bool = False
+    default: Value | None = None
+    schema: Json = {}  # further JSON Schema constraints on the value, such as `minimum`
+
+
+class Request(Struct, kw_only=True):
+    """What an agent needs from a person.
+
+    `text` is the exact thing at stake, never a summary: the command, the diff, the plan, the
+    question. `title` says in a few words what that is, and `note` why or where.
+    """
+
+    kind: Literal["approval", "question", "form"]
+    title: str
+    text: str
+    format: Literal["command", "diff", "markdown", "text"] = "text"
+    note: str = ""
+    paths: list[str] = []  # the files that an edit touches
+    always: bool = False  # whether an approval can be given for the rest of the session
+    fields: list[Field] = []
+
+
+Decision = Literal["allow", "always", "deny", "answer"]
+
+
+class Answer(Struct):
+    """A person's reply. `deny` also declines a question or form; `answer` brings `values`."""
+
+    decision: Decision
+    reason: str = ""
+    values: dict[str, Value] = {}
+
+
+class Text(Event, tag="text"):
+    """A piece of what the agent wrote. Pieces of one message share its id."""
+
+    text: str
+    message: str = ""
+
+
+class Reasoning(Event, tag="reasoning"):
+    text: str
+    message: str = ""
+
+
+class ToolCall(Event, tag="tool_call"):
+    """`summary` is the command, path or query; `subagent` is set when one made the call."""
+
+    call: str
+    name: str
+    arguments: Any = None
+    summary: str = ""
+    diff: str = ""
+    subagent: str | None = None
+
+
+class ToolResult(Event, tag="tool_result"):
+    call: str
+    text: str
+    failed: bool = False
+    subagent: str | None = None
+
+
+class Subagent(Event, tag="subagent"):
+    """A subagent began or ended. While one is running, its session is working."""
+
+    id: str
+    status: Literal["running", "done", "interrupted", "failed"]
+    title: str = ""
+    text: str = ""
+
+
+class PlanStep(Struct):
+    text: str
+    status: Literal["pending", "running", "done"]
+
+
+class Plan(Event, tag="plan"):
+    """The agent's to-do list, whole."""
+
+    steps: list[PlanStep]
+
+
+class Spent(Event, tag="usage"):
+    """Tokens and dollars used since the last such event, and how full the context is now.
+
+    `input_tokens` includes `cached_tokens`. What the agent does not report stays `None`.
+    """
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+    context_used: int | None = None
+    context_window: int | None = None
+
+
+class Compacted(Event, tag="compacted"):
+    """The agent replaced its history with a summary."""
+
+
+class Notice(Event, tag="notice"):
+    """Something worth a line that is not the agent's own words: a retry, a warning."""
+
+    text: str
+
+
+class Unread(Event, tag="raw"):
+    """A line from the agent that Roost did not understand, kept as it came."""
+
+    text: str
+    why: str

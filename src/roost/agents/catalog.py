@@ -1,0 +1,65 @@
+"""The agents that Roost knows out of the box."""
+
+import importlib
+import sys
+from typing import Any
+
+from msgspec import Struct
+
+from roost.agents.adapter import Adapter
+
+ADAPTERS = {"claude": "Claude", "codex": "Codex", "acp": "Acp"}
+
+
+class Profile(Struct, kw_only=True):
+    protocol: str
+    command: list[str]
+    install: str = ""
+    login: str = ""
+    tested: str = ""  # the version that the tests drive
+
+
+# In order of preference, for a user who has not chosen.
+BUILT_IN = {
+    "claude": Profile(
+        protocol="claude",
+        command=["claude"],
+        install="npm install -g @anthropic-ai/claude-code",
+        login="claude auth login",
+        tested="2.1.358",
+    ),
+    "codex": Profile(
+        protocol="codex",
+        command=["codex"],
+        install="npm install -g @openai/codex",
+        login="codex login",
+        tested="0.177.4",
+    ),
+    "opencode": Profile(
+        protocol="acp",
+        command=["opencode", "acp"],
+        install="npm install -g opencode-ai",
+        login="opencode auth login",
+        tested="1.19.5",
+    ),
+    "gemini": Profile(
+        protocol="acp",
+        command=["gemini", "--acp"],
+        install="npm install -g @google/gemini-cli",
+        login="gemini",
+    ),
+    "qwen": Profile(
+        protocol="acp",
+        command=["qwen", "--acp"],
+        install="npm install -g @qwen-code/qwen-code",
+        login="qwen",
+    ),
+    "demo": Profile(protocol="acp", command=[sys.executable, "-P", "-m", "roost.agents.demo"]),
+}
+
+
+def adapter(protocol: str) -> type[Adapter[Any]]:
+    """A protocol's adapter, imported when the first session needs it."""
+    module = importlib.import_module(f"roost.agents.{protocol}")
+    found: type[Adapter[Any]] = getattr(module, ADAPTERS[protocol])
+    return found

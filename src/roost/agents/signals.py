@@ -1,0 +1,99 @@
+"""What an adapter tells the daemon about the conversation, its turns and its requests.
+
+    Ready ─▶ ( Taken | Began ) ─▶ events, Ask, Withdraw, Taken … ─▶ Ended ─▶ ( Taken | Began ) …
+
+Every message given to an adapter is settled by exactly one of Taken, Returned and Rejected.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from roost.agents.api import Json, Request
+
+
+class Ready(Struct):
+    """The handshake is over and messages may come. Sent again when these facts change."""
+
+    model: str | None = None
+    commands: list[str] = []  # slash commands, without the slash
+
+
+class Broken(Struct):
+    """The agent cannot serve this session (logged out, transcript gone), and must be ended."""
+
+    why: str
+
+
+class Saved(Struct):
+    """The agent has a transcript under this id now, so the conversation can be resumed."""
+
+    conversation: str
+
+
+class Carry(Struct):
+    """Small facts for the adapter of the next launch or of a fork. Replaces the earlier ones."""
+
+    facts: Json
+
+
+class Taken(Struct):
+    """The agent's own protocol showed that it has the message.
+
+    The message joins the turn that is running, and begins one if none is.
+    """
+
+    message: str
+
+
+class Returned(Struct):
+    """The agent certainly did not take the message, and can later: it goes back to the queue."""
+
+    message: str
+
+
+class Rejected(Struct):
+    """The agent will not take the message: its turn fails without having run."""
+
+    message: str
+    why: str
+
+
+class Began(Struct):
+    """The agent began a turn that no message asked for."""
+
+
+class Ended(Struct):
+    """The running turn is over.
+
+    Without `text`, the final answer is the turn's last message. `output` is an answer by schema
+    that came apart from the text; the daemon checks either against the schema.
+    """
+
+    status: Literal["done", "interrupted", "failed"]
+    text: str | None = None
+    error: str = ""
+    output: Any = None
+
+
+class Ask(Struct):
+    """The agent waits for a person.
+
+    `key` names the request within this launch. `handle` is whatever JSON the adapter needs in order
+    to reply; it is stored with the item, which keeps big tool inputs out of the adapter's state.
+    """
+
+    key: str
+    request: Request
+    handle: Any = None
+
+
+class Withdraw(Struct):
+    """The agent no longer waits for that request. Harmless when it was already answered."""
+
+    key: str
+
+
+Signal = (
+    Ready | Broken | Saved | Carry | Taken | Returned | Rejected | Began | Ended | Ask | Withdraw
+)

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.rig import Rig
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rig(tmp_path):
+    rig = Rig(tmp_path.resolve())
+    yield rig
+    rig.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI everything must be installed, so a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"skipped under CI=true: {report.longrepr[2]}"
+    return report

@@ -1,0 +1,100 @@
+"""A scratch machine for real agent CLIs: an empty environment, a HOME, and the scripted model."""
+
+import json
+import os
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.support.scripted_model import ScriptedModel, history
+
+CLIS = Path(__file__).parents[2] / ".cache" / "agents" / "node_modules" / ".bin"
+REAL_AGENTS = ("claude", "codex", "opencode")
+
+CODEX_CONFIG = """\
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "SCRIPTED_KEY"
+request_max_retries = 0
+stream_max_retries = 0
+"""
+
+
+def opencode_config(url):
+    return {
+        "model": "scripted/m",
+        "autoupdate": False,
+        "provider": {
+            "scripted": {
+                "npm": "@ai-sdk/openai-compatible",
+                "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+                "models": {
+                    name: {"limit": {"context": 100000, "output": 4000}} for name in ("m", "other")
+                },
+            }
+        },
+    }
+
+
+class Rig:
+    def __init__(self, root):
+        self.root = root
+        self.home, self.work, self.bin = root / "home", root / "work", root / "bin"
+        self.claude_home, self.codex_home = self.home / ".claude", self.home / ".codex"
+        self.opencode_home = self.home / ".config" / "opencode"
+        for directory in (self.work, self.bin, self.claude_home, self.codex_home, root / "tmp"):
+            directory.mkdir(parents=True)
+        self.opencode_home.mkdir(parents=True)
+
+        self.model = ScriptedModel(log=root / "model.jsonl")
+        threading.Thread(target=self.model.serve_forever, args=(0.02,), daemon=True).start()
+        url = self.model.url
+        (self.codex_home / "config.toml").write_text(CODEX_CONFIG.format(url=url))
+        (self.opencode_home / "opencode.json").write_text(json.dumps(opencode_config(url)))
+        self.env = {
+            # The scratch bin comes first, so that only pinned copies ever run.
+            "PATH": f"{self.bin}:{os.defpath}",
+            "HOME": str(self.home),
+            "TMPDIR": str(root / "tmp"),
+            "LANG": "C.UTF-8",
+            "CLAUDE_CONFIG_DIR": str(self.claude_home),
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "1",
+            "ENABLE_TOOL_SEARCH": "false",
+            "CODEX_HOME": str(self.codex_home),
+            "SCRIPTED_KEY": "dummy",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        }
+
+    def install(self, agent):
+        """Put the pinned copy of an agent on the scratch PATH, and return its path."""
+        if not (CLIS / agent).exists():
+            pytest.skip(f"{agent} is not installed: scripts/test fetches it when npm is there")
+        for name, target in ((agent, CLIS / agent), ("node", shutil.which("node"))):
+            if not (self.bin / name).exists():
+                (self.bin / name).symlink_to(target)
+        return str(self.bin / agent)
+
+    def requests(self):
+        """The body of every request that the model got, oldest first."""
+        lines = self.model.log.read_text().splitlines() if self.model.log.exists() else []
+        return [json.loads(line)["body"] for line in lines]
+
+    def heard(self):
+        """All user and tool text in the longest conversation that the model was shown."""
+        shown = ([text for _, text in history(body)] for body in reversed(self.requests()))
+        return "\n".join(max(shown, key=len))
+
+    def close(self):
+        self.model.shutdown()
+        self.model.server_close()
