@@ -150,11 +150,21 @@ def step(kind: type[Adapter[Any]], state: bytes, given: bytes | Command) -> Step
             adapter.reply(given)
         case _:
             try:
-                adapter.receive(_parse(given))
-            except Unknown as unknown:
-                adapter.report(_unread(given, str(unknown)))
+                return _read(adapter, given)
             except Exception as error:
                 return Step(state, [_unread(given, f"{type(error).__name__}: {error}")], b"")
+    return _finish(adapter)
+
+
+def _read(adapter: Adapter[Any], line: bytes) -> Step:
+    try:
+        adapter.receive(_parse(line))
+    except Unknown as unknown:
+        adapter.report(_unread(line, str(unknown)))
+    # Adapters copy the agent's values unchecked. One of the wrong type has to fail here, with its
+    # line, rather than each time that it is read back from the store.
+    for made in (adapter.state, *adapter.reports):
+        msgspec.json.decode(msgspec.json.encode(made), type=type(made))
     return _finish(adapter)
 
 

@@ -20,9 +20,11 @@ class Home:
     XDG_RUNTIME_DIR goes at logout, and because TMPDIR differs between one user's shells.
     """
 
-    def __init__(self) -> None:
-        if home := os.environ.get("ROOST_HOME"):
-            state = config = os.path.expanduser(home)
+    def __init__(self, root: str | None = None) -> None:
+        root = root or os.environ.get("ROOST_HOME")
+        self.root = os.path.realpath(os.path.expanduser(root)) if root else None
+        if self.root:
+            state = config = self.root
         elif sys.platform == "darwin":
             state = config = os.path.expanduser("~/Library/Application Support/roost")
         else:

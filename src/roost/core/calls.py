@@ -1,0 +1,127 @@
+"""The daemon's side of an operation: who called, its handler, and doing a mutation only once."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from roost.core.errors import Code, RoostError
+from roost.core.operations import Operation, reply_type
+from roost.core.store import Store
+
+F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R", bound=Struct)
+
+KEY_LIFETIME = 7 * 24 * 3600
+
+
+class Caller(Struct, frozen=True):
+    name: str  # recorded with messages and answers
+    session: str | None = None  # set when the caller is that session's agent
+
+
+class Origin(Struct, frozen=True):
+    """The client's surroundings, as `roost.core.origin` describes them."""
+
+    cwd: bytes
+    environment: bytes
+    umask: int = 0o022
+
+    def variables(self) -> dict[str, str]:
+        pairs = (entry.partition("=") for entry in os.fsdecode(self.environment).split("\0"))
+        return {name: value for name, _, value in pairs if name}
+
+
+def handles(operation: type[Operation[Any]]) -> Callable[[F], F]:
+    """Mark a method `(self, request, call)` as an operation's handler.
+
+    A plain method of a mutation runs inside its transaction. An async one may prepare first and
+    wait afterwards, and makes its change through `Call.commit`.
+    """
+
+    def mark(method: F) -> F:
+        method.operation = operation  # type: ignore[attr-defined]
+        return method
+
+    return mark
+
+
+class Call:
+    """One attempt at one request."""
+
+    def __init__(
+        self,
+        store: Store,
+        request: Operation[Any],
+        caller: Caller,
+        key: str | None = None,
+        origin: Origin | None = None,
+    ) -> None:
+        self.caller = caller
+        self._store = store
+        self._request = request
+        self._key = key
+        self._origin = origin
+
+    @property
+    def origin(self) -> Origin:
+        if self._origin is None:
+            raise RoostError(
+                Code.INVALID_INPUT,
+                f"{self._request.verb} needs `origin`: the directory and environment for the agent",
+            )
+        return self._origin
+
+    def earlier(self, finished: bool = False) -> Any:
+        """What an earlier attempt with this key committed, or None."""
+        row = self._store.run(
+            "SELECT fingerprint, finished, reply FROM requests WHERE key = ? AND at > ?",
+            *(self._key, time.time() - KEY_LIFETIME),
+        ).fetchone()
+        if row and row[0] != self._fingerprint():
+            raise RoostError(
+                Code.CONFLICT,
+                f"the idempotency key {self._key} was used for a different request",
+                "Use a new key for a new request.",
+            )
+        if row is None or (finished and not row[1]):
+            return None
+        return msgspec.json.decode(row[2], type=reply_type(type(self._request)))
+
+    def commit(self, change: Callable[[], R], finished: bool = False) -> R:
+        """Make the change and record its result together, unless an earlier attempt did."""
+        reply: R | None = self.earlier()
+        if reply is None:
+            with self._store.transaction(self._request.verb):
+                reply = change()
+                self._record(reply, finished)
+        return reply
+
+    def finish(self, reply: Struct) -> None:
+        """Record the reply of a mutation that went on after its commit."""
+        with self._store.transaction(f"{self._request.verb}.finish"):
+            self._record(reply, finished=True)
+
+    def _record(self, reply: Struct, finished: bool) -> None:
+        if self._key is None:
+            return
+        now = time.time()
+        self._store.run("DELETE FROM requests WHERE at < ?", now - KEY_LIFETIME)
+        self._store.run(
+            "INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?)",
+            *(self._key, self._fingerprint(), now, finished, msgspec.json.encode(reply)),
+        )
+
+    def _fingerprint(self) -> bytes:
+        """Fields left at their defaults are left out, so that a retry can cross an upgrade."""
+        request = self._request
+        defaults = zip(request.__struct_fields__[::-1], request.__struct_defaults__[::-1], strict=False)
+        given = msgspec.structs.asdict(request)
+        for name, default in defaults:
+            if given[name] == default:
+                del given[name]
+        return hashlib.sha256(msgspec.json.encode([request.verb, given], order="sorted")).digest()

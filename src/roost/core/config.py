@@ -1,0 +1,65 @@
+"""config.toml. It is read when a command needs it, so an edit counts at once."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+from msgspec import Struct
+
+from roost.core.errors import Code, RoostError
+
+if TYPE_CHECKING:
+    from tomlkit import TOMLDocument
+
+Approvals = Literal["ask", "all"]
+
+
+class AgentConfig(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """`[agents.NAME]`: a new agent, or changes to a built-in one."""
+
+    command: str | list[str] = []
+    protocol: Literal["acp", "claude", "codex"] | None = None
+    args: list[str] = []
+    env: dict[str, str] = {}
+    model: str | None = None
+    effort: str | None = None
+
+    def __post_init__(self) -> None:
+        self.argv()
+
+    def argv(self) -> list[str]:
+        return shlex.split(self.command) if isinstance(self.command, str) else self.command
+
+
+class Config(Struct, kw_only=True, forbid_unknown_fields=True):
+    agent: str | None = None
+    approvals: Approvals = "ask"
+    agents: dict[str, AgentConfig] = {}
+
+
+def load(path: str) -> Config:
+    return check(path, read(path)) if os.path.exists(path) else Config()
+
+
+def read(path: str) -> "TOMLDocument":
+    """The file with its comments and layout, or an empty document."""
+    import tomlkit
+
+    try:
+        return tomlkit.parse(Path(path).read_text("utf-8-sig") if os.path.exists(path) else "")
+    except (OSError, UnicodeDecodeError, tomlkit.exceptions.TOMLKitError) as error:
+        raise _broken(path, error) from error
+
+
+def check(path: str, document: "TOMLDocument") -> Config:
+    try:
+        return msgspec.convert(document.unwrap(), Config)
+    except msgspec.ValidationError as error:
+        raise _broken(path, error) from error
+
+
+def _broken(path: str, error: Exception) -> RoostError:
+    why = str(error).replace("`$.", "`").replace("Object contains unknown field", "no such setting:")
+    return RoostError(Code.INVALID_INPUT, f"{path}: {why}", "Mend it with `roost config edit`.")

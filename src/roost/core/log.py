@@ -1,0 +1,93 @@
+"""Each session's events, numbered from 1 with no gaps, and waiting for more of them."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from roost.core.errors import Code, RoostError
+from roost.core.events import Event
+from roost.core.store import Reader, Store
+
+PAGE_BYTES = 1 << 20  # a page ends with the event that takes it past this
+
+_encode = msgspec.json.Encoder().encode
+
+
+def last_seq(store: Reader, session: str) -> int:
+    seq: int = store.value("SELECT max(seq) FROM events WHERE session = ?", session) or 0
+    return seq
+
+
+def cursor(session: str, seq: int) -> str:
+    """The place just after event `seq`."""
+    return f"{session}:{seq}"
+
+
+def position(store: Reader, session: str, given: str | None) -> int:
+    """The seq that a cursor stands after. A bare seq will do as a cursor."""
+    owner, _, seq = (given or "0").rpartition(":")
+    if owner not in ("", session):
+        raise RoostError(Code.INVALID_INPUT, f"the cursor {given} belongs to another session")
+    if not seq.isdecimal() or int(seq[:19]) > last_seq(store, session):
+        raise RoostError(
+            Code.INVALID_INPUT,
+            f"{given} is not a cursor of this session",
+            "Use one that `session events`, `session inspect` or `watch --jsonl` gave.",
+        )
+    return int(seq)
+
+
+class Log:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._waiters: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+
+    def append(self, session: str, turn: str | None, *events: Event) -> int:
+        """Add events inside a transaction, and return the seq of the last."""
+        seq, now = last_seq(self._store, session), time.time()
+        rows = []
+        for event in events:
+            seq += 1
+            event.seq, event.session, event.turn, event.at = seq, session, turn, now
+            rows.append((session, seq, event.kind, _encode(event)))
+        self._store.db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", rows)
+        self.touch(session)
+        return seq
+
+    def page(self, session: str, after: int, limit: int) -> list[bytes]:
+        """The events that follow `after`, as they were encoded when appended."""
+        rows = self._store.run(
+            "SELECT body FROM events WHERE session = ? AND seq > ? ORDER BY seq LIMIT ?",
+            *(session, after, limit),
+        )
+        page, size = [], 0
+        for (body,) in rows:
+            page.append(body)
+            if (size := size + len(body)) > PAGE_BYTES:
+                break
+        rows.close()
+        return page
+
+    def touch(self, session: str) -> None:
+        """Wake a session's waiters when this transaction commits."""
+        self._store.after_commit(lambda: self._wake(session))
+
+    async def changed(self, sessions: Iterable[str]) -> None:
+        """Return at the next commit that touches one of the sessions."""
+        woken, watched = asyncio.Event(), set(sessions)
+        for session in watched:
+            self._waiters[session].add(woken)
+        try:
+            await woken.wait()
+        finally:
+            for session in watched:
+                self._waiters[session].discard(woken)
+                if not self._waiters[session]:
+                    del self._waiters[session]
+
+    def _wake(self, session: str) -> None:
+        for waiter in self._waiters.get(session, ()):
+            waiter.set()

@@ -1,0 +1,45 @@
+"""What a client says about itself. The thin client imports this, so it stays light."""
+
+import binascii
+import os
+import sys
+
+
+def origin() -> dict[str, object]:
+    """The directory, environment and umask that an agent started from here should get."""
+    umask = os.umask(0o077)
+    os.umask(umask)
+    block = b"\0".join(name + b"=" + value for name, value in os.environb.items())
+    try:
+        cwd = os.getcwdb()
+    except FileNotFoundError:
+        cwd = b""  # most commands need none, and work from a directory that has been deleted
+    return {"cwd": _base64(cwd), "environment": _base64(block), "umask": umask}
+
+
+def screen() -> dict[str, object]:
+    """How output should look, and whether a person is there to be asked."""
+    terminal = os.isatty(1)
+    wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return {
+        "terminal": terminal,
+        "interactive": terminal and os.isatty(0),
+        "colour": wanted and (terminal or bool(os.environ.get("FORCE_COLOR"))),
+        "width": os.get_terminal_size(1).columns if terminal else 0,
+        "home": os.path.expanduser("~").encode(errors="replace").decode(),
+    }
+
+
+def write(stdout: str, stderr: str = "") -> None:
+    """Print a command's output. A reader that has left, such as `head`, is no error."""
+    for stream, text in ((sys.stdout, stdout), (sys.stderr, stderr)):
+        try:
+            stream.buffer.write(text.encode())
+            stream.buffer.flush()
+        except BrokenPipeError:
+            os._exit(141)  # the status of a program that SIGPIPE ended
+
+
+def _base64(data: bytes) -> str:
+    """Paths and variables are bytes, and need not be the UTF-8 that JSON demands."""
+    return binascii.b2a_base64(data, newline=False).decode()

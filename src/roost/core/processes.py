@@ -1,0 +1,63 @@
+"""Telling processes apart, and the one way to end them."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+GRACE = 2.0  # seconds between TERM and KILL, and again between KILL and giving up
+_TICK = 0.01  # the kernel counts start times in these, and only a parent can wait without polling
+
+
+def started(process: psutil.Process) -> float:
+    """When a process began, counted from boot so that setting the clock does not change it."""
+    return round(process.create_time() - psutil.boot_time(), 2)
+
+
+def start_of(pid: int | None) -> float | None:
+    with suppress(psutil.Error):
+        return started(psutil.Process(pid)) if pid else None
+    return None
+
+
+def find(pid: int | None, start: float | None) -> psutil.Process | None:
+    """The living process with this pid and start time. A pid alone may have been reused."""
+    with suppress(psutil.Error):
+        if pid and start is not None:
+            process = psutil.Process(pid)
+            if abs(started(process) - start) < _TICK / 2 and alive(process):
+                return process
+    return None
+
+
+def alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def outlasting(processes: list[psutil.Process], deadline: float) -> list[psutil.Process]:
+    """Wait for processes to end, and return those that had not by the deadline."""
+    while (processes := list(filter(alive, processes))) and time.monotonic() < deadline:
+        time.sleep(_TICK)
+    return processes
+
+
+def end(search: Callable[[], list[psutil.Process]]) -> list[psutil.Process]:
+    """TERM, then KILL, whatever `search` finds, until it finds nothing. Returns the survivors.
+
+    Searching again catches children that were born meanwhile. This blocks: call it in a thread.
+    """
+    left: list[psutil.Process] = []
+    for send in (psutil.Process.terminate, psutil.Process.kill):
+        deadline = time.monotonic() + GRACE
+        while time.monotonic() < deadline:
+            # A search may lose sight of a process once its parent has died.
+            if not (left := list({*left, *search()})):
+                return []
+            for process in left:
+                with suppress(psutil.Error):
+                    send(process)
+            left = outlasting(left, deadline)
+    return left

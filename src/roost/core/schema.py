@@ -1,0 +1,113 @@
+"""The store's format. A released migration never changes: append another."""
+
+MIGRATIONS = (
+    """
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY,
+        name TEXT NOT NULL,
+        folded TEXT NOT NULL UNIQUE,      -- the name, without letter case
+        agent TEXT NOT NULL,
+        protocol TEXT NOT NULL,
+        cwd TEXT NOT NULL,
+        options BLOB NOT NULL,
+        approvals TEXT NOT NULL,
+        parent TEXT,                      -- the session whose agent started this one
+        created REAL NOT NULL,
+        updated REAL NOT NULL,
+        conversation TEXT,                -- set once the agent has a transcript
+        fork_of TEXT,                     -- the conversation to copy until then
+        carried BLOB NOT NULL,
+        clean_exit INTEGER NOT NULL,
+        model TEXT,
+        commands BLOB NOT NULL,
+        runtime TEXT NOT NULL,
+        runtime_reason TEXT NOT NULL,
+        generation INTEGER NOT NULL,
+        last_turn TEXT,
+        subagents BLOB NOT NULL,
+        usage BLOB NOT NULL
+    );
+    CREATE INDEX sessions_unended ON sessions (created) WHERE runtime != 'ended';
+
+    -- A row for each session that has processes, or is about to.
+    CREATE TABLE generations (
+        id TEXT PRIMARY KEY,
+        session TEXT NOT NULL UNIQUE REFERENCES sessions,
+        adapter BLOB NOT NULL,
+        offset INTEGER NOT NULL,          -- how much of the spool has been read
+        skipping INTEGER NOT NULL,        -- whether that is inside a line over the limit
+        inputs INTEGER NOT NULL,          -- the last outbox number given out
+        ready INTEGER NOT NULL,
+        ending TEXT,                      -- stop, remove or broken
+        why TEXT NOT NULL,
+        keeper_pid INTEGER,
+        keeper_started REAL,
+        agent_pid INTEGER,
+        agent_started REAL
+    );
+
+    CREATE TABLE outbox (
+        generation TEXT NOT NULL REFERENCES generations ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        data BLOB,                        -- NULL: a secret, waiting in the runtime directory
+        PRIMARY KEY (generation, number)
+    );
+
+    CREATE TABLE turns (
+        id TEXT PRIMARY KEY,
+        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        position INTEGER NOT NULL,        -- its place in the queue
+        number INTEGER,                   -- given when it begins
+        state TEXT NOT NULL,
+        steer INTEGER NOT NULL,
+        sender TEXT NOT NULL,
+        input INTEGER,                    -- the first outbox number that could carry it
+        joined TEXT,                      -- the turn that it steered
+        first_seq INTEGER,
+        last_seq INTEGER,
+        error TEXT NOT NULL,
+        text TEXT NOT NULL,
+        output BLOB,
+        schema BLOB,
+        prompt TEXT
+    );
+    CREATE INDEX turns_numbered ON turns (session, number);
+    CREATE INDEX turns_open ON turns (session, position)
+        WHERE state IN ('queued', 'sent', 'running', 'unknown');
+
+    CREATE TABLE items (
+        id TEXT PRIMARY KEY,
+        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        turn TEXT,
+        key TEXT NOT NULL,
+        state TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        title TEXT NOT NULL,
+        asked REAL NOT NULL,
+        closed REAL,
+        by TEXT,
+        answer BLOB,
+        request BLOB NOT NULL,
+        handle BLOB
+    );
+    CREATE INDEX items_of_session ON items (session);
+    CREATE INDEX items_pending ON items (session, asked) WHERE state = 'pending';
+
+    CREATE TABLE events (
+        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        seq INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        body BLOB NOT NULL,
+        UNIQUE (session, seq)
+    );
+
+    CREATE TABLE requests (
+        key TEXT PRIMARY KEY,
+        fingerprint BLOB NOT NULL,
+        at REAL NOT NULL,
+        finished INTEGER NOT NULL,
+        reply BLOB NOT NULL
+    );
+    CREATE INDEX requests_by_age ON requests (at);
+    """,
+)

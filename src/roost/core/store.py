@@ -1,0 +1,156 @@
+"""The SQLite file that is Roost's only authority.
+
+Transactions run on the loop and commit without waiting for the disk. One thread then syncs the
+write-ahead log for all of them at once. Whoever lets the outside world learn of a commit (a reply,
+bytes for an agent, freeing a spool) first awaits `synced`, so the effect is that of
+`synchronous=FULL` with no disk wait on the loop.
+"""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from msgspec import Struct, structs
+
+from roost.core import crash
+from roost.core.errors import Code, RoostError
+from roost.core.schema import MIGRATIONS
+
+R = TypeVar("R", bound=Struct)
+
+# The syncing thread checkpoints past this size. SQLite's own checkpoint, which would stall the
+# loop, is left as a backstop for writers that never pause.
+WAL_BYTES = 4 << 20
+BACKSTOP_PAGES = 16_000
+NEARLY_FULL = 1 << 20
+
+_sync_file = getattr(os, "fdatasync", os.fsync)
+
+
+class Reader:
+    """Queries whose rows are structs, with fields in the order of the columns."""
+
+    def __init__(self, path: str, mode: str = "ro") -> None:
+        self.path = path
+        escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        self.db = sqlite3.connect(f"file:{escaped}?mode={mode}", uri=True, isolation_level=None)
+        self.version: int = self.value("PRAGMA user_version")
+        if self.version > len(MIGRATIONS):
+            raise RoostError(
+                Code.CONFLICT, f"{path} was written by a newer Roost", "Upgrade Roost to open it."
+            )
+
+    def run(self, sql: str, *values: object) -> sqlite3.Cursor:
+        return self.db.execute(sql, values)
+
+    def value(self, sql: str, *values: object) -> Any:
+        row = self.db.execute(sql, values).fetchone()
+        return row[0] if row else None
+
+    def first(self, kind: type[R], sql: str, *values: object) -> R | None:
+        row = self.db.execute(sql, values).fetchone()
+        return kind(*row) if row else None
+
+    def all(self, kind: type[R], sql: str, *values: object) -> list[R]:
+        return [kind(*row) for row in self.db.execute(sql, values)]
+
+
+class Store(Reader):
+    def __init__(self, path: str) -> None:
+        super().__init__(path, "rwc")
+        self.run("PRAGMA journal_mode = WAL")
+        for version, script in enumerate(MIGRATIONS[self.version :], self.version + 1):
+            self.db.executescript(f"BEGIN; {script}; PRAGMA user_version = {version}; COMMIT")
+        self.db.executescript(
+            f"""PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
+            PRAGMA journal_size_limit = {WAL_BYTES}; PRAGMA wal_autocheckpoint = {BACKSTOP_PAGES};
+            SELECT count(*) FROM sqlite_schema"""
+        )
+        self._wal = os.open(f"{path}-wal", os.O_RDONLY)
+        self._checkpointer = sqlite3.connect(path, check_same_thread=False)
+        self._syncer = ThreadPoolExecutor(1, "sync")
+        self._syncing: asyncio.Future[int] | None = None
+        # The daemon before this one may have died between a commit and its sync.
+        self._commits, self._synced = 1, 0
+        self._after: list[Callable[[], None]] = []
+
+    @contextmanager
+    def transaction(self, name: str) -> Iterator[None]:
+        """All or nothing. The body must not await; `name` names its two crash points."""
+        try:
+            self.run("BEGIN IMMEDIATE")
+            yield
+            crash.point(f"{name}.before-commit")
+            self.run("COMMIT")
+        except BaseException as error:
+            self._after.clear()
+            self.db.rollback()
+            if isinstance(error, OSError | sqlite3.OperationalError):
+                raise self._unwritable(error) from error
+            raise
+        crash.point(f"{name}.after-commit")
+        self._commits += 1
+        after, self._after = self._after, []
+        for callback in after:
+            callback()
+
+    def after_commit(self, callback: Callable[[], None]) -> None:
+        self._after.append(callback)
+
+    def insert(self, table: str, row: Struct) -> None:
+        values = structs.astuple(row)
+        self.run(f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})", *values)
+
+    def update(self, table: str, row: Any, **columns: object) -> None:
+        """Change columns of a row, both in the store and in the struct that was read from it."""
+        assignments = ", ".join(f"{column} = ?" for column in columns)
+        self.run(f"UPDATE {table} SET {assignments} WHERE id = ?", *columns.values(), row.id)
+        for column, value in columns.items():
+            setattr(row, column, value)
+
+    @property
+    def is_synced(self) -> bool:
+        return self._synced == self._commits
+
+    async def synced(self) -> None:
+        """Return once every commit so far would survive a power cut."""
+        wanted = self._commits
+        while self._synced < wanted:
+            if self._syncing is None:
+                loop = asyncio.get_running_loop()
+                self._syncing = loop.run_in_executor(self._syncer, self._sync, self._commits)
+                self._syncing.add_done_callback(self._note_sync)
+            await asyncio.shield(self._syncing)
+
+    def _note_sync(self, sync: asyncio.Future[int]) -> None:
+        self._syncing = None
+        if error := sync.exception():
+            # The kernel may have dropped the pages. Only a fresh start knows what is on the disk.
+            sys.exit(f"could not sync {self.path}: {error}")
+        self._synced = sync.result()
+
+    def _sync(self, commits: int) -> int:
+        _sync_file(self._wal)
+        if os.fstat(self._wal).st_size > WAL_BYTES:
+            try:
+                self._checkpointer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            except sqlite3.OperationalError:
+                return commits  # a full disk: the log holds everything until there is room
+        return commits
+
+    def _unwritable(self, error: Exception) -> RoostError:
+        directory = os.path.dirname(self.path)
+        full = os.path.isdir(directory) and shutil.disk_usage(directory).free < NEARLY_FULL
+        return RoostError(
+            Code.UNAVAILABLE,
+            f"the disk that holds {directory} is full" if full else f"cannot save: {error}",
+            "Free some space and try again. Nothing was changed, and running agents lose nothing."
+            if full
+            else "Nothing was changed. Run `roost doctor` to check Roost's files.",
+        )
