@@ -1,0 +1,98 @@
+"""Claude's command line, and the facts that one launch leaves for the next."""
+
+import msgspec
+from msgspec import Struct
+
+from roost.agents.adapter import Launch, Process, unsupported
+from roost.agents.api import Json, Options, PlanStep
+
+NAME = "Claude Code"
+PROTOCOL = (
+    *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
+    *("--include-partial-messages", "--replay-user-messages", "--permission-prompt-tool", "stdio"),
+)
+# Makes Claude say when it is idle, the only sign that no further run is coming.
+ENVIRONMENT = {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}
+# Claude runs on with its default when given any other.
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
+# Flags that would change the protocol or the conversation behind the adapter's back.
+RESERVED_FLAGS = frozenset(
+    {"--input-format", "--output-format", "--permission-prompt-tool", "--json-schema"}
+    | {"--resume", "-r", "--continue", "-c", "--session-id", "--fork-session"}
+    | {"--no-session-persistence"}
+)
+# All that a read-only session is offered. `Agent` is left out because it can make a git worktree.
+READING_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "Skill", "AskUserQuestion")
+# `--tools` leaves MCP tools and the shell lines in skills alone. Deny rules reach both, and outrank
+# the user's allow rules.
+WRITING_TOOLS = ("mcp__*", "Bash", "PowerShell", "Edit", "Write", "NotebookEdit")
+
+
+class Facts(Struct, kw_only=True):
+    """What is carried to the next launch, and to forks."""
+
+    tip: str | None = None  # the transcript's last entry when a run last ended
+    plan_approved: bool = False
+    todos: dict[str, PlanStep] = {}
+    cost_at_start: float = 0.0
+    cost: float = 0.0
+
+
+def facts(launch: Launch) -> Facts:
+    """The carried facts that hold for this launch."""
+    if launch.conversation is None:
+        return Facts()
+    carried = msgspec.convert(launch.carried, Facts)
+    # Claude saves its running total only as it exits: a killed process leaves the one it loaded.
+    carried.cost = carried.cost_at_start = (
+        carried.cost if launch.clean_exit else carried.cost_at_start
+    )
+    if launch.fork:
+        carried.plan_approved, carried.todos = False, {}
+    return carried
+
+
+def process(launch: Launch, command: list[str]) -> Process:
+    options, known = launch.options, facts(launch)
+    _refuse_unsupported(options)
+    mode = "plan" if options.plan and not known.plan_approved else "default"
+    argv = [*command, *PROTOCOL, "--permission-mode", mode]
+    if launch.conversation:
+        argv += _flag("--resume", launch.conversation)
+    if launch.fork or not launch.conversation:
+        argv += ["--session-id", launch.fresh_id]
+    if launch.fork:
+        # A fork has no transcript until its first turn, and the source may move on before that.
+        argv += ["--fork-session", *_flag("--resume-session-at", known.tip)]
+    argv += _flag("--model", options.model) + _flag("--effort", options.effort)
+    if options.schema is not None:
+        schema: Json = {"type": "object", **options.schema}
+        argv += ["--json-schema", msgspec.json.encode(schema).decode()]
+    if options.read_only:
+        argv.append(f"--tools={','.join(READING_TOOLS)}")
+        argv.append(f"--disallowedTools={','.join(WRITING_TOOLS)}")
+    return Process([*argv, *options.arguments], dict(ENVIRONMENT))
+
+
+def _flag(name: str, value: str | None) -> list[str]:
+    if not value:
+        return []
+    return [f"{name}={value}"] if value.startswith("-") else [name, value]
+
+
+def _refuse_unsupported(options: Options) -> None:
+    flags = {argument.partition("=")[0] for argument in options.arguments}
+    if reserved := sorted(flags & RESERVED_FLAGS):
+        raise unsupported(NAME, f"the argument {reserved[0]} under Roost", "Leave it out.")
+    if options.effort and options.effort not in EFFORTS:
+        raise unsupported(NAME, f"effort {options.effort!r}", f"Use one of {', '.join(EFFORTS)}.")
+    if options.schema and options.schema.get("type", "object") != "object":
+        raise unsupported(
+            NAME, "a schema whose top level is not an object", "Make it a property of an object."
+        )
+    if options.read_only and "--tools" in flags:
+        raise unsupported(NAME, "--tools in a read-only session", "Use --disallowedTools.")
+    if options.read_only and options.plan:
+        raise unsupported(
+            NAME, "plan mode in a read-only session", "Choose one: it writes its plan to a file."
+        )
