@@ -11,8 +11,12 @@ PROTOCOL = (
     *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
     *("--include-partial-messages", "--replay-user-messages", "--permission-prompt-tool", "stdio"),
 )
-# Makes Claude say when it is idle, the only sign that no further run is coming.
-ENVIRONMENT = {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}
+ENVIRONMENT = {
+    # Say when it is idle, the only sign that no further run is coming.
+    "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
+    # Write a message to the transcript before echoing it, so that the echo proves it resumable.
+    "CLAUDE_CODE_EAGER_FLUSH": "1",
+}
 # Claude runs on with its default when given any other.
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 # Flags that would change the protocol or the conversation behind the adapter's back.
@@ -67,6 +71,7 @@ def process(launch: Launch, command: list[str]) -> Process:
     argv += _flag("--model", options.model) + _flag("--effort", options.effort)
     if options.schema is not None:
         schema: Json = {"type": "object", **options.schema}
+        schema.pop("$schema", None)  # Claude exits on a dialect that it does not know, like 2020-12
         argv += ["--json-schema", msgspec.json.encode(schema).decode()]
     if options.read_only:
         argv.append(f"--tools={','.join(READING_TOOLS)}")

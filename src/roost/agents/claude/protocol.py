@@ -41,6 +41,7 @@ class ClaudeState(Struct, kw_only=True):
     conversation: str | None = None  # the one that is known to have a transcript
     tip: str | None = None  # the transcript's newest entry
     interrupts: int = 0
+    compact_error: str = ""
     facts: Facts = field(default_factory=Facts)
     turns: Turns = field(default_factory=Turns)
     content: Content = field(default_factory=Content)
@@ -88,7 +89,7 @@ class Claude(Adapter[ClaudeState]):
         self.send({"type": "user", "uuid": message.id, "message": body})
 
     def interrupt(self) -> None:
-        if self.state.turns.busy:
+        if self.state.turns.interrupt():
             self.state.interrupts += 1
             request = {"subtype": "interrupt", "cancel_queued": True}
             self._control(f"interrupt-{self.state.interrupts}", request)
@@ -227,6 +228,9 @@ class Claude(Adapter[ClaudeState]):
             return
         if ended.status == "done":
             self._saved(line)
+        if state.compact_error and line.get("num_turns") == 0:  # `/compact` always claims success
+            ended = Ended("failed", error=state.compact_error)
+        state.compact_error = ""
         self.report(state.meter.spent(line, state.model))
         state.content.end_run()
         state.facts.tip = state.tip
@@ -278,13 +282,14 @@ class Claude(Adapter[ClaudeState]):
         if line.get("status") == "requesting" and not _subagent(line):
             self.report(*self.state.turns.work())
         if error := line.get("compact_error"):
-            self.report(Notice(f"Compaction failed: {error}"))
+            self.state.compact_error = f"Compaction failed: {error}"
+            self.report(Notice(self.state.compact_error))
         if self.state.plan and (mode := line.get("permissionMode")):
             self.state.facts.plan_approved = mode != "plan"
             self._carry()
 
     def _saved(self, line: Json) -> None:
-        """Claude writes a message down before it echoes it. `/clear` changes the id."""
+        """The id is read from every turn, because `/clear` changes it."""
         if (id := line.get("session_id")) and id != self.state.conversation:
             self.state.conversation = id
             self.report(Saved(id))

@@ -23,6 +23,7 @@ class Turns(Struct):
     """A turn is open while a run is going, and between two runs when the second is for a steer."""
 
     running: bool = False  # a run is going
+    interrupted: bool = False  # whether this turn was told to stop
     held: Ended | None = None  # how the turn ends, unless the steer that it waits for starts
     waiting: dict[str, bool] = {}  # messages that Claude has not started, and whether each steers
     tasks: dict[str, Task] = {}
@@ -30,9 +31,10 @@ class Turns(Struct):
     # been told of it, or the session would look idle just before the run that tells it.
     untold: list[Subagent] = []
 
-    @property
-    def busy(self) -> bool:
-        return bool(self.running or self.waiting or self.tasks or self.untold)
+    def interrupt(self) -> bool:
+        """Note an interrupt, and say whether there is anything to stop."""
+        self.interrupted = bool(self.running or self.waiting)
+        return self.interrupted or bool(self.tasks or self.untold)
 
     def take(self, message: str) -> list[Report]:
         """Claude started on a message. Several lines show that; the first one counts."""
@@ -65,6 +67,8 @@ class Turns(Struct):
         """A run is over."""
         if not self.running:
             return []
+        if self.interrupted and ended.status == "failed":
+            ended = Ended("interrupted")
         self.running, self.held = False, ended
         return self._release()
 
@@ -77,7 +81,7 @@ class Turns(Struct):
         ended = self.held
         if ended is None or (ended.status == "done" and any(self.waiting.values())):
             return []
-        self.held = None
+        self.held, self.interrupted = None, False
         return [ended]
 
     def task_started(self, line: Json) -> list[Report]:
