@@ -1,0 +1,79 @@
+"""What is particular to an agent, and cannot be learnt from its handshake."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from roost.agents.adapter import Launch, Process, unsupported
+from roost.agents.api import Options
+
+
+class Dialect(Struct, kw_only=True, frozen=True):
+    read_only: bool = False  # nothing can write without asking first, so refusing is enough
+    steers: bool = False  # a second prompt joins the running turn
+    plugin: bool = False  # runs opencode.js, which acknowledges prompts and counts usage
+    flags: bool = False  # takes --approval-mode and --model
+    unlisted_commands: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()  # options that are refused before it is even started
+
+
+DIALECTS = {
+    "opencode": Dialect(read_only=True, steers=True, plugin=True, unlisted_commands=("compact",)),
+    "gemini": Dialect(flags=True),
+    "qwen": Dialect(flags=True),
+    "demo": Dialect(read_only=True, lacks=("model", "effort", "plan")),
+}
+OPTION_NAMES = {"model": "choosing a model", "effort": "choosing an effort", "plan": "plan mode"}
+NO_SCHEMA = "answers by schema", "ACP has no way to ask for one; use claude or codex."
+
+
+def of(agent: str) -> Dialect:
+    return DIALECTS.get(agent, Dialect())
+
+
+def process(launch: Launch, command: list[str], environment: Mapping[str, str]) -> Process:
+    dialect, options = of(launch.agent), launch.options
+    if options.schema is not None:
+        raise unsupported(launch.agent, *NO_SCHEMA)
+    if options.read_only and not dialect.read_only:
+        instead = "Roost cannot stop what it does without asking; use claude, codex or opencode."
+        raise unsupported(launch.agent, "enforced read-only", instead)
+    for option in dialect.lacks:
+        if getattr(options, option):
+            raise unsupported(launch.agent, OPTION_NAMES[option])
+    argv = [*command, *options.arguments]
+    if dialect.flags:
+        if not any(word.startswith("--approval-mode") for word in argv):
+            argv.append("--approval-mode=default")
+        if options.model:
+            argv.append(f"--model={options.model}")
+    return Process(argv, _opencode_environment(options, environment) if dialect.plugin else {})
+
+
+def _opencode_environment(options: Options, environment: Mapping[str, str]) -> dict[str, str]:
+    # Before it loads any plugin, opencode waits for an npm install of its own. Offline, npm's
+    # retries make that take minutes. The plugin unsets these again before any tool runs.
+    hurry = {"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "15000"}
+    hurry = {name: value for name, value in hurry.items() if name not in environment}
+    settings = {"readOnly": options.read_only, "plan": options.plan, "unset": list(hurry)}
+    return hurry | {
+        "OPENCODE_CONFIG_CONTENT": _with_plugin(environment.get("OPENCODE_CONFIG_CONTENT") or "{}"),
+        "ROOST_OPENCODE": json.dumps(settings),
+        # A question never reaches an ACP client, so it would hang the turn.
+        "OPENCODE_ENABLE_QUESTION_TOOL": "false",
+        # Their results begin turns, and ACP cannot report the end of a turn that had no prompt.
+        "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "false",
+    }
+
+
+def _with_plugin(content: str) -> str:
+    """The user's inline configuration, with one more plugin."""
+    plugin = Path(__file__).with_name("opencode.js").as_uri()
+    try:
+        config = json.loads(content)
+        return json.dumps(config | {"plugin": [*config.get("plugin", []), plugin]})
+    except (ValueError, TypeError, AttributeError):
+        # opencode also allows comments and trailing commas. If this fails, the handshake says so.
+        return content.replace("{", f'{{"plugin": ["{plugin}"],', 1)
