@@ -36,6 +36,7 @@ class CodexState(RpcState, kw_only=True, omit_defaults=True):
     effort: str | None = None
     settings: Json = {}  # for opening the thread, and dropped once it is open
     skills: list[str] = []
+    warning: str = ""  # the last one: Codex repeats some with every turn
 
     thread: str = ""
     saved: bool = False

@@ -80,6 +80,10 @@ class Stream(Turns):
                     self.subagent_ended(thread, "interrupted")
             case "skills/changed":
                 self.call("skills/list", {})
+            case "warning":
+                if params["message"] != state.warning:
+                    state.warning = params["message"]
+                    self.report(Notice(state.warning))
             case _ if method not in UNWANTED and (text := _notice(method, params)):
                 self.report(Notice(text))
 
@@ -182,7 +186,7 @@ def _notice(method: str, params: Json) -> str:
     match method:
         case "error":  # one that is not retried comes again as the end of its turn
             return explain(params["error"]) if params["willRetry"] else ""
-        case "warning" | "guardianWarning":
+        case "guardianWarning":
             return str(params["message"])
         case "configWarning" | "deprecationNotice":
             return " ".join(filter(None, (params["summary"], params.get("details"))))

@@ -136,6 +136,7 @@ class Turns(RpcAdapter[CodexState]):
             self.report(Notice(f"The subagent was not told your reason: {why}"))
 
     def _starting(self) -> bool:
+        """Whether a further Codex turn has been asked for."""
         return any(call.method in OPENERS for call in self.state.calls.values())
 
     def ensure_running(self) -> None:
@@ -187,7 +188,7 @@ class Turns(RpcAdapter[CodexState]):
         elif state.remarks:
             self._start("\n\n".join(state.remarks.values()))
             state.remarks = {}
-        elif state.plan and not state.read_only:
+        elif state.plan and not state.read_only and not self._starting():
             state.plan_key = f"plan-{turn['id']}"
             handle = msgspec.to_builtins(asks.Handle("plan"))
             self.report(Ask(state.plan_key, asks.plan(state.plan), handle))
