@@ -181,11 +181,16 @@ def _unread(line: bytes, why: str) -> Unread:
     return Unread(line.decode(errors="replace"), why)
 
 
+def can_load(kind: type[Adapter[Any]], state: bytes) -> bool:
+    """False for a state that a newer Roost wrote."""
+    return int(state.partition(b":")[0]) <= len(kind.UPGRADES)
+
+
 def _load(kind: type[Adapter[S]], state: bytes) -> S:
     version, _, body = state.partition(b":")
     if int(version) == len(kind.UPGRADES):
         return msgspec.json.decode(body, type=kind.State)
-    if int(version) > len(kind.UPGRADES):
+    if not can_load(kind, state):
         raise RoostError(
             Code.CONFLICT,
             "this session was started by a newer Roost than the daemon",

@@ -119,7 +119,9 @@ class Call:
     def _fingerprint(self) -> bytes:
         """Fields left at their defaults are left out, so that a retry can cross an upgrade."""
         request = self._request
-        defaults = zip(request.__struct_fields__[::-1], request.__struct_defaults__[::-1], strict=False)
+        defaults = zip(
+            request.__struct_fields__[::-1], request.__struct_defaults__[::-1], strict=False
+        )
         given = msgspec.structs.asdict(request)
         for name, default in defaults:
             if given[name] == default:

@@ -61,5 +61,7 @@ def check(path: str, document: "TOMLDocument") -> Config:
 
 
 def _broken(path: str, error: Exception) -> RoostError:
-    why = str(error).replace("`$.", "`").replace("Object contains unknown field", "no such setting:")
+    why = (
+        str(error).replace("`$.", "`").replace("Object contains unknown field", "no such setting:")
+    )
     return RoostError(Code.INVALID_INPUT, f"{path}: {why}", "Mend it with `roost config edit`.")

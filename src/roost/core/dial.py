@@ -8,7 +8,10 @@ from roost.core.paths import Home
 
 SUPERVISOR = "roost.daemon.supervisor"
 # All that the daemon keeps of its first client's environment. It has no use for anyone's secrets.
-_PASSED_ON = ("HOME", "PATH", "XDG_", "LANG", "LC_", "PYTHON", "LD_LIBRARY_PATH", "ROOST_CRASH_")
+_PASSED_ON = (
+    *("HOME", "PATH", "XDG_", "LANG", "LC_", "LD_LIBRARY_PATH"),
+    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "ROOST_CRASH_POINTS"),
+)
 
 
 def connect(home: Home, timeout: float) -> "_socket.socket | None":

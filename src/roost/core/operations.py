@@ -19,7 +19,7 @@ field with neither `Argument` nor `Option` is left off the command line.
 
 from enum import Enum
 from functools import cache
-from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, get_args
 
 from msgspec import Struct
 
@@ -61,6 +61,10 @@ class Operation(Command, Generic[R]):
     mutates: ClassVar[bool] = False  # then it carries an idempotency key
     launches: ClassVar[bool] = False  # then it carries the client's directory and environment
     waits: ClassVar[bool] = False  # then a reply may take any time
+
+    def after(self, seconds: float) -> Self:
+        """The request to try again with, when it has already been waited on for this long."""
+        return self
 
 
 @cache

@@ -8,8 +8,8 @@ import os
 import stat
 import sys
 
-# A prime near 2**64. The state directory's path modulo this names its runtime directory.
-_PRIME = 2**64 - 59
+# The state directory's path, modulo this, names its runtime directory: a hash with no import.
+_PRIME = 0x9E3779B97F4A7C55
 
 
 class Home:

@@ -23,6 +23,7 @@ MIGRATIONS = (
         runtime TEXT NOT NULL,
         runtime_reason TEXT NOT NULL,
         generation INTEGER NOT NULL,
+        ready INTEGER NOT NULL,           -- whether that generation got through its handshake
         last_turn TEXT,
         subagents BLOB NOT NULL,
         usage BLOB NOT NULL
@@ -37,7 +38,6 @@ MIGRATIONS = (
         offset INTEGER NOT NULL,          -- how much of the spool has been read
         skipping INTEGER NOT NULL,        -- whether that is inside a line over the limit
         inputs INTEGER NOT NULL,          -- the last outbox number given out
-        ready INTEGER NOT NULL,
         ending TEXT,                      -- stop, remove or broken
         why TEXT NOT NULL,
         keeper_pid INTEGER,
@@ -45,6 +45,8 @@ MIGRATIONS = (
         agent_pid INTEGER,
         agent_started REAL
     );
+    CREATE INDEX generations_by_keeper ON generations (keeper_pid);
+    CREATE INDEX generations_by_agent ON generations (agent_pid);
 
     CREATE TABLE outbox (
         generation TEXT NOT NULL REFERENCES generations ON DELETE CASCADE,
@@ -60,7 +62,7 @@ MIGRATIONS = (
         number INTEGER,                   -- given when it begins
         state TEXT NOT NULL,
         steer INTEGER NOT NULL,
-        sender TEXT NOT NULL,
+        sender TEXT,                      -- NULL when the agent began it by itself
         input INTEGER,                    -- the first outbox number that could carry it
         joined TEXT,                      -- the turn that it steered
         first_seq INTEGER,
@@ -68,12 +70,17 @@ MIGRATIONS = (
         error TEXT NOT NULL,
         text TEXT NOT NULL,
         output BLOB,
-        schema BLOB,
-        prompt TEXT
+        schema BLOB
     );
     CREATE INDEX turns_numbered ON turns (session, number);
     CREATE INDEX turns_open ON turns (session, position)
         WHERE state IN ('queued', 'sent', 'running', 'unknown');
+
+    -- Apart from their turns, which are read at every step, because a message can be long.
+    CREATE TABLE messages (
+        turn TEXT PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
+        text TEXT NOT NULL
+    );
 
     CREATE TABLE items (
         id TEXT PRIMARY KEY,

@@ -103,7 +103,10 @@ class Style(Struct):
         widths = [max(size for _, size in column) + 2 for column in zip(*sized, strict=True)]
         room = max(self.columns - sum(widths), 20)
         lines = [
-            "".join(cell + " " * (width - size) for (cell, size), width in zip(front, widths, strict=True))
+            "".join(
+                cell + " " * (width - size)
+                for (cell, size), width in zip(front, widths, strict=True)
+            )
             + line(row[-1], room)
             for front, row in zip(sized, (header, *rows), strict=True)
         ]

@@ -1,0 +1,3 @@
+from roost.launcher import main
+
+main()

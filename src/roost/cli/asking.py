@@ -1,0 +1,109 @@
+"""Putting an item to the person at the terminal."""
+
+import asyncio
+import sys
+import termios
+from collections.abc import Awaitable
+from typing import Any, TypeVar
+
+from prompt_toolkit import ANSI, PromptSession
+from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.key_binding import KeyBindings
+
+from roost.agents.api import Value
+from roost.core.errors import Code, RoostError
+from roost.core.operations import Operation
+from roost.core.style import Style, safe
+from roost.inbox import api, render
+from roost.inbox.api import Item
+from roost.sdk.client import Client
+
+T = TypeVar("T")
+
+
+class Quit(Exception):
+    """The person wants to answer no more."""
+
+
+async def first(*waits: Awaitable[T]) -> T:
+    """The result of whichever ends first. The others are cancelled, and have ended on return."""
+    tasks = [asyncio.ensure_future(wait) for wait in waits]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task in done).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def ask(client: Client, item: Item, style: Style, report: bool = True) -> None:
+    """Show an item and take an answer. It is over, too, once someone else has answered."""
+    # A key pressed before the item could be seen must not answer it.
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    clear_typeahead(PromptSession[str]().input)
+    print(render.card(item, style), flush=True)
+    while True:
+        outcome: Any = await first(client.call(api.AwaitItem(item.id)), _decide(item, style))
+        try:
+            if isinstance(outcome, Operation):
+                outcome = await client.call(outcome)
+        except RoostError as error:
+            if error.code not in (Code.INVALID_INPUT, Code.CONFLICT):
+                raise
+            print(style.paint("red", safe(error.message)))
+            continue
+        if outcome and report:
+            print(f"{render.answered(outcome, style)}\n")
+        return
+
+
+async def _decide(item: Item, style: Style) -> Operation[api.Items] | None:
+    if item.kind == "approval":
+        keys = {"y": "allow", **({"a": "always"} if item.always else {})}
+    else:
+        keys = dict.fromkeys("123456789"[: len(item.options)], "") | {"y": "answer"}
+    keys |= {"n": "deny", "r": "deny with a reason", "s": "skip", "q": "quit"}
+    match key := await _key(keys, style):
+        case "q":
+            raise Quit
+        case "s":
+            return None
+        case "n" | "r":
+            return api.Deny([item.id], await _line("Reason: ") if key == "r" else "")
+        case "y" | "a" if item.kind == "approval":
+            return api.Approve([item.id], always=key == "a")
+        case "y":
+            return await fill_in(item, style)
+    return api.AnswerItem(item.id, item.options[int(key) - 1])
+
+
+async def fill_in(item: Item, style: Style) -> api.AnswerItem:
+    """Ask for each field. An empty line leaves one to its default."""
+    values: dict[str, Value] = {}
+    for field in item.fields:
+        if text := await _line(f"{render.label(field, style)}: ", field.secret):
+            values[field.key] = text
+    return api.AnswerItem(item.id, fields=values)
+
+
+async def _key(keys: dict[str, str], style: Style) -> str:
+    bindings = KeyBindings()
+    for ignored in ("<any>", "enter", "<bracketed-paste>"):
+        bindings.add(ignored)(lambda _: None)
+    for key in keys:
+        bindings.add(key)(lambda event: event.app.exit(event.data))
+    labels = [f"[{style.bold(key)}] {label}" for key, label in keys.items() if label]
+    if digits := [key for key in keys if key.isdigit()]:
+        labels.insert(0, f"[{style.bold(f'1-{digits[-1]}')}] choose")
+    session = PromptSession[str](key_bindings=bindings, erase_when_done=True)
+    return await _prompt(session, "  ".join(labels) + " ")
+
+
+async def _line(label: str, secret: bool = False) -> str:
+    return await _prompt(PromptSession(is_password=secret), label)
+
+
+async def _prompt(session: PromptSession[str], label: str) -> str:
+    session.interrupt_exception = session.eof_exception = Quit
+    return await session.prompt_async(ANSI(label))

@@ -1,0 +1,80 @@
+"""Parses a command line, and hands it to whichever part of the client carries it out."""
+
+import os
+
+from roost.commands import execute, local, tree
+from roost.commands.execute import Output
+from roost.commands.tree import Invocation
+from roost.core import api as daemon
+from roost.core import origin
+from roost.core.errors import Code, RoostError
+from roost.core.operations import Operation
+from roost.core.paths import Home
+from roost.core.style import Style
+from roost.sdk.blocking import finish
+from roost.sdk.client import Client
+from roost.sdk.io import Blocking
+from roost.sessions import api as sessions
+
+INTERRUPTED = 130
+
+
+def run(argv: list[str], key: str, waited: float) -> int:
+    """`key` is the thin client's, which may already have tried for `waited` seconds."""
+    style = Style(**origin.screen())  # type: ignore[arg-type]
+    if "_ROOST_COMPLETE" in os.environ:
+        from roost.cli.completion import complete
+
+        return complete()
+    try:
+        _require_text(argv)
+        invocation = tree.parse(tree.Branch(), argv, in_client=True)
+        if isinstance(invocation, str):
+            output = execute.printed(invocation)
+        else:
+            invocation.key = invocation.key or key
+            if isinstance(invocation.command, Operation):
+                invocation.command = invocation.command.after(waited)
+            output = _carry_out(invocation, style)
+    except RoostError as error:
+        output = execute.failure(error, argv, style)
+    except KeyboardInterrupt:
+        output = Output(stderr="\n" if style.terminal else "", status=INTERRUPTED)
+    origin.write(output.stdout, output.stderr)
+    return output.status
+
+
+def _carry_out(invocation: Invocation, style: Style) -> Output:
+    """Each part is imported only when it is wanted; some take a quarter of a second."""
+    command, client = invocation.command, Client(Home(), Blocking(), kind="cli")
+    match command:
+        case local.Completion():
+            from roost.cli.completion import script
+
+            return execute.result({"script": (text := script(command.shell))}, text, invocation)
+        case local.Demo():
+            from roost.cli.demo import demo
+
+            return demo(invocation, style)
+        case local.Watch() if command.jsonl or invocation.json or not style.terminal:
+            from roost.cli.following import watch_plainly
+
+            return finish(watch_plainly(client, command, style, invocation.json))
+        case local.Watch() | sessions.Attach():
+            pass
+        case _ if isinstance(command, daemon.Describe) or not isinstance(command, Operation):
+            from roost.cli.upkeep import upkeep
+
+            return upkeep(client, invocation, style)
+        case _ if not execute.needs_client(invocation, style):
+            return finish(execute.execute(invocation, client.call, style))
+    from roost.cli.terminal import at_terminal
+
+    return at_terminal(invocation, style)
+
+
+def _require_text(argv: list[str]) -> None:
+    try:
+        " ".join(argv).encode()
+    except UnicodeEncodeError as error:
+        raise RoostError(Code.INVALID_INPUT, f"an argument is not UTF-8 text: {error}") from None

@@ -1,0 +1,151 @@
+"""`roost doctor`: checks that need no daemon."""
+
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Literal
+
+from msgspec import Struct
+
+from roost import __version__
+from roost.agents import choice
+from roost.agents.catalog import BUILT_IN
+from roost.commands.status import open_store
+from roost.core import config
+from roost.core.api import Daemon
+from roost.core.errors import Code, RoostError
+from roost.core.paths import Home
+from roost.core.style import Style, safe
+
+LOW_DISK = 200 << 20
+ASKING = 20  # seconds that an agent's program gets to say its version
+_MARKS = {
+    "ok": ("green", "✓"),
+    "absent": ("dim", "-"),
+    "warn": ("yellow", "!"),
+    "fail": ("red", "✗"),
+}
+
+Verdict = Literal["ok", "absent", "warn", "fail"]
+Finding = tuple[Verdict, str]
+
+
+class Check(Struct):
+    name: str
+    status: Verdict
+    detail: str
+
+
+class Report(Struct):
+    checks: list[Check]
+
+
+def examine(home: Home, daemon: Daemon | RoostError | None) -> Report:
+    checks: dict[str, Callable[[], Finding]] = {
+        "roost": lambda: ("ok", f"{__version__} on Python {sys.version.split()[0]}"),
+        "daemon": partial(_daemon, daemon),
+        "files": partial(_files, home),
+        "store": partial(_store, home),
+        "config": partial(_config, home),
+    }
+    try:
+        settings = config.load(home.config)
+    except RoostError:
+        settings = config.Config()  # the config check says why
+    for name in choice.names(settings):
+        if name != "demo":
+            checks[f"agent {name}"] = partial(_agent, settings, name)
+    with ThreadPoolExecutor() as pool:
+        return Report(list(pool.map(_run, checks, checks.values())))
+
+
+def show(report: Report, style: Style) -> str:
+    width = max(len(check.name) for check in report.checks)
+    return "\n".join(
+        f"{style.paint(*_MARKS[check.status])} {safe(check.name):{width}}  {safe(check.detail)}"
+        for check in report.checks
+    )
+
+
+def _run(name: str, check: Callable[[], Finding]) -> Check:
+    try:
+        return Check(name, *check())
+    except RoostError as error:
+        return Check(name, "fail", f"{error.message}. {error.recover}".strip())
+    except (OSError, sqlite3.Error, subprocess.TimeoutExpired) as error:
+        return Check(name, "fail", str(error))
+
+
+def _daemon(daemon: Daemon | RoostError | None) -> Finding:
+    if isinstance(daemon, RoostError):
+        return "fail", daemon.message
+    if daemon is None:
+        return "absent", "not running; it starts when it is needed"
+    if daemon.version != __version__:
+        return "warn", f"version {daemon.version} is running; run `roost daemon restart`"
+    return "ok", f"running, pid {daemon.pid}"
+
+
+def _files(home: Home) -> Finding:
+    if os.path.lexists(os.path.dirname(home.runtime)):
+        home.check()
+    if not os.path.exists(home.state):
+        return "absent", f"{home.state} will be made when it is needed"
+    if not os.path.isdir(home.state) or not os.access(home.state, os.W_OK):
+        return "fail", f"{home.state} is not a directory that you can write"
+    free = shutil.disk_usage(home.state).free
+    return "warn" if free < LOW_DISK else "ok", f"{home.state}, {free >> 20:,} MiB free"
+
+
+def _store(home: Home) -> Finding:
+    if (store := open_store(home)) is None:
+        return "absent", "none yet"
+    if (verdict := store.value("PRAGMA quick_check")) != "ok":
+        return "fail", f"{home.database} is damaged: {verdict}"
+    return "ok", f"format {store.version}, {os.path.getsize(home.database) >> 10:,} KiB"
+
+
+def _config(home: Home) -> Finding:
+    settings = config.load(home.config)
+    if settings.agent:
+        choice.named(settings, choice.parse(settings.agent).name)
+    return ("ok", home.config) if os.path.exists(home.config) else ("absent", f"no {home.config}")
+
+
+def _agent(settings: config.Config, name: str) -> Finding:
+    agent = choice.named(settings, name)
+    profile = agent.profile
+    try:
+        command = agent.locate(os.environ)
+    except RoostError as error:
+        if error.code == Code.NOT_FOUND and name not in settings.agents:
+            return "absent", f"not installed: {profile.install}"
+        raise
+    if name not in BUILT_IN or agent.settings.argv():
+        return "ok", command[0]  # an unknown program might take any argument as work to do
+
+    def ask(*arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [command[0], *arguments],
+            env=agent.environment(os.environ),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=ASKING,
+        )
+
+    said = ask("--version")
+    if not (found := re.search(r"\d+\.\d+\.\d+", said.stdout)):
+        return "fail", f"{command[0]} --version gave: {(said.stderr or said.stdout).strip()[-200:]}"
+    detail = f"{found[0]} at {command[0]}"
+    if profile.login_check and ask(*profile.login_check).returncode:
+        return "warn", f"{detail}; it says it is logged out: {profile.login}"
+    if profile.tested not in ("", found[0]):
+        return "ok", f"{detail} (Roost was tested with {profile.tested})"
+    return "ok", detail

@@ -1,0 +1,77 @@
+"""Carrying out an invocation of an operation, and the output that it makes."""
+
+from typing import Any, Protocol, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from roost.commands.registry import COMMANDS, MARKDOWN
+from roost.commands.tree import Invocation
+from roost.core.errors import Code, RoostError
+from roost.core.operations import Operation
+from roost.core.style import Style, safe
+from roost.sessions import api as sessions
+from roost.sessions import render
+
+R = TypeVar("R", bound=Struct)
+JSON_VERSION = 1
+
+
+class Send(Protocol):
+    async def __call__(self, request: Operation[R], /, key: str | None = None) -> R: ...
+
+
+class Output(Struct):
+    stdout: str = ""
+    stderr: str = ""
+    status: int = 0
+
+
+def needs_client(invocation: Invocation, style: Style) -> bool:
+    """Whether this takes more than requests and plain strings."""
+    if COMMANDS[type(invocation.command)] is None or "interactive" in invocation.switches:
+        return True
+    drawn = isinstance(invocation.command, MARKDOWN) or "wait" in invocation.switches
+    return drawn and style.terminal and not invocation.json
+
+
+async def execute(invocation: Invocation, send: Send, style: Style) -> Output:
+    request, show = invocation.command, COMMANDS[type(invocation.command)]
+    assert isinstance(request, Operation) and show
+    require_message(invocation)
+    reply: Any = await send(request, key=invocation.key)
+    if "wait" in invocation.switches:
+        reply, show = await send(sessions.AwaitTurn(reply.turn.id)), render.answer
+    return success(reply) if invocation.json else printed(show(reply, style))
+
+
+def require_message(invocation: Invocation) -> None:
+    request = invocation.command
+    if "wait" in invocation.switches and isinstance(request, sessions.New) and request.text is None:
+        raise RoostError(Code.INVALID_INPUT, "--wait needs a TEXT to wait for the answer to")
+
+
+def result(data: object, text: str, invocation: Invocation) -> Output:
+    return success(data) if invocation.json else printed(text)
+
+
+def printed(text: str) -> Output:
+    return Output(f"{text}\n" if text else "")
+
+
+def success(data: object) -> Output:
+    return Output(json_line({"ok": True, "version": JSON_VERSION, "data": data}))
+
+
+def failure(error: RoostError, argv: list[str], style: Style) -> Output:
+    """Takes the arguments themselves, because they may be what could not be parsed."""
+    if "--jsonl" in argv or "--json" in argv:
+        envelope = json_line({"ok": False, "version": JSON_VERSION, "error": error.to_json()})
+        streams = ("", envelope) if "--jsonl" in argv else (envelope, "")
+        return Output(*streams, error.exit_status)
+    rows = [f"{style.paint('red', 'error:')} {safe(error.message)}", safe(error.recover)]
+    return Output("", "\n".join(filter(None, rows)) + "\n", error.exit_status)
+
+
+def json_line(value: object) -> str:
+    return msgspec.json.encode(value).decode() + "\n"

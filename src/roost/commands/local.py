@@ -1,0 +1,113 @@
+"""Commands that are not one request to the daemon. `roost.cli` carries them out."""
+
+from typing import Annotated, Literal
+
+from roost.core.operations import Argument, Command, Option
+from roost.sessions.api import Cursor, S
+
+
+class Watch(Command):
+    """Follow a session as it works, from its last turn on, until it ends or you press Ctrl-C.
+
+    Example: roost watch fix --jsonl
+    """
+
+    names = ("watch", "session watch")
+
+    session: S
+    cursor: Cursor = None
+    jsonl: Annotated[bool, Option("Print events and checkpoints as JSON lines.")] = False
+
+
+class Status(Command):
+    """Sum up the daemon, the sessions and the inbox. Reads the store, and starts no daemon.
+
+    Example: roost status
+    """
+
+    names = ("status",)
+
+
+class Doctor(Command):
+    """Check Roost's files, the configuration and the installed agents.
+
+    Example: roost doctor
+    """
+
+    names = ("doctor",)
+
+
+class Demo(Command):
+    """See a session survive its daemon, in a scratch home and with no model.
+
+    Example: roost demo
+    """
+
+    names = ("demo",)
+
+
+class Completion(Command):
+    """Print the script that completes commands, sessions and items in a shell.
+
+    Example: eval "$(roost completion bash)"
+    """
+
+    names = ("completion",)
+
+    shell: Annotated[Literal["bash", "zsh", "fish"], Argument("SHELL")]
+
+
+class EditConfig(Command):
+    """Open config.toml in $VISUAL or $EDITOR, and check it afterwards.
+
+    Example: roost config edit
+    """
+
+    names = ("config edit",)
+
+
+class StartDaemon(Command):
+    """Start the daemon. Any command that needs it does so too.
+
+    Example: roost daemon start
+    """
+
+    names = ("daemon start",)
+
+
+class StopDaemon(Command):
+    """Stop the daemon. Agents keep running, and the next daemon catches up with them.
+
+    Example: roost daemon stop
+    """
+
+    names = ("daemon stop",)
+
+
+class RestartDaemon(Command):
+    """Restart the daemon from what is installed now. Sessions do not notice.
+
+    Example: roost daemon restart
+    """
+
+    names = ("daemon restart",)
+
+
+class RunDaemon(Command):
+    """Run the daemon in the foreground, as a service manager wants it.
+
+    Example: roost daemon run
+    """
+
+    names = ("daemon run",)
+
+
+class DaemonLogs(Command):
+    """Print the end of the daemon's log.
+
+    Example: roost daemon logs -n 200
+    """
+
+    names = ("daemon logs",)
+
+    lines: Annotated[int, Option("How many lines.", "N", flags=("-n", "--lines"))] = 50

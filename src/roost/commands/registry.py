@@ -1,0 +1,75 @@
+"""Every command in the order that help lists them, with how its reply is shown to a person."""
+
+from collections.abc import Callable
+from typing import Any
+
+from roost.commands import local
+from roost.core import api as daemon
+from roost.core.operations import Command
+from roost.core.style import Style
+from roost.inbox import api as inbox
+from roost.inbox import render as show_inbox
+from roost.sessions import api as sessions
+from roost.sessions import render as show
+from roost.settings import api as settings
+from roost.settings import render as show_settings
+
+Render = Callable[[Any, Style], str]
+
+
+def show_daemon(reply: daemon.Daemon, style: Style) -> str:
+    return style.facts(
+        {
+            "daemon": f"{reply.pid}, version {reply.version}, since {reply.started}",
+            "supervisor": reply.supervisor_pid,
+            "socket": reply.socket,
+            "log": style.path(reply.log),
+        }
+    )
+
+
+# None: only the full client carries it out.
+COMMANDS: dict[type[Command], Render | None] = {
+    sessions.New: show.started,
+    sessions.Send: show.sent,
+    sessions.List: show.listed,
+    sessions.Show: show.shown,
+    sessions.Wait: show.waited,
+    local.Watch: None,
+    sessions.Attach: None,
+    sessions.ListInbox: show.waiting,
+    inbox.Approve: show_inbox.answered,
+    inbox.Deny: show_inbox.answered,
+    inbox.AnswerItem: show_inbox.answered,
+    sessions.Interrupt: show.changed,
+    sessions.Stop: show.changed,
+    sessions.Resume: show.resumed,
+    sessions.Fork: show.started,
+    sessions.Remove: show.changed,
+    sessions.Inspect: show.inspected,
+    sessions.Events: show.page,
+    sessions.Recover: show.changed,
+    local.Status: None,
+    local.Doctor: None,
+    local.Demo: None,
+    local.Completion: None,
+    settings.Get: show_settings.value,
+    settings.Set: show_settings.changed,
+    settings.Unset: show_settings.changed,
+    local.EditConfig: None,
+    local.StartDaemon: None,
+    local.StopDaemon: None,
+    local.RestartDaemon: None,
+    daemon.Describe: show_daemon,
+    local.RunDaemon: None,
+    local.DaemonLogs: None,
+}
+
+FAMILIES = {
+    "session": "Inspect and recover sessions, and read their events.",
+    "config": "Read and change config.toml.",
+    "daemon": "Start, stop and look at the daemon.",
+}
+
+# Replies that hold an agent's Markdown, which only the full client can draw on a terminal.
+MARKDOWN = (sessions.Show, sessions.Wait)

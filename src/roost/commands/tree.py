@@ -1,0 +1,195 @@
+"""From declarations to click commands, and from arguments to an invocation."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import click
+import msgspec
+from msgspec import Struct
+
+from roost import __version__
+from roost.commands import values
+from roost.commands.registry import COMMANDS, FAMILIES
+from roost.core.errors import Code, RoostError
+from roost.core.operations import Argument, Command, Holds, Operation, Option
+
+ABOUT = """Run coding agents as sessions that outlive your terminal, with one inbox.
+
+S is a session's name, its id, or the start of its id. Every command takes --json.
+
+Example: roost new -a claude "fix the failing test"
+"""
+# A dash and then white space before any `=` is no option: it is text, such as a Markdown list.
+_PROSE = re.compile(r"-[^=]*?\s")
+_ESCAPE = "\0"  # hides that dash from click; no real argument can hold it
+
+# Lists the candidates of one kind of value, for shell completion.
+Completer = Callable[[Holds], list[str]]
+
+
+class Invocation(Struct):
+    command: Command
+    switches: frozenset[str]
+    json: bool
+    key: str | None
+
+
+class Leaf(click.Command):
+    def __init__(self, name: str, declared: type[Command], completer: Completer | None) -> None:
+        self.declared = declared
+        self.markers: dict[str, Argument | Option] = {}
+        hints = get_type_hints(declared, include_extras=True)
+        params = []
+        for field in msgspec.structs.fields(declared):
+            kind, *notes = get_args(hints[field.name]) or (None,)
+            if marker := next(
+                (note for note in notes if isinstance(note, Argument | Option)), None
+            ):
+                self.markers[field.name] = marker
+                params.append(_parameter(field.name, kind, marker, field.required, completer))
+        params += (_parameter(name, bool, option) for name, option in declared.switches.items())
+        if issubclass(declared, Operation) and declared.mutates:
+            key = Option("Do it only once, however often this key is given.", "KEY")
+            params.append(_parameter("idempotency_key", str, key))
+        params.append(_parameter("json", bool, Option("Print one JSON object.")))
+        super().__init__(name, params=params, help=inspect.getdoc(declared))
+
+    def invocation(self, given: dict[str, Any], in_client: bool) -> Invocation:
+        fields = {}
+        for name, marker in self.markers.items():
+            if given[name] not in (None, ()):
+                fields[name] = _value(given[name], marker, in_client)
+        try:
+            command = msgspec.convert(fields, self.declared)
+        except msgspec.ValidationError as error:
+            raise RoostError(Code.INVALID_INPUT, str(error).replace("`$.", "`--")) from None
+        switches = frozenset(name for name in self.declared.switches if given[name])
+        return Invocation(command, switches, given["json"], given.get("idempotency_key"))
+
+
+class Branch(click.Group):
+    """A group whose commands are built when they are first named, since most runs name one."""
+
+    def __init__(self, name: str | None = None, completer: Completer | None = None) -> None:
+        super().__init__(name or "roost", help=FAMILIES[name] if name else ABOUT)
+        self._completer = completer
+        self._families = [] if name else list(FAMILIES)
+        self._declared = {
+            last: declared
+            for declared in COMMANDS
+            for family, _, last in (full.rpartition(" ") for full in declared.names)
+            if family == (name or "")
+        }
+        if name is None:
+            click.version_option(__version__, prog_name="roost", message="%(prog)s %(version)s")(
+                self
+            )
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self._declared, *self._families]
+
+    def get_command(self, ctx: click.Context | None, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands:
+            if cmd_name in self._declared:
+                self.commands[cmd_name] = Leaf(cmd_name, self._declared[cmd_name], self._completer)
+            elif (family := cmd_name.removesuffix("s")) in self._families:
+                self.commands[cmd_name] = Branch(family, self._completer)
+        return self.commands.get(cmd_name)
+
+
+def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | str:
+    """An invocation, or the help that was asked for. Prints nothing, and has no effect."""
+    words = [_ESCAPE + word if _PROSE.match(word) else word for word in argv]
+    helping = words[:1] == ["help"]
+    words = words[helping:]
+    node: click.Command = root
+    context = click.Context(root, info_name="roost", max_content_width=100)
+    early = []
+    while isinstance(node, Branch):
+        while words[:1] == ["--json"]:
+            early.append(words.pop(0))
+        if not words or words[0] in ("-h", "--help"):
+            return node.get_help(context)
+        name = words.pop(0)
+        if name == "--version" and node is root:
+            return f"roost {__version__}"
+        if (child := node.get_command(context, name)) is None:
+            raise _unknown(name, node.list_commands(context), context.command_path)
+        node, context = child, click.Context(child, context, name)
+    assert isinstance(node, Leaf)
+    options = words[: words.index("--")] if "--" in words else words
+    if helping or "--help" in options or "-h" in options:
+        return node.get_help(context)
+    if options != words and node.name == "new":
+        raise RoostError(
+            Code.INVALID_INPUT, "`roost new` takes a message, and cannot run a command"
+        )
+    try:
+        node.parse_args(context, early + words)
+    except click.UsageError as error:
+        message = error.format_message().replace(_ESCAPE, "")
+        raise RoostError(Code.INVALID_INPUT, message, _see(context.command_path)) from None
+    return node.invocation(context.params, in_client)
+
+
+def _unknown(name: str, known: list[str], path: str) -> RoostError:
+    import difflib
+
+    full = known + [full for declared in COMMANDS for full in declared.names if " " in full]
+    close = difflib.get_close_matches(name, known, 1)
+    close = close or [one for one in full if one.endswith(f" {name}") and path == "roost"]
+    hint = f"Did you mean `{path} {close[0]}`?" if close else _see(path)
+    return RoostError(Code.INVALID_INPUT, f"`{path}` has no command {name.lstrip(_ESCAPE)}", hint)
+
+
+def _see(path: str) -> str:
+    return f"See `{path} --help`."
+
+
+def _parameter(
+    name: str,
+    kind: Any,
+    marker: Argument | Option,
+    required: bool = False,
+    completer: Completer | None = None,
+) -> click.Parameter:
+    if get_origin(kind) in (Union, UnionType):
+        kind = get_args(kind)[0]  # the other is None
+    many = get_origin(kind) in (list, dict) and marker.holds != "json"
+    settings: dict[str, Any] = {"type": int if kind is int else str}
+    if get_origin(kind) is Literal:
+        settings["type"] = click.Choice(get_args(kind))
+    elif marker.holds == "directory":
+        settings["shell_complete"] = click.Path(file_okay=False).shell_complete
+    elif completer:
+        settings["shell_complete"] = lambda _context, _parameter, typed: [
+            word for word in completer(marker.holds) if word.startswith(typed)
+        ]
+    if isinstance(marker, Argument):
+        shown = f"{marker.metavar}..." if many else marker.metavar
+        settings |= {"metavar": shown if required else f"[{shown}]", "nargs": -1 if many else 1}
+        return click.Argument([name], required=required, **settings)
+    flags = [*(marker.flags or [f"--{name.replace('_', '-')}"]), name]
+    if kind is bool:
+        return click.Option(flags, is_flag=True, help=marker.help)
+    return click.Option(flags, metavar=marker.metavar, multiple=many, help=marker.help, **settings)
+
+
+def _value(given: Any, marker: Argument | Option, in_client: bool) -> Any:
+    if isinstance(given, tuple):
+        words = tuple(word.lstrip(_ESCAPE) for word in given)
+        return values.pairs(words) if marker.metavar == "K=V" else words
+    if not isinstance(given, str):
+        return given
+    word = given.lstrip(_ESCAPE)
+    match marker.holds:
+        case "text":
+            return values.text(word, in_client)
+        case "json":
+            return values.json_object(word, in_client)
+        case "duration":
+            return values.duration(word)
+    return word

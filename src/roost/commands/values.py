@@ -1,0 +1,74 @@
+"""Reading one value from the command line."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from roost.core.errors import Code, RoostError
+from roost.core.wire import MAX_PAYLOAD
+
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|[dhms]) ?")
+
+
+class Local(Exception):
+    """Reading this value takes the client's own stdin or files."""
+
+
+def duration(text: str) -> float:
+    """Seconds, from such as `90s` or `1h30m`. A bare number counts seconds."""
+    spelled = text.strip().lower()
+    spelled += "s" if spelled.replace(".", "", 1).isdecimal() else ""
+    if not spelled or _SPAN.sub("", spelled):
+        raise RoostError(Code.INVALID_INPUT, f"{text!r} is not a duration", "Write 90s or 1h30m.")
+    return sum(float(number) * _SECONDS[unit] for number, unit in _SPAN.findall(spelled))
+
+
+def text(given: str, in_client: bool) -> str:
+    """The text itself, or for `-` all of stdin less one final line break."""
+    if given != "-":
+        return given
+    if not in_client:
+        raise Local
+    data = sys.stdin.buffer.read(MAX_PAYLOAD + 1)
+    if len(data) > MAX_PAYLOAD:
+        raise RoostError(Code.INVALID_INPUT, f"stdin is over the limit of {MAX_PAYLOAD >> 20} MiB")
+    return re.sub(r"\r?\n\Z", "", _decoded(data, "stdin"))
+
+
+def json_object(given: str, in_client: bool) -> dict[str, Any]:
+    """An object written out, or the name of a file that holds one."""
+    source, written = "the JSON", given
+    if not given.lstrip().startswith("{"):
+        if not in_client:
+            raise Local
+        try:
+            source, written = given, _decoded(Path(os.path.expanduser(given)).read_bytes(), given)
+        except OSError as error:
+            raise RoostError(Code.INVALID_INPUT, f"cannot read {given}: {error.strerror}") from None
+    try:
+        return msgspec.json.decode(written, type=dict[str, Any])
+    except msgspec.DecodeError as error:
+        raise RoostError(Code.INVALID_INPUT, f"cannot use {source}: {error}") from None
+
+
+def pairs(given: tuple[str, ...]) -> dict[str, str | list[str]]:
+    """K=V options. A key given several times gets a list."""
+    found: dict[str, list[str]] = {}
+    for pair in given:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise RoostError(Code.INVALID_INPUT, f"{pair!r} is not K=V")
+        found.setdefault(key, []).append(value)
+    return {key: values if len(values) > 1 else values[0] for key, values in found.items()}
+
+
+def _decoded(data: bytes, source: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise RoostError(Code.INVALID_INPUT, f"{source} is not UTF-8 text: {error}") from None

@@ -1,0 +1,99 @@
+"""The daemon's life: open the store, join the features, take over the keepers, serve."""
+
+import asyncio
+import gc
+import logging
+import os
+import resource
+import socket
+import sqlite3
+import sys
+from contextlib import suppress
+
+from roost import __version__
+from roost.core.errors import RoostError
+from roost.core.log import Log
+from roost.core.paths import Home
+from roost.core.store import Store
+from roost.daemon import UP
+from roost.daemon.control import Control
+from roost.daemon.dispatch import Dispatcher
+from roost.daemon.server import Server
+from roost.daemon.supervisor import LISTENER, LOCK
+from roost.inbox.handlers import InboxHandlers
+from roost.sessions import rows
+from roost.sessions.driving import Driving
+from roost.sessions.engine import Engine
+from roost.sessions.reading import Reading
+from roost.sessions.starting import Starting
+from roost.sessions.waiting import Waiting
+from roost.settings.handlers import Settings
+
+logger = logging.getLogger(__name__)
+
+DESCRIPTORS = 8192  # one for each session and client; many systems start at 256 or 1024
+LOG_BYTES = 4 << 20
+# Callers wait this long at most for the keepers to be heard from, so that the first answer after a
+# restart is already true.
+CATCH_UP = 0.6
+
+
+async def serve(home: Home, store: Store) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        log = Log(store)
+        engine = Engine(home, store, log, tasks)
+        control = Control(home)
+        features = [
+            control,
+            Starting(engine),
+            Driving(engine),
+            Reading(store, log),
+            Waiting(store, log),
+            InboxHandlers(store, log, engine.inbox, lambda name: rows.find(store, name).id),
+            Settings(home.config),
+        ]
+        server = Server(Dispatcher(store, features), control, tasks)
+        asyncio.get_running_loop().add_reader(sys.stdin, control.orphaned)
+        tasks.create_task(control.keep_reachable())
+        engine.take_over()
+        await engine.settled(None, CATCH_UP)
+        await server.run(socket.socket(fileno=LISTENER))
+
+
+def log_to_file(home: Home) -> None:
+    """Send stderr, and with it the log, to the file. A full disk must not stop the daemon."""
+    with suppress(OSError):
+        if os.path.getsize(home.log) > LOG_BYTES:
+            os.replace(home.log, f"{home.log}.1")
+    try:
+        file = os.open(home.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    except OSError:
+        file = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(file, sys.stderr.fileno())
+    os.close(file)
+    logging.raiseExceptions = False
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def main() -> None:
+    for inherited in (LOCK, LISTENER):
+        os.set_inheritable(inherited, False)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, DESCRIPTORS)), hard))
+    home = Home()
+    try:
+        store = Store(home.database)
+    except RoostError as error:
+        sys.exit(f"{error.message}. {error.recover}")
+    except sqlite3.Error as error:
+        sys.exit(f"cannot open {home.database}: {error}")
+    log_to_file(home)
+    print(UP, flush=True)
+    logger.info("daemon %s started, version %s", os.getpid(), __version__)
+    gc.freeze()  # what was imported is never garbage, and looking through it would stall the loop
+    asyncio.run(serve(home, store))
+
+
+if __name__ == "__main__":
+    main()

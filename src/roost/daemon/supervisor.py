@@ -1,0 +1,115 @@
+"""Holds the lock and the socket, and starts the daemon again whenever it dies."""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import fcntl
+import os
+import sys
+import time
+
+from roost.core import wire
+from roost.core.dial import SUPERVISOR
+from roost.core.paths import Home
+from roost.daemon import RESTART, STOP, UP
+
+ATTEMPTS = 3  # starts in a row that never came up
+BACKLOG = 1024
+LAST_CALLS = 0.3  # seconds to go on telling callers the cause, before leaving
+LOCK, LISTENER = 3, 4  # the descriptors, in the supervisor and in the daemon
+
+
+def take_lock(home: Home) -> bool:
+    """False when another supervisor has it, or a daemon that is on its way out."""
+    assert os.open(home.lock, os.O_RDWR | os.O_CREAT) == LOCK
+    try:
+        fcntl.flock(LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    os.set_inheritable(LOCK, True)
+    return True
+
+
+def listen(home: Home) -> None:
+    home.prepare()
+    if os.path.lexists(home.socket):
+        os.unlink(home.socket)
+    listener = _socket.socket(_socket.AF_UNIX)
+    listener.bind(home.socket)
+    listener.listen(BACKLOG)
+    if (bound := listener.detach()) != LISTENER:
+        os.dup2(bound, LISTENER)
+        os.close(bound)
+    os.set_inheritable(LISTENER, True)
+
+
+def run_daemon() -> list[str]:
+    """Run one daemon to its end, and return the lines that it said."""
+    ours, theirs = _socket.socketpair()
+    pid = os.posix_spawn(
+        sys.executable,
+        [sys.executable, "-P", "-m", "roost.daemon.main"],
+        os.environ,
+        file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), fd) for fd in (0, 1, 2)],
+    )
+    theirs.close()
+    with open(ours.detach(), errors="replace") as said:
+        lines = said.read().splitlines()
+    os.waitpid(pid, 0)
+    return lines
+
+
+def turn_away(why: str) -> None:
+    listener = _socket.socket(fileno=LISTENER)
+    deadline = time.monotonic() + LAST_CALLS
+    while (left := deadline - time.monotonic()) > 0:
+        listener.settimeout(left)
+        try:
+            with open(listener._accept()[0], "wb") as caller:  # type: ignore[attr-defined]
+                caller.write(wire.frame(wire.GONE, why.encode()))
+        except OSError:
+            continue
+
+
+def supervise(home: Home) -> None:
+    failures = 0
+    while failures < ATTEMPTS:
+        if not os.path.exists(home.socket):
+            listen(home)
+        said = run_daemon() or [""]
+        failures = 0 if UP in said else failures + 1
+        if said[-1] == STOP:
+            return
+        if said[-1].startswith(RESTART):
+            python = said[-1].removeprefix(RESTART)
+            os.execv(python, [python, "-P", "-m", SUPERVISOR, "--again"])
+    turn_away(why := f"the daemon could not start: {said[-1] or 'it was killed'}")
+    sys.exit(why)
+
+
+def main(mode: str = "--foreground") -> None:
+    home = Home()
+    if mode != "--again":
+        os.closerange(3, 1 << 16)  # a caller's pipes must not stay open for as long as we run
+        os.umask(0o077)
+        os.chdir("/")
+        home.prepare()
+        if not take_lock(home):
+            sys.exit(0 if mode == "--detach" else "a daemon is already running")
+        listen(home)
+    if mode == "--detach":
+        if os.fork():
+            os._exit(0)
+        os.setsid()
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for standard in (0, 1, 2):
+            os.dup2(nothing, standard)
+        os.close(nothing)
+    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    supervise(home)
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except OSError as error:
+        sys.exit(f"the daemon could not start: {error}")

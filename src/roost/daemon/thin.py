@@ -1,0 +1,47 @@
+"""Running a command line for the thin client, which then need import almost nothing."""
+
+from typing import TypeVar
+
+from msgspec import Struct
+
+from roost import __version__
+from roost.commands import execute, tree, values
+from roost.core.calls import Caller, Origin
+from roost.core.errors import RoostError
+from roost.core.operations import Operation
+from roost.core.style import Style
+from roost.daemon.dispatch import Dispatcher, as_refusal
+
+R = TypeVar("R", bound=Struct)
+
+LOCAL = {"local": True}
+_ROOT = tree.Branch()
+
+
+class Request(Struct):
+    argv: list[str]
+    screen: Style
+    version: str
+
+
+async def run(
+    request: Request, dispatcher: Dispatcher, caller: Caller, key: str | None, origin: Origin | None
+) -> object:
+    """The command's output, or LOCAL before anything has been done."""
+
+    async def send(operation: Operation[R], /, key: str | None = None) -> R:
+        return await dispatcher.perform(operation, caller, key, origin)
+
+    if request.version != __version__:
+        return LOCAL  # each version parses its own command lines
+    try:
+        invocation = tree.parse(_ROOT, request.argv, in_client=False)
+    except (values.Local, RoostError):
+        return LOCAL
+    if isinstance(invocation, str) or execute.needs_client(invocation, request.screen):
+        return LOCAL
+    invocation.key = invocation.key or key
+    try:
+        return await execute.execute(invocation, send, request.screen)
+    except Exception as error:
+        return execute.failure(as_refusal(error), request.argv, request.screen)

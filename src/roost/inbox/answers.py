@@ -1,0 +1,101 @@
+"""From what a person typed to the values that a request wants. Pure."""
+
+import math
+
+import msgspec
+
+from roost.agents.api import Field, Request, Value
+from roost.core.errors import Code, RoostError
+
+_TRUTH = dict.fromkeys(("y", "yes", "true", "on", "1"), True)
+_TRUTH |= dict.fromkeys(("n", "no", "false", "off", "0"), False)
+
+
+def values(request: Request, text: str | None, given: dict[str, Value]) -> dict[str, Value]:
+    """Every field's value by key. Raises INVALID_INPUT, naming the field, when one does not fit."""
+    fields = request.fields
+    typed = {_field(fields, name).key: value for name, value in given.items()}
+    if text is not None:
+        open_fields = [field for field in fields if field.key not in typed]
+        if len(open_fields) > 1:
+            open_fields = [field for field in open_fields if field.required]
+        if len(open_fields) != 1:
+            raise _refusal(f"a single TEXT cannot answer this {request.kind}", fields)
+        typed[open_fields[0].key] = text
+    found = {}
+    for field in fields:
+        if (value := typed.get(field.key, field.default)) is not None:
+            found[field.key] = convert(field, value)
+        elif field.required:
+            raise _refusal(f"no answer was given for {field.label}", fields)
+    return found
+
+
+def convert(field: Field, value: Value) -> Value:
+    try:
+        converted = _typed(field, value)
+    except ValueError as error:
+        raise RoostError(Code.INVALID_INPUT, f"{field.label}: {error}") from None
+    if field.schema:
+        from roost.core import schemas
+
+        if why := schemas.misfit(field.schema, converted):
+            raise RoostError(Code.INVALID_INPUT, f"{field.label}: {why}")
+    return converted
+
+
+def _typed(field: Field, value: Value) -> Value:
+    if field.type == "array":
+        if isinstance(value, str):
+            whole = any(choice.value == value for choice in field.choices)
+            value = [value] if whole else [part.strip() for part in value.split(",")]
+        if not isinstance(value, list):
+            raise ValueError("give a list of choices")
+        return list(dict.fromkeys(_word(field, part) for part in value))
+    if isinstance(value, list):
+        raise ValueError("give one value, not a list")
+    if field.type == "string":
+        return _word(field, str(value))
+    word = str(value).strip().lower()
+    if field.type == "boolean":
+        if word not in _TRUTH:
+            raise ValueError("answer yes or no")
+        return _TRUTH[word]
+    number: int | float
+    try:
+        number = msgspec.convert(word, int if field.type == "integer" else float, strict=False)
+    except msgspec.ValidationError:
+        number = math.nan
+    if not -math.inf < number < math.inf:
+        raise ValueError(f"give a {'whole ' if field.type == 'integer' else ''}number")
+    return number
+
+
+def _word(field: Field, text: str) -> str:
+    """An option as it is written wins over the same text read as an option's number."""
+    options, word = [choice.value for choice in field.choices], text.strip()
+    if text in options:
+        return text
+    if len(alike := [option for option in options if option.casefold() == word.casefold()]) == 1:
+        return alike[0]
+    if word in (numbers := [str(number) for number in range(1, len(options) + 1)]):
+        return options[numbers.index(word)]
+    if options and not field.other:
+        raise ValueError(f"choose from {', '.join(options)}")
+    if not word and field.required:
+        raise ValueError("the answer is empty")
+    return text
+
+
+def _field(fields: list[Field], name: str) -> Field:
+    known = {str(number): field for number, field in enumerate(fields, 1)}
+    known |= {field.key: field for field in fields}
+    if name not in known:
+        raise _refusal(f"there is no field {name}", fields)
+    return known[name]
+
+
+def _refusal(why: str, fields: list[Field]) -> RoostError:
+    keys = ", ".join(f"{number} ({field.key})" for number, field in enumerate(fields, 1))
+    how = f"Give each with --field K=V, where K is a number or key: {keys}."
+    return RoostError(Code.INVALID_INPUT, why, how if fields else "It has nothing to fill in.")

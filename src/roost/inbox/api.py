@@ -1,0 +1,107 @@
+"""Items, and the ways to answer them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Struct
+
+from roost.agents.api import Answer, Request, Value
+from roost.core.events import Event
+from roost.core.operations import Access, Argument, Operation, Option
+
+ItemState = Literal["pending", "answered", "withdrawn"]
+
+
+class Item(Request, kw_only=True):
+    """A request with its place in the inbox. `options` are the words that answer it."""
+
+    id: str
+    session: str
+    session_name: str
+    run: str | None = None
+    turn: str | None
+    options: list[str]
+    state: ItemState
+    asked_at: float
+    closed_at: float | None = None
+    answer: Answer | None = None
+    by: str | None = None
+
+
+class Asked(Event, tag="asked"):
+    item: str
+    request: Request
+
+
+class Answered(Event, tag="answered"):
+    item: str
+    answer: Answer
+    by: str
+
+
+class Withdrawn(Event, tag="withdrawn"):
+    item: str
+    why: str
+
+
+class Items(Struct):
+    items: list[Item]
+
+
+class Approve(Operation[Items]):
+    """Allow what an agent asked to do.
+
+    An ITEM is its id from `roost inbox`, or a session that has just one.
+
+    Example: roost approve fix --always
+    """
+
+    verb = "item.approve"
+    names = ("approve",)
+    mutates = True
+
+    items: Annotated[list[str], Argument("ITEM", "item")]
+    always: Annotated[bool, Option("Allow the like of it for the rest of the session.")] = False
+
+
+class Deny(Operation[Items]):
+    """Refuse an approval, or decline a question or form.
+
+    Example: roost deny fix --reason "use the staging database"
+    """
+
+    verb = "item.deny"
+    names = ("deny",)
+    mutates = True
+
+    items: Annotated[list[str], Argument("ITEM", "item")]
+    reason: Annotated[str, Option("Tell the agent why.", "TEXT", "text")] = ""
+
+
+class AnswerItem(Operation[Items]):
+    """Answer a question, or fill in a form.
+
+    TEXT answers an item that has one field. A number picks that option, and commas separate
+    several choices. Give a secret as `-`, on stdin.
+
+    Example: roost answer fix --field name=Ada --field age=36
+    """
+
+    verb = "item.answer"
+    names = ("answer",)
+    mutates = True
+
+    item: Annotated[str, Argument("ITEM", "item")]
+    text: Annotated[str | None, Argument("TEXT", "text")] = None
+    fields: Annotated[
+        dict[str, Value], Option("One field, by key or number.", "K=V", flags=("--field",))
+    ] = {}
+
+
+class AwaitItem(Operation[Items]):
+    """Return an item once it is no longer pending."""
+
+    verb = "item.wait"
+    access = Access.ANYONE
+    waits = True
+
+    item: str

@@ -1,0 +1,96 @@
+"""The daemon's side of approve, deny and answer."""
+
+from collections.abc import Callable
+
+from roost.agents.api import Answer
+from roost.core.calls import Call, handles
+from roost.core.errors import Code, RoostError
+from roost.core.log import Log
+from roost.core.store import Store
+from roost.inbox import answers, api, items
+from roost.inbox.items import Inbox, ItemRow
+
+
+class InboxHandlers:
+    def __init__(
+        self, store: Store, log: Log, inbox: Inbox, find_session: Callable[[str], str]
+    ) -> None:
+        self._store = store
+        self._log = log
+        self._inbox = inbox
+        self._find_session = find_session
+
+    @handles(api.Approve)
+    def approve(self, request: api.Approve, call: Call) -> api.Items:
+        rows = self._pending(request.items)
+        for row in rows:
+            if row.kind != "approval":
+                raise RoostError(
+                    Code.INVALID_INPUT,
+                    f"{row.id} is a {row.kind}, not an approval",
+                    f"Run `roost answer {row.id}` with your answer, or `roost deny {row.id}`.",
+                )
+            if request.always and not row.asks().always:
+                raise RoostError(
+                    Code.INVALID_INPUT,
+                    f"the agent does not offer to allow {row.id} always",
+                    f"Run `roost approve {row.id}` to allow it once.",
+                )
+        return self._answer(rows, Answer("always" if request.always else "allow"), call)
+
+    @handles(api.Deny)
+    def deny(self, request: api.Deny, call: Call) -> api.Items:
+        return self._answer(self._pending(request.items), Answer("deny", request.reason), call)
+
+    @handles(api.AnswerItem)
+    def answer(self, request: api.AnswerItem, call: Call) -> api.Items:
+        [row] = self._pending([request.item])
+        if row.kind == "approval":
+            raise RoostError(
+                Code.INVALID_INPUT,
+                f"{row.id} is an approval, not a question",
+                f"Run `roost approve {row.id}` or `roost deny {row.id}`.",
+            )
+        values = answers.values(row.asks(), request.text, request.fields)
+        return self._answer([row], Answer("answer", values=values), call)
+
+    @handles(api.AwaitItem)
+    async def await_item(self, request: api.AwaitItem, call: Call) -> api.Items:
+        while (row := self._find(request.item)).state == "pending":
+            await self._log.changed([row.session])
+        return api.Items([items.view(self._store, row)])
+
+    def _answer(self, rows: list[ItemRow], answer: Answer, call: Call) -> api.Items:
+        for row in rows:
+            # Looked up again, because an agent may withdraw one item on getting another's answer.
+            if self._find(row.id).state == "pending":
+                self._inbox.answer(row, answer, call.caller.name)
+        return api.Items([items.view(self._store, self._find(row.id)) for row in rows])
+
+    def _pending(self, names: list[str]) -> list[ItemRow]:
+        rows = {row.id: row for row in map(self._find, names)}
+        for row in rows.values():
+            items.require_pending(row)
+        return list(rows.values())
+
+    def _find(self, name: str) -> ItemRow:
+        if row := items.get(self._store, name.lower()):
+            return row
+        look = "Run `roost inbox` to see what is waiting."
+        try:
+            waiting = items.pending(self._store, self._find_session(name))
+        except RoostError as error:
+            if error.code != Code.NOT_FOUND:
+                raise
+            raise RoostError(Code.NOT_FOUND, f"there is no item or session {name}", look) from None
+        if not waiting:
+            raise RoostError(Code.NOT_FOUND, f"{name} has no item waiting", look)
+        if len(waiting) > 1:
+            ids = [row.id for row in waiting]
+            raise RoostError(
+                Code.AMBIGUOUS,
+                f"{name} has {len(ids)} items waiting: {', '.join(ids)}",
+                "Name one by its id.",
+                candidates=ids,
+            )
+        return waiting[0]

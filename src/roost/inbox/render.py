@@ -1,0 +1,87 @@
+"""Items, for people. What is to be approved is always shown whole."""
+
+import time
+
+from roost.agents.api import Answer, Field, Request
+from roost.core.style import Style, age, indent, line, safe
+from roost.inbox.api import Item, Items
+
+_DONE = {"allow": "allowed", "always": "always allowed", "deny": "denied", "answer": "answered"}
+
+
+def card(item: Item, style: Style) -> str:
+    waited = f"{age(time.time() - item.asked_at)} ago"
+    title = line(item.title, style.columns)
+    head = f"{style.paint('yellow', item.id)}  {style.bold(item.session_name)}  {title}"
+    return f"{head}  {style.dim(waited)}\n{indent(body(item, style), '    ')}"
+
+
+def body(request: Request, style: Style) -> str:
+    match request.format:
+        case "command":
+            parts = [style.dim("$ ") + style.bold(safe(request.text))]
+        case "diff":
+            parts = [style.diff(request.text)]
+        case "markdown":
+            parts = [style.markdown(request.text)]
+        case _:
+            parts = [safe(request.text)]
+    if request.note:
+        parts.append(style.dim(safe(request.note)))
+    if request.kind == "question" and len(request.fields) == 1:
+        return "\n".join([*parts, *choices(request.fields[0], style)])
+    if request.kind == "question":
+        parts = parts[1:]  # its text is the questions, which follow
+    for number, field in enumerate(request.fields, 1):
+        parts.append(f"{style.paint('cyan', f'{number}:')} {label(field, style)}")
+        parts += (f"  {row}" for row in choices(field, style))
+    return "\n".join(parts)
+
+
+def label(field: Field, style: Style) -> str:
+    notes = [
+        "" if field.key in field.label else field.key,
+        {"string": "", "array": "any number of these"}.get(field.type, field.type),
+        "" if field.required else "optional",
+        "" if field.default is None else f"default {field.default}",
+    ]
+    about = safe(", ".join(filter(None, notes)))
+    return safe(field.label) + (style.dim(f" ({about})") if about else "")
+
+
+def choices(field: Field, style: Style) -> list[str]:
+    return [
+        f"  {number}. {safe(choice.value)}"
+        + (
+            style.dim(f"  {safe(choice.description)}")
+            if choice.description not in ("", choice.value)
+            else ""
+        )
+        for number, choice in enumerate(field.choices, 1)
+    ]
+
+
+def next_step(item: Item) -> str:
+    if item.kind == "approval":
+        verb = f"approve {item.id}{' [--always]' if item.always else ''}"
+    elif len(item.fields) == 1:
+        verb = f"answer {item.id} {'-' if item.fields[0].secret else 'TEXT'}"
+    else:
+        verb = f"answer {item.id}{' --field 1=VALUE …' if item.fields else ''}"
+    return f"roost {verb}  or  roost deny {item.id}"
+
+
+def verdict(answer: Answer, by: str, style: Style) -> str:
+    words = answer.reason or ", ".join(map(str, answer.values.values()))
+    done = style.paint("red" if answer.decision == "deny" else "green", _DONE[answer.decision])
+    return f"{done} by {safe(by)}" + (f": {line(words, style.columns // 2)}" if words else "")
+
+
+def closed(item: Item, style: Style) -> str:
+    outcome = verdict(item.answer, item.by or "", style) if item.answer else style.dim("withdrawn")
+    about = item.text if item.format in ("command", "text") else item.title
+    return f"{item.id}  {item.session_name}  {line(about, style.columns // 2)}  {outcome}"
+
+
+def answered(reply: Items, style: Style) -> str:
+    return "\n".join(closed(item, style) for item in reply.items)

@@ -1,0 +1,93 @@
+"""The blocking client: the async one, run on I/O that never suspends."""
+
+import functools
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from msgspec import Struct
+
+from roost.core.events import Event
+from roost.core.operations import Operation
+from roost.sdk.handles import AsyncRoost, AsyncSession, Path
+from roost.sdk.io import Blocking
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R", bound=Struct)
+
+
+def finish(work: Awaitable[T]) -> T:
+    """The result of a coroutine that never suspends."""
+    try:
+        next(work.__await__())
+    except StopIteration as done:
+        result: T = done.value
+        return result
+    raise RuntimeError("Roost cannot await a coroutine: use AsyncRoost")
+
+
+def _blocking(
+    method: Callable[Concatenate[Any, P], Awaitable[T]],
+) -> Callable[Concatenate[Any, P], T]:
+    @functools.wraps(method)
+    def blocking(self: Any, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        return finish(method(self._async, *arguments, **keywords))
+
+    return blocking
+
+
+class Session:
+    """`AsyncSession`, blocking."""
+
+    def __init__(self, session: AsyncSession) -> None:
+        self.id = session.id
+        self.name = session.name
+        self._async = session
+
+    send = _blocking(AsyncSession.send)
+    ask = _blocking(AsyncSession.ask)
+    wait = _blocking(AsyncSession.wait)
+    inspect = _blocking(AsyncSession.inspect)
+    interrupt = _blocking(AsyncSession.interrupt)
+    stop = _blocking(AsyncSession.stop)
+    resume = _blocking(AsyncSession.resume)
+    remove = _blocking(AsyncSession.remove)
+
+    def fork(self, name: str | None = None) -> "Session":
+        return Session(finish(self._async.fork(name)))
+
+    def events(self, cursor: str | None = None, follow: bool = False) -> Iterator[Event]:
+        events = self._async.events(cursor, follow)
+        while event := finish(anext(events, None)):
+            yield event
+
+
+class Roost:
+    """`AsyncRoost`, blocking. Threads may share one."""
+
+    def __init__(self, home: Path | None = None, name: str = "") -> None:
+        self._async = AsyncRoost(home, name, Blocking())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._async.close()
+
+    sessions = _blocking(AsyncRoost.sessions)
+    inbox = _blocking(AsyncRoost.inbox)
+    approve = _blocking(AsyncRoost.approve)
+    deny = _blocking(AsyncRoost.deny)
+    answer = _blocking(AsyncRoost.answer)
+
+    def call(self, request: Operation[R], key: str | None = None) -> R:
+        return finish(self._async.call(request, key))
+
+    def new(self, text: str | None = None, **how: Any) -> Session:
+        return Session(finish(self._async.new(text, **how)))
+
+    def session(self, name: str) -> Session:
+        return Session(finish(self._async.session(name)))

@@ -1,0 +1,174 @@
+"""The async client. `call` takes any operation; the rest are the everyday ones, spelled out."""
+
+import inspect
+import os
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import Any, Self, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from roost.agents.api import Json, Value
+from roost.core.errors import Code, RoostError
+from roost.core.events import Event
+from roost.core.operations import Operation
+from roost.core.paths import Home
+from roost.inbox import api as inbox
+from roost.inbox.api import Item
+from roost.sdk.client import Client
+from roost.sdk.io import Blocking, Suspending
+from roost.sessions import api
+from roost.sessions.api import Turn
+
+R = TypeVar("R", bound=Struct)
+Path = str | os.PathLike[str]
+OnItem = Callable[[Item], object]
+
+FOLLOWING = 3600.0  # seconds for each request of a follower
+
+
+class AsyncRoost:
+    """A connection to the daemon of `home` (by default yours), started if none runs.
+
+    `name` is recorded with the messages and answers that it gives.
+    """
+
+    def __init__(
+        self, home: Path | None = None, name: str = "", io: Blocking | None = None
+    ) -> None:
+        self._client = Client(Home(os.fspath(home) if home else None), io or Suspending(), name)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Hang up. Sessions go on."""
+        self._client.close()
+
+    async def call(self, request: Operation[R], key: str | None = None) -> R:
+        """Perform any operation. A mutation happens once for each `key`."""
+        return await self._client.call(request, key)
+
+    async def new(
+        self,
+        text: str | None = None,
+        *,
+        cwd: Path | None = None,
+        key: str | None = None,
+        **how: Any,
+    ) -> "AsyncSession":
+        """Start a session. `how` takes the fields of `api.New`, such as agent, name and model."""
+        request = api.New(text, cwd=os.fspath(cwd) if cwd else None, **how)
+        return AsyncSession(self, (await self.call(request, key)).session)
+
+    async def session(self, name: str) -> "AsyncSession":
+        return AsyncSession(self, (await self.call(api.Inspect(name))).session)
+
+    async def sessions(self, all: bool = False) -> list[api.Session]:
+        return (await self.call(api.List(all))).sessions
+
+    async def inbox(self) -> list[Item]:
+        return (await self.call(api.ListInbox())).items
+
+    async def approve(self, item: Item | str, always: bool = False) -> Item:
+        return (await self.call(inbox.Approve([_id(item)], always))).items[0]
+
+    async def deny(self, item: Item | str, reason: str = "") -> Item:
+        return (await self.call(inbox.Deny([_id(item)], reason))).items[0]
+
+    async def answer(
+        self, item: Item | str, text: str | None = None, fields: dict[str, Value] | None = None
+    ) -> Item:
+        return (await self.call(inbox.AnswerItem(_id(item), text, fields or {}))).items[0]
+
+
+class AsyncSession:
+    """A handle on a session. It holds no state, so any number may be in use."""
+
+    def __init__(self, roost: AsyncRoost, session: api.Session) -> None:
+        self.id = session.id
+        self.name = session.name
+        self._roost = roost
+
+    async def send(
+        self, text: str, *, steer: bool = False, schema: Json | None = None, key: str | None = None
+    ) -> Turn:
+        """Queue a message, and return its turn at once."""
+        turn = (await self._roost.call(api.Send(self.id, text, steer, schema), key)).turn
+        assert turn
+        return turn
+
+    async def ask(
+        self,
+        text: str,
+        *,
+        schema: Json | None = None,
+        timeout: float | None = None,
+        on_item: OnItem | None = None,
+        key: str | None = None,
+    ) -> Turn:
+        """Send a message and return its finished turn. Raises `RoostError` if the turn failed.
+
+        Items wait in the inbox for a person, unless `on_item` answers them; it sees each once.
+        """
+        queued = await self.send(text, schema=schema, key=key)
+        turn = (await self._wait(api.AwaitTurn(queued.id, timeout), on_item)).turn
+        assert turn
+        return turn
+
+    async def wait(
+        self, timeout: float | None = None, on_item: OnItem | None = None
+    ) -> api.Session:
+        """Wait until no turn or subagent is left."""
+        return (await self._wait(api.Wait([self.id], timeout=timeout), on_item)).sessions[0]
+
+    async def inspect(self) -> api.Session:
+        return (await self._roost.call(api.Inspect(self.id))).session
+
+    async def events(self, cursor: str | None = None, follow: bool = False) -> AsyncIterator[Event]:
+        """The events after `cursor`, or all; with `follow`, new ones too, as they come."""
+        while True:
+            page = await self._roost.call(api.Events(self.id, cursor, wait=FOLLOWING * follow))
+            if not page.events and not follow:
+                return
+            cursor = page.cursor
+            for event in page.events:
+                yield api.parse_event(event)
+
+    async def interrupt(self) -> api.Session:
+        return (await self._roost.call(api.Interrupt(self.id))).session
+
+    async def stop(self) -> api.Session:
+        return (await self._roost.call(api.Stop(self.id))).session
+
+    async def resume(self) -> api.Session:
+        return (await self._roost.call(api.Resume(self.id))).sessions[0]
+
+    async def fork(self, name: str | None = None) -> "AsyncSession":
+        return AsyncSession(self._roost, (await self._roost.call(api.Fork(self.id, name))).session)
+
+    async def remove(self, force: bool = False) -> None:
+        await self._roost.call(api.Remove(self.id, force))
+
+    async def _wait(self, request: Operation[R], on_item: OnItem | None) -> R:
+        began, seen = time.monotonic(), list[str]()
+        while True:
+            passing = {"past_items": on_item is None, "seen": seen}
+            attempt = msgspec.structs.replace(request.after(time.monotonic() - began), **passing)
+            try:
+                return await self._roost.call(attempt)
+            except RoostError as error:
+                if error.code != Code.INTERACTION_REQUIRED or on_item is None:
+                    raise
+                item = msgspec.convert(error.details["items"][0], Item)
+            seen.append(item.id)
+            if inspect.isawaitable(handled := on_item(item)):
+                await handled
+
+
+def _id(item: Item | str) -> str:
+    return item if isinstance(item, str) else item.id

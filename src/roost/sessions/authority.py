@@ -1,0 +1,70 @@
+"""Which session a calling process belongs to, and what an agent may do to sessions.
+
+This guards against an agent's mistakes. It is no sandbox against a hostile process of the same
+user, which could as well open the store.
+"""
+
+import os
+
+from roost.core.calls import Caller
+from roost.core.errors import Code, RoostError
+from roost.core.store import Reader
+from roost.sessions import rows
+from roost.sessions.launches import SESSION
+from roost.sessions.rows import SessionRow
+
+
+def session_of(store: Reader, pid: int) -> str | None:
+    """The session that a process belongs to, by its environment, ancestry or POSIX session."""
+    if not store.value("SELECT 1 FROM generations"):
+        return None  # no agent is running, and what earlier ones left has been swept
+    import psutil
+
+    from roost.core import processes
+
+    def held_by(role: str, pid: int) -> str | None:
+        sql = f"SELECT session, {role}_started FROM generations WHERE {role}_pid = ?"
+        found = store.run(sql, pid).fetchall()
+        return next((id for id, start in found if processes.find(pid, start)), None)
+
+    try:
+        process = psutil.Process(pid)
+        marked, leader, ancestor = process.environ().get(SESSION), os.getsid(pid), process.ppid()
+    except (psutil.Error, OSError) as error:
+        raise RoostError(
+            Code.FORBIDDEN, f"the daemon cannot tell who is calling from process {pid}: {error}"
+        ) from error
+    # A marker that names no session here comes from another ROOST_HOME.
+    if store.value("SELECT 1 FROM sessions WHERE id = ?", marked):
+        return marked
+    while ancestor > 1 and ancestor not in (os.getpid(), os.getppid()):
+        if session := held_by("keeper", ancestor):
+            return session
+        try:
+            ancestor = psutil.Process(ancestor).ppid()
+        except psutil.Error:
+            break  # another user's process, such as sshd; a keeper is never above one
+    return held_by("agent", leader)
+
+
+def require_control(caller: Caller, session: SessionRow) -> None:
+    """An agent commands only the sessions that it started."""
+    if caller.session is not None and caller.session != session.parent:
+        raise _forbidden(f"command {session.name}, which it did not start")
+
+
+def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bool) -> None:
+    """An agent starts nothing with more authority than its own."""
+    if caller.session is None:
+        return
+    own = rows.session(store, caller.session)
+    if wanted.approvals == "all" and own.approvals != "all":
+        raise _forbidden("start a session whose approvals are laxer than its own")
+    if own.chosen().read_only and not wanted.chosen().read_only:
+        raise _forbidden("start a session that can write, being read-only itself")
+    if extra:
+        raise _forbidden("pass arguments to another agent's program")
+
+
+def _forbidden(what: str) -> RoostError:
+    return RoostError(Code.FORBIDDEN, f"an agent cannot {what}", "Ask the person you work for.")

@@ -1,0 +1,237 @@
+"""One session inside a transaction: steps its adapter, and acts on what the adapter reports.
+
+Events, the adapter's new state, the bytes for the agent and the spool's offset all commit
+together, or not at all. That is the whole of "exactly once" on the daemon's side.
+"""
+
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from roost.agents import catalog, signals
+from roost.agents.adapter import Command, Interrupt, Message, Report, Step, step
+from roost.agents.api import Answer, Reasoning, Spent, Subagent, Text
+from roost.core.errors import RoostError
+from roost.core.events import Event
+from roost.sessions import rows, views
+from roost.sessions.api import RuntimeChanged, Usage
+from roost.sessions.keepers import Exit, Place
+from roost.sessions.rows import Ending, GenerationRow, SessionRow, TurnRow
+from roost.sessions.states import RUNTIME
+from roost.sessions.turns import Turns
+
+if TYPE_CHECKING:
+    from roost.sessions.engine import Engine
+
+AUTOMATIC = "policy:all"  # who is recorded as giving the answers of `--approvals all`
+
+
+class Conversation:
+    def __init__(self, engine: "Engine", session: SessionRow) -> None:
+        self._engine = engine
+        self._store = engine.store
+        self.session = session
+        self.generation = rows.generation(self._store, session.id)
+        self.turns = Turns(self._store, engine.log, session)
+        self._events: list[Event] = []  # held back, so that neighbouring pieces of text merge
+
+    @property
+    def held(self) -> GenerationRow:
+        assert self.generation, "only a session with a generation has an adapter"
+        return self.generation
+
+    def launch(self, generation: GenerationRow, first: Step) -> None:
+        self._store.insert("generations", generation)
+        self.generation = generation
+        number = self.session.generation + 1
+        self._store.update("sessions", self.session, generation=number, ready=False)
+        self.move("launch", "")
+        self._apply(first)
+        self._save()
+
+    def read(self, lines: Iterable[bytes | Event], offset: int, skipping: bool) -> None:
+        """Take the agent's output up to `offset`. An event stands for a line too long to read."""
+        adapter = catalog.adapter(self.session.protocol)
+        for line in lines:
+            if isinstance(line, Event):
+                self._record(line)
+            else:
+                self._apply(step(adapter, self.held.adapter, line))
+        self._save(offset=offset, skipping=skipping)
+
+    def command(self, command: Command, secret: bool = False) -> None:
+        adapter = catalog.adapter(self.session.protocol)
+        self._apply(step(adapter, self.held.adapter, command), secret)
+        self._save()
+
+    def advance(self) -> None:
+        """Give the agent each message that it can take now."""
+        while turn := self._due():
+            schema = msgspec.json.decode(turn.schema) if turn.schema else None
+            text, steer = rows.message(self._store, turn), self.turns.running is not None
+            self.turns.send(turn, self.held.inputs + 1)
+            try:
+                self.command(Message(turn.id, text, steer, schema))
+            except RoostError as refusal:
+                self.turns.reject(turn, refusal.message)
+
+    def _due(self) -> TurnRow | None:
+        """Nothing is sent to a keeper that may be dead: its fate would be unknown for no reason."""
+        generation, turns = self.generation, self.turns
+        if not generation or generation.ending or not self.session.ready or turns.where("unknown"):
+            return None
+        if not self._engine.in_touch(self.session.id):
+            return None
+        steering = [turn for turn in turns.where("queued") if turn.steer]
+        if turns.running:
+            return next(iter(steering), None)
+        return None if turns.where("sent") else next(iter(steering + turns.where("queued")), None)
+
+    @property
+    def busy(self) -> bool:
+        """Whether the agent is doing anything that an interrupt would end."""
+        turns = self.turns
+        return bool(turns.running or turns.where("sent") or self.session.running_subagents())
+
+    def end(self, ending: Ending, why: str) -> None:
+        """Commit to ending this generation. Its runner carries that out."""
+        if self.held.ending != "remove":
+            self._store.update("generations", self.held, ending=ending, why=why)
+        self._engine.inbox.withdraw(self.session.id, why)
+        self._engine.wake(self.session.id)
+
+    def interrupt(self) -> None:
+        if self.generation and self.busy and self.session.runtime != "incompatible":
+            self.command(Interrupt())
+
+    def judge(self, exit: Exit, why: str) -> None:
+        """Close a generation whose processes are gone, and whose spool has been read to its end."""
+        ending = self.held.ending
+        self._engine.inbox.withdraw(self.session.id, why)
+        for id in self.session.running_subagents():
+            self._report(Subagent(id, "interrupted"))
+        self._flush()
+        if running := self.turns.running:
+            self.turns.finish(running, signals.Ended("interrupted", error=why))
+        for turn in self.turns.where("sent"):
+            if exit.taken is not None and turn.input is not None and exit.taken < turn.input:
+                self.turns.give_back(turn)
+            else:
+                self.turns.lose(turn, why)
+        if self.session.ready:
+            clean = exit.status is not None and exit.status >= 0
+            self._store.update("sessions", self.session, clean_exit=clean)
+        self._store.run("DELETE FROM generations WHERE id = ?", self.held.id)
+        self.generation = None
+        self.move("stop" if ending in ("stop", "remove") else "die", why)
+        if ending == "remove":
+            self.forget()
+
+    def forget(self) -> None:
+        self._store.run("DELETE FROM sessions WHERE id = ?", self.session.id)
+        self._engine.log.touch(self.session.id)
+
+    def move(self, move: str, reason: str) -> None:
+        session, state = self.session, RUNTIME.after(self.session.runtime, move)
+        self._store.update(
+            "sessions", session, runtime=state, runtime_reason=reason, updated=time.time()
+        )
+        changed = RuntimeChanged(session.runtime, reason, session.generation)
+        self._engine.log.append(session.id, None, changed)
+
+    def _apply(self, result: Step, secret: bool = False) -> None:
+        generation = self.held
+        generation.adapter = result.state
+        if result.send:
+            generation.inputs += 1
+            if secret:
+                Place(self._engine.home, generation.id).keep_secret(generation.inputs, result.send)
+            data = None if secret else result.send
+            sql = "INSERT INTO outbox VALUES (?, ?, ?)"
+            self._store.run(sql, generation.id, generation.inputs, data)
+            self._engine.wake(self.session.id)
+        for report in result.reports:
+            self._report(report)
+
+    def _save(self, **columns: object) -> None:
+        self._flush()
+        held = self.held
+        self._store.update("generations", held, adapter=held.adapter, inputs=held.inputs, **columns)
+
+    def _report(self, report: Report) -> None:
+        if isinstance(report, Event):
+            self._record(report)
+        else:
+            self._flush()
+            self._heed(report)
+
+    def _record(self, event: Event) -> None:
+        session, last = self.session, self._events[-1] if self._events else None
+        match event:
+            case Text() | Reasoning() if type(last) is type(event):
+                assert isinstance(last, Text | Reasoning)
+                if last.message == event.message:
+                    last.text += event.text
+                    return
+            case Spent():
+                total = msgspec.json.encode(_add(views.usage(session.usage), event))
+                self._store.update("sessions", session, usage=total)
+            case Subagent():
+                others = [id for id in session.running_subagents() if id != event.id]
+                running = [*others, event.id] if event.status == "running" else others
+                self._store.update("sessions", session, subagents=msgspec.json.encode(running))
+        self._events.append(event)
+
+    def _flush(self) -> None:
+        if self._events:
+            self._engine.log.append(self.session.id, self._turn_id(), *self._events)
+            self._events = []
+
+    def _turn_id(self) -> str | None:
+        return self.turns.running.id if self.turns.running else None
+
+    def _heed(self, signal: signals.Signal) -> None:
+        """A signal that makes no sense now is passed over: raising would wedge the session."""
+        store, session, turns, inbox = self._store, self.session, self.turns, self._engine.inbox
+        match signal:
+            case signals.Ready():
+                commands = msgspec.json.encode(signal.commands)
+                store.update("sessions", session, ready=True, model=signal.model, commands=commands)
+                self._engine.log.touch(session.id)
+            case signals.Broken() if not self.held.ending:
+                self.end("broken", signal.why)
+            case signals.Saved():
+                store.update("sessions", session, conversation=signal.conversation)
+            case signals.Carry():
+                store.update("sessions", session, carried=msgspec.json.encode(signal.facts))
+            case signals.Taken() if turn := turns.sent(signal.message):
+                turns.take(turn)
+            case signals.Returned() if turn := turns.sent(signal.message):
+                turns.give_back(turn)
+            case signals.Rejected() if turn := turns.sent(signal.message):
+                turns.reject(turn, signal.why)
+            case signals.Began() if not turns.running:
+                turns.begin_unprompted()
+            case signals.Ended() if turn := turns.running:
+                if not session.running_subagents():
+                    inbox.withdraw(session.id, "the turn ended")
+                turns.finish(turn, signal)
+            case signals.Ask() if not self.held.ending:
+                item = inbox.ask(session.id, self._turn_id(), signal)
+                if session.approvals == "all" and signal.request.kind == "approval":
+                    inbox.answer(item, Answer("allow"), AUTOMATIC)
+            case signals.Withdraw():
+                inbox.withdraw(session.id, "the agent withdrew it", signal.key)
+
+
+def _add(total: Usage, spent: Spent) -> Usage:
+    return Usage(
+        total.input_tokens + spent.input_tokens,
+        total.output_tokens + spent.output_tokens,
+        total.cached_tokens + spent.cached_tokens,
+        total.cost if spent.cost is None else round((total.cost or 0) + spent.cost, 9),
+        total.context_used if spent.context_used is None else spent.context_used,
+        spent.context_window or total.context_window,
+    )

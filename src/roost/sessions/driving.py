@@ -1,0 +1,123 @@
+"""The operations on a session that has been started: send, interrupt, stop and rm."""
+
+import asyncio
+import shlex
+from contextlib import suppress
+
+from roost.core import log
+from roost.core.calls import Call, handles
+from roost.core.errors import Code, RoostError
+from roost.sessions import api, authority, messages, rows, views
+from roost.sessions.conversation import Conversation
+from roost.sessions.engine import Engine
+from roost.sessions.rows import Ending, SessionRow
+
+HEED = 5.0  # how long `interrupt` waits to see the turn end
+
+
+class Driving:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._store = engine.store
+
+    @handles(api.Send)
+    def send(self, request: api.Send, call: Call) -> api.Sent:
+        row = self._controlled(request.session, call)
+        if request.schema is not None:
+            messages.check_schema(request.schema)
+        messages.check(row, request.text, request.steer, request.schema)
+        cursor = log.cursor(row.id, log.last_seq(self._store, row.id))
+        with self._engine.conversation(row) as conversation:
+            messages.require_certainty(self._store, row, conversation.turns.open)
+            messages.require_room(row, conversation.turns.open)
+            generation = conversation.generation
+            if generation is None or generation.ending or row.runtime == "incompatible":
+                raise messages.not_running(
+                    row, (generation and generation.why) or row.runtime_reason
+                )
+            schema = row.chosen().schema if request.schema is None else request.schema
+            turn = conversation.turns.add(request.text, call.caller.name, request.steer, schema)
+            conversation.advance()
+        return api.Sent(self._view(row), views.turn(self._store, turn), cursor)
+
+    @handles(api.Interrupt)
+    async def interrupt(self, request: api.Interrupt, call: Call) -> api.One:
+        def interrupt() -> api.One:
+            row = self._controlled(request.session, call)
+            with self._engine.conversation(row) as conversation:
+                queued = conversation.turns.where("queued")
+                # With the agent still starting, the turn to end is the first that it would get.
+                first = [] if conversation.busy or not conversation.generation else queued[:1]
+                for turn in queued if request.all else first:
+                    conversation.turns.drop(turn, f"withdrawn by {call.caller.name}")
+                conversation.interrupt()
+            return api.One(self._view(row))
+
+        session = call.commit(interrupt).session
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HEED):
+                while session.last_turn and self._under_way(session.last_turn.id):
+                    await self._engine.log.changed([session.id])
+        return api.One(self._view(rows.session(self._store, session.id)))
+
+    def _under_way(self, turn: str) -> bool:
+        return rows.turn(self._store, turn).state in ("sent", "running")
+
+    @handles(api.Stop)
+    async def stop(self, request: api.Stop, call: Call) -> api.One:
+        def stop() -> api.One:
+            row = self._controlled(request.session, call)
+            with self._engine.conversation(row) as conversation:
+                why = f"stopped by {call.caller.name}"
+                if conversation.generation:
+                    _end(conversation, "stop", why)
+                elif row.runtime == "lost":
+                    conversation.move("stop", why)
+            return api.One(self._view(row))
+
+        session = call.commit(stop).session
+        await self._gone(session)
+        return api.One(self._view(rows.session(self._store, session.id)))
+
+    @handles(api.Remove)
+    async def remove(self, request: api.Remove, call: Call) -> api.One:
+        def remove() -> api.One:
+            row = self._controlled(request.session, call)
+            session = self._view(row)
+            with self._engine.conversation(row) as conversation:
+                if not request.force and (conversation.busy or conversation.turns.open):
+                    raise RoostError(
+                        Code.CONFLICT,
+                        f"{row.name} {'is working' if conversation.busy else 'has a queue'}",
+                        f"Run `roost rm --force {shlex.quote(row.name)}` to remove it anyway.",
+                    )
+                if conversation.generation:
+                    _end(conversation, "remove", f"removed by {call.caller.name}")
+                else:
+                    conversation.forget()
+            session.runtime = api.Runtime("ended", "removed", row.generation)
+            return api.One(session)
+
+        removed = call.commit(remove)
+        await self._gone(removed.session)
+        return removed
+
+    async def _gone(self, session: api.Session) -> None:
+        """Wait for the end of the generation that the session was in."""
+        sql = """SELECT 1 FROM sessions JOIN generations ON session = sessions.id
+            WHERE session = ? AND generation = ?"""
+        while self._store.value(sql, session.id, session.runtime.generation):
+            await self._engine.log.changed([session.id])
+
+    def _controlled(self, name: str, call: Call) -> SessionRow:
+        row = rows.find(self._store, name)
+        authority.require_control(call.caller, row)
+        return row
+
+    def _view(self, row: SessionRow) -> api.Session:
+        return views.session(self._store, row, brief=True)
+
+
+def _end(conversation: Conversation, ending: Ending, why: str) -> None:
+    conversation.end(ending, why)
+    conversation.interrupt()

@@ -1,0 +1,64 @@
+"""What is checked before a message is queued, so that its sender gets the refusal."""
+
+import shlex
+
+from roost.agents import catalog
+from roost.agents.adapter import Message
+from roost.agents.api import Json
+from roost.core.errors import Code, RoostError
+from roost.core.store import Reader
+from roost.core.style import line
+from roost.sessions import launches, rows
+from roost.sessions.rows import SessionRow, TurnRow
+
+MAX_QUEUED = 1000
+PREVIEW = 60
+
+
+def check(session: SessionRow, text: str, steer: bool = False, schema: Json | None = None) -> None:
+    if not text or text.isspace():
+        raise RoostError(Code.INVALID_INPUT, "the message is empty")
+    launch = launches.launch(session)
+    message = Message(launch.fresh_id, text, steer, schema or launch.options.schema)
+    catalog.adapter(session.protocol).check(launch, message)
+
+
+def check_schema(schema: Json) -> None:
+    """The first call imports for a tenth of a second: make it in a thread."""
+    from roost.core import schemas
+
+    schemas.check(schema)
+
+
+def require_room(session: SessionRow, open_turns: list[TurnRow]) -> None:
+    if len(open_turns) >= MAX_QUEUED:
+        raise RoostError(
+            Code.CONFLICT,
+            f"{session.name} has {MAX_QUEUED} messages waiting, which is the limit",
+            "Wait for some, or drop them with `roost interrupt --all`.",
+        )
+
+
+def require_certainty(store: Reader, session: SessionRow, open_turns: list[TurnRow]) -> None:
+    """Refuse to go on past a message whose fate is unknown."""
+    if not (unknown := [turn for turn in open_turns if turn.state == "unknown"]):
+        return
+    quoted = ", ".join(f"“{line(rows.message(store, turn), PREVIEW)}”" for turn in unknown)
+    raise RoostError(
+        Code.RECOVERY_REQUIRED,
+        f"{session.name} may or may not have taken {quoted} before it ended",
+        f"Run `roost session recover {shlex.quote(session.name)}` with --resend or --abandon.",
+        session=session.id,
+        turns=[turn.id for turn in unknown],
+    )
+
+
+def not_running(session: SessionRow, why: str, code: Code = Code.CONFLICT) -> RoostError:
+    name = shlex.quote(session.name)
+    stop = f"`roost stop {name}`, then " if session.runtime == "incompatible" else ""
+    return RoostError(
+        code,
+        f"{session.name} is not running: {why}",
+        f"Run {stop}`roost resume {name}`.",
+        session=session.id,
+    )

@@ -1,0 +1,46 @@
+"""Names of sessions: one word that is safe to type, and unique in any letter case."""
+
+import itertools
+import re
+import unicodedata
+
+from roost.core.errors import Code, RoostError
+from roost.core.store import Reader
+
+MAX_LENGTH = 64
+SLUG_WORDS, SLUG_LENGTH = 3, 24
+_FILLER = {"a", "an", "the", "please", "can", "could", "you", "i", "to", "of", "in", "this", "my"}
+
+
+def chosen(store: Reader, name: str) -> str:
+    """A name that the user gave, if it can be used."""
+    name = unicodedata.normalize("NFC", name.strip())
+    if not 0 < len(name) <= MAX_LENGTH or not name.isprintable() or name[0] == "-" or "/" in name:
+        raise RoostError(
+            Code.INVALID_INPUT,
+            f"{name[: MAX_LENGTH + 1]!r} cannot name a session",
+            f"Use 1 to {MAX_LENGTH} printable characters, with no slash and no dash in front.",
+        )
+    if _taken(store, name):
+        raise RoostError(
+            Code.CONFLICT,
+            f"there is already a session named {name}",
+            "Choose another name, or `roost resume` or `roost rm` that session.",
+        )
+    return name
+
+
+def made_from(store: Reader, text: str, fallback: str) -> str:
+    """A free name from the first words of a prompt."""
+    words = [word for word in re.findall(r"\w+", text[:200].lower()) if word not in _FILLER]
+    stem = "-".join(words[:SLUG_WORDS])[:SLUG_LENGTH].rstrip("-") or fallback[:SLUG_LENGTH]
+    numbered = (f"{stem}-{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([stem], numbered) if not _taken(store, name))
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _taken(store: Reader, name: str) -> bool:
+    return bool(store.value("SELECT 1 FROM sessions WHERE ? IN (id, folded)", fold(name)))

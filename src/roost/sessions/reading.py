@@ -1,0 +1,120 @@
+"""The operations that only look: ls, inbox, inspect, show and events."""
+
+import asyncio
+import itertools
+from contextlib import suppress
+
+import msgspec
+from msgspec import Raw
+
+from roost.agents.api import Reasoning, Text
+from roost.core import log
+from roost.core.calls import Call, handles
+from roost.core.errors import Code, RoostError
+from roost.core.events import Event
+from roost.core.store import Store
+from roost.core.style import count
+from roost.inbox import items
+from roost.sessions import api, rows, views
+from roost.sessions.rows import SessionRow
+
+MAX_PAGE = 10_000
+RECENT_ANSWERS = 50
+
+
+class Reading:
+    def __init__(self, store: Store, log: log.Log) -> None:
+        self._store = store
+        self._log = log
+
+    @handles(api.List)
+    def list_sessions(self, request: api.List, call: Call) -> api.Many:
+        return api.Many(views.listing(self._store, request.all))
+
+    @handles(api.ListInbox)
+    def inbox(self, request: api.ListInbox, call: Call) -> api.Waiting:
+        store = self._store
+        closed = items.closed(store, RECENT_ANSWERS) if request.all else []
+        found = [items.view(store, row) for row in closed + items.pending(store)]
+        return api.Waiting(found, views.needing_action(store))
+
+    @handles(api.Inspect)
+    def inspect(self, request: api.Inspect | api.Attach, call: Call) -> api.Inspected:
+        store, row = self._store, rows.find(self._store, request.session)
+        waiting = [turn for turn in rows.open_turns(store, row.id) if turn.state != "running"]
+        return api.Inspected(
+            session=views.session(store, row),
+            cursor=log.cursor(row.id, log.last_seq(store, row.id)),
+            items=[items.view(store, item) for item in items.pending(store, row.id)],
+            queue=[views.turn(store, turn) for turn in waiting],
+            commands=row.slash_commands(),
+        )
+
+    @handles(api.Attach)
+    def attach(self, request: api.Attach, call: Call) -> api.Inspected:
+        return self.inspect(request, call)
+
+    @handles(api.Events)
+    async def events(self, request: api.Events, call: Call) -> api.Page:
+        id = rows.find(self._store, request.session).id
+        after = log.position(self._store, id, request.cursor)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(request.wait):
+                while request.wait and log.last_seq(self._store, id) == after:
+                    await self._log.changed([id])
+        if not (page := self._log.page(id, after, min(request.limit, MAX_PAGE))):
+            rows.session(self._store, id)  # says so, if it was removed meanwhile
+        return api.Page(list(map(Raw, page)), log.cursor(id, after + len(page)))
+
+    @handles(api.Show)
+    async def show(self, request: api.Show, call: Call) -> api.Shown:
+        store, row = self._store, rows.find(self._store, request.session)
+        first, last = self._chosen(row, request)
+        turns = rows.numbered_turns(store, row.id, first, last)
+        following = rows.numbered_turns(store, row.id, last + 1, last + 1)
+        # A turn's stretch runs up to the next turn, which takes in its background subagents.
+        start = (turns[0].first_seq or 1) - 1 if turns and not request.all else 0
+        end = (following[0].first_seq or 1) - 1 if following else log.last_seq(store, row.id)
+        shown = api.Shown(
+            views.session(store, row),
+            [views.turn(store, turn) for turn in turns],
+            [],
+            log.cursor(row.id, end),
+        )
+        events: list[Event] = []
+        while page := self._log.page(row.id, start, min(end - start, MAX_PAGE // 10)):
+            events += map(api.parse_event, page)
+            start += len(page)
+            await asyncio.sleep(0)  # a long history must not hold up the loop
+        shown.events = [Raw(msgspec.json.encode(event)) for event in _joined(events)]
+        return shown
+
+    def _chosen(self, row: SessionRow, request: api.Show) -> tuple[int, int]:
+        begun = rows.turns_begun(self._store, row.id)
+        if request.turn is None:
+            return 1 if request.all else begun, begun
+        if request.all:
+            raise RoostError(Code.INVALID_INPUT, "give --turn or --all, not both")
+        if not 1 <= request.turn <= begun:
+            raise RoostError(
+                Code.NOT_FOUND,
+                f"{row.name} has no turn {request.turn}; it has had {count(begun, 'turn')}",
+            )
+        return request.turn, request.turn
+
+
+def _joined(events: list[Event]) -> list[Event]:
+    """The events, with the pieces of each message made one."""
+    joined: list[Event] = []
+    for _, group in itertools.groupby(events, _message):
+        first, *rest = group
+        if isinstance(first, Text | Reasoning):
+            first.text += "".join(
+                piece.text for piece in rest if isinstance(piece, Text | Reasoning)
+            )
+        joined.append(first)
+    return joined
+
+
+def _message(event: Event) -> object:
+    return (event.kind, event.message) if isinstance(event, Text | Reasoning) else event.seq

@@ -1,0 +1,181 @@
+"""Sessions, for people."""
+
+import shlex
+import time
+
+from roost.core.style import Style, age, count, indent, line, safe
+from roost.inbox import render as inbox
+from roost.sessions import api
+from roost.sessions.api import IN_DOUBT, NEEDS_YOU, Session
+from roost.sessions.transcript import Transcript
+
+_COLOURS = dict.fromkeys(NEEDS_YOU, "yellow") | {"working": "cyan", "done": "green"}
+_ENVELOPE = ("type", "seq", "session", "turn", "at", "message", "call")
+_WORDS = {"ended": "stopped", "lost": "lost", "reconnecting": "unreachable"}
+
+
+def state(session: Session, style: Style) -> str:
+    """One or two words: what became of the runtime, or else who must act."""
+    words = _WORDS.get(session.runtime.state) or session.state.replace("_", " ")
+    return style.paint("dim" if words == "stopped" else _COLOURS.get(session.state, "dim"), words)
+
+
+def next_step(session: Session) -> str:
+    """The command that leads on from a session that needs action."""
+    name = shlex.quote(session.name)
+    if session.reason == IN_DOUBT:
+        return f"roost session recover {name} --resend  or  --abandon"
+    if session.runtime.state in ("lost", "ended"):
+        return f"roost resume {name}"
+    if session.runtime.state == "live":
+        return f"roost show {name}  then  roost send {name} TEXT"
+    return f"roost stop {name}  then  roost resume {name}"
+
+
+def table(sessions: list[Session], style: Style) -> str:
+    now = time.time()
+    rows = [
+        (
+            style.bold(one.name),
+            safe(one.agent),
+            state(one, style),
+            age(now - one.updated_at),
+            _cost(one.usage),
+            style.path(one.cwd).rpartition("/")[2] or "/",
+            one.reason or (one.last_turn.text if one.last_turn else ""),
+        )
+        for one in sessions
+    ]
+    return style.table(("NAME", "AGENT", "STATE", "FOR", "COST", "IN", "LATEST"), rows)
+
+
+def listed(reply: api.Many, style: Style) -> str:
+    if not reply.sessions:
+        return 'No sessions. Start one with `roost new "a task"`; `--all` lists stopped ones.'
+    return table(reply.sessions, style)
+
+
+def started(reply: api.Sent | api.One, style: Style) -> str:
+    session, name = reply.session, shlex.quote(reply.session.name)
+    agent = safe(f"{session.agent}/{session.model}" if session.model else session.agent)
+    verbs = ("watch", "wait") if session.last_turn else ("attach", "send")
+    hint = style.dim("  or  ".join(f"roost {verb} {name}" for verb in verbs))
+    where = style.path(session.cwd)
+    return f"Started {style.bold(session.name)} ({session.id}): {agent} in {where}\n{hint}"
+
+
+def sent(reply: api.Sent, style: Style) -> str:
+    name = style.bold(reply.session.name)
+    if reply.turn and reply.turn.delivery == "waiting":
+        return f"Queued for {name} ({reply.session.queued} waiting)"
+    if reply.turn and reply.turn.error:
+        return f"{name} refused it: {safe(reply.turn.error)}"
+    return f"Sent to {name}"
+
+
+def answer(reply: api.Sent, style: Style) -> str:
+    """What `--wait` prints: the answer alone, so that it can be piped."""
+    if reply.turn and reply.turn.status == "interrupted":
+        return f"{style.markdown(reply.turn.text)}\n{style.paint('red', '✗ interrupted')}".lstrip()
+    return style.markdown(reply.turn.text) if reply.turn else ""
+
+
+def waited(reply: api.Many, style: Style) -> str:
+    blocks = []
+    for one in reply.sessions:
+        text = style.markdown(one.last_turn.text) if one.last_turn else ""
+        blocks.append(f"{style.bold(one.name)}: {state(one, style)}\n{text}".rstrip())
+    return "\n\n".join(blocks)
+
+
+def changed(reply: api.One, style: Style) -> str:
+    session = reply.session
+    if session.runtime.reason == "removed":
+        return f"Removed {style.bold(session.name)}"
+    _, _, leftovers = session.runtime.reason.partition("; ")
+    notes = [f"{session.queued} queued" if session.queued else "", safe(leftovers)]
+    return ", ".join(filter(None, [f"{style.bold(session.name)}: {state(session, style)}", *notes]))
+
+
+def resumed(reply: api.Resumed, style: Style) -> str:
+    rows = [
+        changed(api.One(one), style) + (f"\n  {next_step(one)}" if one.reason == IN_DOUBT else "")
+        for one in reply.sessions
+    ]
+    return "\n".join(rows) or "No session is lost."
+
+
+def waiting(reply: api.Waiting, style: Style) -> str:
+    closed = "\n".join(inbox.closed(item, style) for item in reply.items if item.state != "pending")
+    blocks = [
+        f"{inbox.card(item, style)}\n  {style.dim(inbox.next_step(item))}"
+        for item in reply.items
+        if item.state == "pending"
+    ]
+    blocks += (
+        f"{style.bold(one.name)}  {state(one, style)}\n{indent(safe(one.reason), '    ')}\n"
+        f"  {style.dim(next_step(one))}"
+        for one in reply.sessions
+    )
+    return "\n\n".join(filter(None, [closed, *(blocks or ["Nothing needs you."])]))
+
+
+def inspected(reply: api.Inspected, style: Style) -> str:
+    session, runtime, turn = reply.session, reply.session.runtime, reply.session.last_turn
+    pids = f", keeper {runtime.keeper_pid}, agent {runtime.agent_pid}" if runtime.keeper_pid else ""
+    return style.facts(
+        {
+            "name": style.bold(session.name),
+            "id": session.id,
+            "agent": safe(" ".join(filter(None, (session.agent, session.model, session.effort)))),
+            "directory": style.path(session.cwd),
+            "state": state(session, style),
+            "reason": line(session.reason, style.columns * 2),
+            "next": next_step(session) if session.state == "needs_action" else None,
+            "runtime": f"{runtime.state}, generation {runtime.generation}{pids}",
+            "approvals": session.approvals + (", read-only" if session.read_only else ""),
+            "last turn": turn and f"{turn.number or '-'}, {turn.status}",
+            "queued": session.queued or None,
+            "subagents": len(session.subagents) or None,
+            "items": " ".join(item.id for item in reply.items),
+            "usage": usage(session.usage),
+            "conversation": safe(session.conversation or ""),
+            "cursor": reply.cursor,
+        }
+    )
+
+
+def usage(used: api.Usage) -> str:
+    parts = [_cost(used)]
+    if used.input_tokens or used.output_tokens:
+        parts.insert(0, f"{used.input_tokens:,} tokens in, {used.output_tokens:,} out")
+    if used.context_used and used.context_window:
+        parts.append(f"context {used.context_used / used.context_window:.0%} full")
+    return ", ".join(filter(None, parts))
+
+
+def shown(reply: api.Shown, style: Style) -> str:
+    transcript, session = Transcript(style), reply.session
+    body = transcript.page(reply.events) + transcript.flushed()
+    numbers = sorted({turn.number or 0 for turn in reply.turns[:1] + reply.turns[-1:]})
+    which = f"turn {'–'.join(map(str, numbers))}" if numbers else "no turn yet"
+    about = ", ".join(filter(None, (which, usage(session.usage))))
+    return (
+        f"{style.bold(session.name)}: {state(session, style)}  {style.dim(about)}\n\n{body}".strip()
+    )
+
+
+def page(reply: api.Page, style: Style) -> str:
+    rows = []
+    for event in map(api.parse_event, reply.events):
+        own = (name for name in event.__struct_fields__ if name not in _ENVELOPE)
+        values = " ".join(str(value) for name in own if (value := getattr(event, name)))
+        rows.append(
+            (str(event.seq), time.strftime("%X", time.localtime(event.at)), event.kind, values)
+        )
+    footer = style.dim(f"{count(len(rows), 'event')}; cursor {reply.cursor}")
+    return f"{style.table(('SEQ', 'AT', 'KIND', ''), rows)}\n{footer}" if rows else footer
+
+
+def _cost(used: api.Usage) -> str:
+    return "" if used.cost is None else f"${used.cost:.2f}"

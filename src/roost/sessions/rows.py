@@ -1,0 +1,161 @@
+"""Sessions, generations and turns as they are stored, and finding them."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from roost.agents.api import Options
+from roost.core.config import Approvals
+from roost.core.errors import Code, RoostError
+from roost.core.store import Reader
+from roost.sessions.api import RuntimeState
+from roost.sessions.names import fold
+
+# Why a generation is being ended on purpose.
+Ending = Literal["stop", "remove", "broken"]
+
+_options = msgspec.json.Decoder(Options).decode
+_words = msgspec.json.Decoder(list[str]).decode
+
+
+class SessionRow(Struct):
+    id: str
+    name: str
+    folded: str
+    agent: str
+    protocol: str
+    cwd: str
+    options: bytes
+    approvals: Approvals
+    parent: str | None
+    created: float
+    updated: float
+    conversation: str | None = None
+    fork_of: str | None = None
+    carried: bytes = b"{}"
+    clean_exit: bool = False
+    model: str | None = None
+    commands: bytes = b"[]"
+    runtime: RuntimeState = "ended"
+    runtime_reason: str = ""
+    generation: int = 0
+    ready: bool = False
+    last_turn: str | None = None
+    subagents: bytes = b"[]"
+    usage: bytes = b"{}"
+
+    def chosen(self) -> Options:
+        return _options(self.options)
+
+    def running_subagents(self) -> list[str]:
+        return _words(self.subagents)
+
+    def slash_commands(self) -> list[str]:
+        return _words(self.commands)
+
+
+class GenerationRow(Struct):
+    id: str
+    session: str
+    adapter: bytes = b""
+    offset: int = 0
+    skipping: bool = False
+    inputs: int = 0
+    ending: Ending | None = None
+    why: str = ""
+    keeper_pid: int | None = None
+    keeper_started: float | None = None
+    agent_pid: int | None = None
+    agent_started: float | None = None
+
+
+class TurnRow(Struct):
+    id: str
+    session: str
+    position: int
+    number: int | None = None
+    state: str = "queued"
+    steer: bool = False
+    sender: str | None = None
+    input: int | None = None
+    joined: str | None = None
+    first_seq: int | None = None
+    last_seq: int | None = None
+    error: str = ""
+    text: str = ""
+    output: bytes | None = None
+    schema: bytes | None = None
+
+
+def session(store: Reader, id: str) -> SessionRow:
+    if row := store.first(SessionRow, "SELECT * FROM sessions WHERE id = ?", id):
+        return row
+    raise RoostError(Code.NOT_FOUND, f"the session {id} has been removed")
+
+
+def find(store: Reader, given: str) -> SessionRow:
+    """The session with this id or name, or else the only one whose id starts so."""
+    folded = fold(given)
+    if row := store.first(SessionRow, "SELECT * FROM sessions WHERE ?1 IN (id, folded)", folded):
+        return row
+    sql = "SELECT * FROM sessions WHERE id > ?1 AND id < ?1 || 'z' AND ?1 != '' LIMIT 20"
+    match store.all(SessionRow, sql, folded):
+        case [row]:
+            return row
+        case []:
+            raise RoostError(
+                Code.NOT_FOUND, f"there is no session {given}", "Run `roost ls --all` to list them."
+            )
+        case several:
+            raise RoostError(
+                Code.AMBIGUOUS,
+                f"{given} could be {', '.join(f'{row.id} ({row.name})' for row in several)}",
+                "Give more of the id, or the name.",
+                candidates=[row.id for row in several],
+            )
+
+
+def sessions(store: Reader, ended: bool = False) -> list[SessionRow]:
+    where = "" if ended else "WHERE runtime != 'ended'"
+    return store.all(SessionRow, f"SELECT * FROM sessions {where} ORDER BY created")
+
+
+def generation(store: Reader, session: str) -> GenerationRow | None:
+    return store.first(GenerationRow, "SELECT * FROM generations WHERE session = ?", session)
+
+
+def generations(store: Reader) -> list[GenerationRow]:
+    return store.all(GenerationRow, "SELECT * FROM generations")
+
+
+def turn(store: Reader, id: str) -> TurnRow:
+    if row := store.first(TurnRow, "SELECT * FROM turns WHERE id = ?", id):
+        return row
+    raise RoostError(Code.NOT_FOUND, f"there is no turn {id}; its session may have been removed")
+
+
+def message(store: Reader, turn: TurnRow) -> str:
+    text: str = store.value("SELECT text FROM messages WHERE turn = ?", turn.id)
+    return text
+
+
+def open_turns(store: Reader, session: str) -> list[TurnRow]:
+    """The turns that are not over, in the queue's order."""
+    return store.all(
+        TurnRow,
+        """SELECT * FROM turns
+        WHERE session = ? AND state IN ('queued', 'sent', 'running', 'unknown')
+        ORDER BY position""",
+        session,
+    )
+
+
+def numbered_turns(store: Reader, session: str, first: int, last: int) -> list[TurnRow]:
+    sql = "SELECT * FROM turns WHERE session = ? AND number BETWEEN ? AND ? ORDER BY number"
+    return store.all(TurnRow, sql, session, first, last)
+
+
+def turns_begun(store: Reader, session: str) -> int:
+    begun: int = store.value("SELECT max(number) FROM turns WHERE session = ?", session) or 0
+    return begun

@@ -1,0 +1,249 @@
+"""The operations that launch an agent: new, fork, resume and recover.
+
+Each works out its launch in a thread, commits to it, and then waits for the agent's handshake, so
+that a missing login or transcript is the command's own error.
+"""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+
+import msgspec
+
+from roost.agents import choice
+from roost.agents.api import Options
+from roost.agents.catalog import BUILT_IN
+from roost.core import config, log
+from roost.core.calls import Call, Origin, handles
+from roost.core.errors import Code, RoostError
+from roost.sessions import api, authority, launches, messages, names, rows, views
+from roost.sessions.engine import Engine
+from roost.sessions.launches import Plan
+from roost.sessions.rows import SessionRow
+
+# After this long a command returns with the agent still starting; its messages stay queued.
+HANDSHAKE = 20.0
+SETTLE = 10.0  # longer than a stop can take
+
+
+class Starting:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._store = engine.store
+
+    @handles(api.New)
+    async def new(self, request: api.New, call: Call) -> api.Sent:
+        sent: api.Sent | None = call.earlier()
+        if sent is None:
+            parent = rows.session(self._store, call.caller.session) if call.caller.session else None
+            row, plan = await asyncio.to_thread(self._draft, request, call.origin, parent)
+            authority.require_no_more(self._store, call.caller, row, bool(request.arguments))
+            sent = call.commit(lambda: self._create(row, plan, request.name, request.text, call))
+        session = await self._up(sent.session.id)
+        turn = sent.turn and views.turn(self._store, rows.turn(self._store, sent.turn.id))
+        return api.Sent(session, turn, log.cursor(session.id, 0))
+
+    def _draft(
+        self, request: api.New, origin: Origin, parent: SessionRow | None
+    ) -> tuple[SessionRow, Plan]:
+        settings = config.load(self._engine.home.config)
+        given = request.agent
+        spec = (
+            choice.default(settings, origin.variables()) if given is None else choice.parse(given)
+        )
+        agent = choice.named(settings, spec.name)
+        options = Options(
+            model=request.model or spec.model or agent.settings.model,
+            effort=request.effort or spec.effort or agent.settings.effort,
+            read_only=request.read_only or bool(parent and parent.chosen().read_only),
+            plan=request.plan,
+            schema=request.schema,
+            arguments=(*agent.settings.args, *request.arguments),
+        )
+        row = SessionRow(
+            id=secrets.token_hex(6),
+            name="",
+            folded="",
+            agent=agent.name,
+            protocol=agent.profile.protocol,
+            cwd=launches.directory(origin, request.cwd),
+            options=msgspec.json.encode(options),
+            approvals=request.approvals or (parent or settings).approvals,
+            parent=parent.id if parent else None,
+            created=time.time(),
+            updated=time.time(),
+        )
+        if request.schema is not None:
+            messages.check_schema(request.schema)
+        if request.text is not None:
+            messages.check(row, request.text)
+        return row, launches.plan(self._engine.home, settings, row, origin)
+
+    @handles(api.Fork)
+    async def fork(self, request: api.Fork, call: Call) -> api.One:
+        forked: api.One | None = call.earlier()
+        if forked is None:
+            source = rows.find(self._store, request.session)
+            if call.caller.session != source.id:
+                authority.require_control(call.caller, source)
+            row = _copy(source, call.caller.session)
+            plan = await self._plan(row, call)
+            forked = call.commit(
+                lambda: api.One(self._create(row, plan, request.name, None, call).session)
+            )
+        return api.One(await self._up(forked.session.id))
+
+    def _create(
+        self, row: SessionRow, plan: Plan, name: str | None, text: str | None, call: Call
+    ) -> api.Sent:
+        if name is None:
+            row.name = names.made_from(self._store, text or "", row.name or row.agent)
+        else:
+            row.name = names.chosen(self._store, name)
+        row.folded = names.fold(row.name)
+        self._store.insert("sessions", row)
+        with self._engine.conversation(row) as conversation:
+            self._engine.launch(conversation, plan)
+            schema = row.chosen().schema
+            turn = conversation.turns.add(text, call.caller.name, schema=schema) if text else None
+        return api.Sent(
+            views.session(self._store, row), views.turn(self._store, turn) if turn else None
+        )
+
+    @handles(api.Resume)
+    async def resume(self, request: api.Resume, call: Call) -> api.Resumed:
+        if request.all == (request.session is not None):
+            raise RoostError(Code.INVALID_INPUT, "name one session to resume, or give --all")
+        if request.session is not None:
+            return await self._resume_one(request.session, call)
+        failures: dict[str, str] = {}
+        resumed: api.Resumed | None = call.earlier()
+        if resumed is None:
+            await self._engine.settled(None, SETTLE)
+            plans = {}
+            for row in rows.sessions(self._store):
+                try:
+                    if row.runtime == "lost":
+                        plans[row.id] = (row, await self._plan(row, call))
+                except RoostError as error:
+                    failures[row.name] = error.message
+            resumed = call.commit(
+                lambda: api.Resumed(None, [self._relaunch(*both) for both in plans.values()])
+            )
+        sessions, deadline = [], time.monotonic() + HANDSHAKE
+        for session in resumed.sessions:
+            try:
+                sessions.append(await self._up(session.id, deadline - time.monotonic()))
+            except RoostError as error:
+                failures[session.name] = error.message
+        if failures:
+            raise RoostError(
+                Code.FAILED,
+                f"resumed {len(sessions)}, but not:"
+                + "".join(f"\n  {name}: {why}" for name, why in failures.items()),
+                "Mend each cause and resume again, or `roost stop` the ones you no longer want.",
+                resumed=[session.id for session in sessions],
+                failed=failures,
+            )
+        return api.Resumed(None, sessions)
+
+    async def _resume_one(self, name: str, call: Call) -> api.Resumed:
+        resumed: api.Resumed | None = call.earlier()
+        if resumed is None:
+            row, plan = await self._revival(name, call)
+            resumed = call.commit(lambda: api.Resumed(None, [self._relaunch(row, plan)]))
+        session = await self._up(resumed.sessions[0].id)
+        return api.Resumed(session, [session])
+
+    @handles(api.Recover)
+    async def recover(self, request: api.Recover, call: Call) -> api.One:
+        if request.resend == request.abandon:
+            raise RoostError(Code.INVALID_INPUT, "give either --resend or --abandon")
+
+        def decide(row: SessionRow, plan: Plan | None) -> api.One:
+            with self._engine.conversation(rows.session(self._store, row.id)) as conversation:
+                if not (unknown := conversation.turns.where("unknown")):
+                    raise RoostError(Code.CONFLICT, f"{row.name} has no message in doubt")
+                for turn in unknown:
+                    if request.resend:
+                        conversation.turns.repeat(turn)
+                    else:
+                        conversation.turns.drop(turn, "abandoned")
+                conversation.advance()
+            return api.One(self._relaunch(row, plan))
+
+        recovered: api.One | None = call.earlier()
+        if recovered is None:
+            row, plan = await self._revival(request.session, call, launch=request.resend)
+            recovered = call.commit(lambda: decide(row, plan))
+        return api.One(await self._up(recovered.session.id)) if request.resend else recovered
+
+    async def _revival(
+        self, name: str, call: Call, launch: bool = True
+    ) -> tuple[SessionRow, Plan | None]:
+        """A session, and the plan to launch it if it has no process."""
+        id = rows.find(self._store, name).id
+        await self._engine.settled([id], SETTLE)
+        row = rows.session(self._store, id)
+        dead = rows.generation(self._store, id) is None
+        return row, await self._plan(row, call) if launch and dead else None
+
+    def _relaunch(self, planned: SessionRow, plan: Plan | None) -> api.Session:
+        """Launch, unless another caller has since the plan was made: one process at a time."""
+        row = rows.session(self._store, planned.id)
+        if plan and row.generation == planned.generation:
+            with self._engine.conversation(row) as conversation:
+                self._engine.launch(conversation, plan)
+        return views.session(self._store, row, brief=True)
+
+    async def _plan(self, row: SessionRow, call: Call) -> Plan:
+        home, origin = self._engine.home, call.origin
+        return await asyncio.to_thread(
+            lambda: launches.plan(home, config.load(home.config), row, origin)
+        )
+
+    async def _up(self, id: str, seconds: float = HANDSHAKE) -> api.Session:
+        """The session, once its agent is ready. Raises with the cause when it could not start."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while rows.generation(self._store, id) and not rows.session(self._store, id).ready:
+                    await self._engine.log.changed([id])
+        row = rows.session(self._store, id)
+        if row.runtime == "lost" and not row.ready:
+            login = BUILT_IN[row.agent].login if row.agent in BUILT_IN else ""
+            raise RoostError(
+                Code.FAILED,
+                f"{row.agent} could not {'resume' if row.conversation else 'start'}: "
+                f"{row.runtime_reason}",
+                (f"If it needs a login, run `{login}`. " if login else "")
+                + f"{row.name} is kept with its messages: `roost resume` tries again, "
+                "and `roost rm --force` discards it.",
+                session=id,
+            )
+        return views.session(self._store, row, brief=True)
+
+
+def _copy(source: SessionRow, parent: str | None) -> SessionRow:
+    if not (conversation := source.conversation or source.fork_of):
+        raise RoostError(
+            Code.CONFLICT,
+            f"{source.name} has had no turn yet, so there is nothing to fork",
+            "Start another with `roost new`.",
+        )
+    return SessionRow(
+        id=secrets.token_hex(6),
+        name=f"{source.name}-fork",
+        folded="",
+        agent=source.agent,
+        protocol=source.protocol,
+        cwd=source.cwd,
+        options=source.options,
+        approvals=source.approvals,
+        parent=parent,
+        created=time.time(),
+        updated=time.time(),
+        fork_of=conversation,
+        carried=source.carried,
+        clean_exit=source.clean_exit,
+    )

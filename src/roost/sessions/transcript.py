@@ -1,0 +1,169 @@
+"""Events as a transcript for people. Pure, so `show`, `watch` and `attach` all read alike."""
+
+from collections.abc import Iterable
+
+from msgspec import Raw
+
+from roost.agents import api as agent
+from roost.core.events import Event
+from roost.core.style import Style, count, indent, line, safe
+from roost.inbox import render as inbox
+from roost.inbox.api import Answered, Asked, Withdrawn
+from roost.sessions import api
+
+RESULT_LINES = 3  # of a tool's output; --json has all of it
+DIFF_LINES = 40
+_DOING: dict[str, str | None] = {
+    **dict.fromkeys(("turn_started", "text", "tool_result", "answered", "withdrawn"), "working"),
+    "reasoning": "thinking",
+    "tool_call": "running a tool",
+    "asked": "waiting for you",
+    "turn_ended": None,
+}
+_MARKS = {"pending": "○", "running": "◐", "done": "●"}
+
+
+class Transcript:
+    """Feed it events, and print what comes back.
+
+    Prose is held until a Markdown block is complete, since it cannot be drawn before that; `tail`
+    is what is being held.
+    """
+
+    def __init__(self, style: Style, asking: bool = False) -> None:
+        self._style = style
+        self._asking = asking  # whether someone else shows each item, in order to ask about it
+        self._message: tuple[str, str] | None = None
+        self._lines: list[str] = []
+        self._partial = ""
+        self._fence = ""
+        self._diff = ""
+        self.asked: set[str] = set()  # the items seen so far
+        self.doing: str | None = None  # a word for a spinner, while a turn runs
+
+    @property
+    def tail(self) -> list[str]:
+        return [*self._lines, self._partial]
+
+    def page(self, events: Iterable[Raw]) -> str:
+        blocks = (block for event in events for block in self._feed(api.parse_event(event)))
+        return "".join(f"{block}\n" for block in blocks)
+
+    def flushed(self) -> str:
+        """The tail, drawn as it stands."""
+        return "".join(f"{block}\n" for block in self._flush())
+
+    def _feed(self, event: Event) -> list[str]:
+        self.doing = _DOING.get(event.kind, self.doing) if event.turn else self.doing
+        if isinstance(event, Asked):
+            self.asked.add(event.item)
+        if isinstance(event, agent.Text | agent.Reasoning):
+            shown = self._flush() if self._message != (event.kind, event.message) else []
+            self._message = (event.kind, event.message)
+            return shown + self._prose(event.text)
+        block = self._block(event)
+        ends_prose = block or isinstance(event, api.TurnEnded | Asked)
+        return [*(self._flush() if ends_prose else []), *([block] if block else [])]
+
+    def _flush(self) -> list[str]:
+        text = "\n".join(self.tail)
+        self._lines, self._partial, self._fence = [], "", ""
+        return self._drawn(text)
+
+    def _prose(self, text: str) -> list[str]:
+        shown = []
+        *complete, self._partial = (self._partial + text).split("\n")
+        for row in complete:
+            # An unindented line after a blank one begins a new block, except inside a code fence.
+            if not self._fence and row[:1].strip() and self._lines and not self._lines[-1].strip():
+                shown += self._drawn("\n".join(self._lines))
+                self._lines = []
+            self._lines.append(row)
+            self._fence = _fence_after(self._fence, row.strip())
+        return shown
+
+    def _drawn(self, text: str) -> list[str]:
+        if not text.strip():
+            return []
+        if self._message and self._message[0] == "reasoning":
+            return [self._style.dim(indent(safe(text.strip()), "┊ "))]
+        return [self._style.markdown(text) + "\n"]
+
+    def _block(self, event: Event) -> str:
+        style, room = self._style, max(self._style.columns - 6, 20)
+        match event:
+            case api.User():
+                return style.paint("cyan", indent(safe(event.text.rstrip()), "> ")) + "\n"
+            case api.Queued():
+                return style.dim(f"  queued: {line(event.preview, room - 8)}")
+            case agent.ToolCall():
+                return self._call(event, room)
+            case agent.ToolResult():
+                return self._result(event, room)
+            case Asked() if not self._asking:
+                return self._asked(event, room)
+            case Answered():
+                return f"  {inbox.verdict(event.answer, event.by, style)}"
+            case Withdrawn():
+                return style.dim(f"  {event.item} withdrawn: {line(event.why, room - 16)}")
+            case agent.Subagent():
+                about = line(event.title or event.text, room - 20)
+                return f"{style.paint('blue', '◆')} subagent {event.status}  {style.dim(about)}"
+            case agent.Plan():
+                rows = (f"  {_MARKS[step.status]} {line(step.text, room)}" for step in event.steps)
+                return "\n".join(rows)
+            case agent.Compacted():
+                return style.dim("  the conversation was compacted")
+            case agent.Notice():
+                return style.paint("yellow", f"! {safe(event.text)}")
+            case agent.Unread():
+                return style.dim(
+                    "  " + line(f"not understood ({event.why}): {event.text[:room]}", room)
+                )
+            case api.TurnEnded() if event.status != "done":
+                why = f": {safe(event.error)}" if event.error else ""
+                return style.paint("red", f"✗ {event.status}{why}") + "\n"
+            case api.RuntimeChanged() if event.state != "live" or event.generation > 1:
+                why = f": {safe(event.reason)}" if event.reason else ""
+                return style.paint("yellow", f"— {event.state}{why}")
+        return ""
+
+    def _call(self, call: agent.ToolCall, room: int) -> str:
+        style, name = self._style, line(call.name, room // 2)
+        mark = style.paint("blue", "  ◇") if call.subagent else style.paint("green", "●")
+        head = f"{mark} {style.bold(name)}  {line(call.summary, room - len(name))}".rstrip()
+        self._diff = ""
+        if not call.diff:
+            return head
+        rows = call.diff.rstrip("\n").split("\n")
+        shown = style.diff("\n".join(rows[:DIFF_LINES]))
+        if len(rows) > DIFF_LINES:
+            shown += style.dim(f"\n… {count(len(rows) - DIFF_LINES, 'more line')}")
+        else:
+            self._diff = call.diff
+        return f"{head}\n{indent(shown, '    ')}"
+
+    def _result(self, result: agent.ToolResult, room: int) -> str:
+        text = result.text.strip() or ("failed" if result.failed else "")
+        if not text:
+            return ""
+        rows = [line(row, room) for row in text.split("\n", RESULT_LINES)[:RESULT_LINES]]
+        if (more := text.count("\n") + 1 - RESULT_LINES) > 0:
+            rows.append(f"… {count(more, 'more line')}")
+        return self._style.paint("red" if result.failed else "dim", indent("\n".join(rows), "    "))
+
+    def _asked(self, asked: Asked, room: int) -> str:
+        request = asked.request
+        head = f"{self._style.paint('yellow', f'? {asked.item}')}  {line(request.title, room - 8)}"
+        if request.text == self._diff:
+            return head  # the call just above showed all of it
+        return f"{head}\n{indent(inbox.body(request, self._style), '    ')}"
+
+
+def _fence_after(fence: str, row: str) -> str:
+    """The code fence that is open after this line."""
+    if fence:
+        return "" if row.startswith(fence) and not row.strip(fence[0]) else fence
+    if row.startswith(("```", "~~~")):
+        return row[: len(row) - len(row.lstrip(row[0]))]
+    return ""

@@ -1,0 +1,159 @@
+"""One session's turns, inside a transaction: the queue, and each move with its events."""
+
+import time
+import uuid
+from typing import Any
+
+import msgspec
+
+from roost.agents.api import Json, Text
+from roost.agents.signals import Ended
+from roost.core.log import Log, last_seq
+from roost.core.store import Store
+from roost.core.style import line
+from roost.sessions import rows
+from roost.sessions.api import Queued, TurnEnded, TurnStarted, User
+from roost.sessions.rows import SessionRow, TurnRow
+from roost.sessions.states import SHOWN, TURN
+
+PREVIEW = 80
+_text = msgspec.json.Decoder(Text).decode
+
+
+class Turns:
+    def __init__(self, store: Store, log: Log, session: SessionRow) -> None:
+        self._store = store
+        self._log = log
+        self._session = session
+        self.open = rows.open_turns(store, session.id)
+
+    def where(self, state: str) -> list[TurnRow]:
+        return [turn for turn in self.open if turn.state == state]
+
+    @property
+    def running(self) -> TurnRow | None:
+        return next(iter(self.where("running")), None)
+
+    def sent(self, id: str) -> TurnRow | None:
+        return next((turn for turn in self.where("sent") if turn.id == id), None)
+
+    def add(
+        self, text: str, sender: str, steer: bool = False, schema: Json | None = None
+    ) -> TurnRow:
+        encoded = None if schema is None else msgspec.json.encode(schema)
+        turn = self._insert(sender=sender, steer=steer, schema=encoded)
+        self._store.run("INSERT INTO messages VALUES (?, ?)", turn.id, text)
+        if self.open == [turn]:
+            self._make_last(turn)
+        elif not steer:
+            self._log.append(turn.session, turn.id, Queued(line(text, PREVIEW), sender))
+        return turn
+
+    def begin_unprompted(self) -> None:
+        self.take(self._insert())
+
+    def repeat(self, turn: TurnRow) -> None:
+        """Queue an unknown turn's message again, in its place.
+
+        The copy has a new id, because an agent that did get the first would ignore its double.
+        """
+        self.drop(turn, "sent again as another turn")
+        again = self._insert(position=turn.position, sender=turn.sender, schema=turn.schema)
+        self._store.run(
+            "INSERT INTO messages SELECT ?, text FROM messages WHERE turn = ?", again.id, turn.id
+        )
+        self.open.sort(key=lambda open_turn: open_turn.position)
+        self._make_last(again)
+
+    def _insert(self, **columns: Any) -> TurnRow:
+        columns.setdefault("position", self.open[-1].position + 1 if self.open else 0)
+        turn = TurnRow(str(uuid.uuid4()), self._session.id, **columns)
+        self._store.insert("turns", turn)
+        self.open.append(turn)
+        return turn
+
+    def send(self, turn: TurnRow, input: int) -> None:
+        self._move(turn, "send", input=input)
+        if not self.running:
+            self._make_last(turn)
+
+    def take(self, turn: TurnRow) -> None:
+        """The agent has the message, or began a turn that needs none."""
+        if running := self.running:
+            self._move(turn, "join", joined=running.id)
+        else:
+            number = rows.turns_begun(self._store, turn.session) + 1
+            first = self._log.append(turn.session, turn.id, TurnStarted(number))
+            self._move(turn, "begin", number=number, first_seq=first)
+            self._make_last(turn)
+        if turn.sender is not None:
+            said = User(rows.message(self._store, turn), turn.sender, steered=running is not None)
+            self._log.append(turn.session, (running or turn).id, said)
+
+    def give_back(self, turn: TurnRow) -> None:
+        self._move(turn, "return", steer=False, input=None)
+
+    def reject(self, turn: TurnRow, why: str) -> None:
+        if not self.running:
+            self._make_last(turn)
+        self._end(turn, "reject", why)
+
+    def drop(self, turn: TurnRow, why: str) -> None:
+        self._end(turn, "drop", why)
+
+    def lose(self, turn: TurnRow, why: str) -> None:
+        self._move(turn, "lose", error=why)
+
+    def finish(self, turn: TurnRow, ended: Ended) -> None:
+        written = self._last_message(turn)
+        text = written if ended.text is None else ended.text
+        if text and not written and ended.status == "done":
+            self._log.append(turn.session, turn.id, Text(text))
+        status, error, output = ended.status, ended.error, None
+        if turn.schema and status == "done":
+            value, error = _by_schema(msgspec.json.decode(turn.schema), ended.output, text)
+            status, output = ("failed", None) if error else (status, msgspec.json.encode(value))
+        self._end(turn, status, error, text=text, output=output)
+
+    def _last_message(self, turn: TurnRow) -> str:
+        events = self._store.run(
+            "SELECT body FROM events WHERE session = ? AND seq > ? AND kind = 'text' "
+            "ORDER BY seq DESC",
+            *(turn.session, turn.first_seq),
+        )
+        pieces: list[Text] = []
+        for (body,) in events:
+            piece = _text(body)
+            if pieces and piece.message != pieces[0].message:
+                break
+            pieces.append(piece)
+        events.close()
+        return "".join(piece.text for piece in reversed(pieces))
+
+    def _end(self, turn: TurnRow, move: str, error: str, **columns: object) -> None:
+        last = last_seq(self._store, turn.session) + 1
+        self._move(turn, move, error=error, last_seq=last, **columns)
+        self._log.append(turn.session, turn.id, TurnEnded(SHOWN[turn.state][0], error))
+
+    def _move(self, turn: TurnRow, move: str, **columns: object) -> None:
+        self._store.update("turns", turn, state=TURN.after(turn.state, move), **columns)
+        self._store.update("sessions", self._session, updated=time.time())
+        self._log.touch(turn.session)
+        if turn.state not in TURN.table:
+            self.open.remove(turn)
+
+    def _make_last(self, turn: TurnRow) -> None:
+        self._store.update("sessions", self._session, last_turn=turn.id)
+
+
+def _by_schema(schema: Json, output: Any, text: str) -> tuple[Any, str]:
+    """The answer as a value, or why it is none. Agents pass a schema on without enforcing it."""
+    from roost.core import schemas
+
+    if output is None:
+        try:
+            output = msgspec.json.decode(text)
+        except msgspec.DecodeError:
+            return None, "the answer does not fit the schema: it is not JSON"
+    why = schemas.misfit(schema, output)
+    return output, f"the answer does not fit the schema: {why}" if why else ""

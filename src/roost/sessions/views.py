@@ -1,0 +1,115 @@
+"""From rows to the sessions and turns that users see, with who must act next."""
+
+import msgspec
+
+from roost.core.store import Reader
+from roost.core.style import count
+from roost.sessions import rows
+from roost.sessions.api import IN_DOUBT, NEEDS_YOU, Runtime, Session, State, Turn, Usage
+from roost.sessions.rows import SessionRow, TurnRow
+from roost.sessions.states import SHOWN
+
+# Where many sessions are listed, each answer is cut to this; `show` and `wait` give it whole.
+BRIEF = 2000
+_RANK = dict.fromkeys(NEEDS_YOU, 0) | {"working": 1}
+
+usage = msgspec.json.Decoder(Usage).decode
+
+
+def turn(store: Reader, row: TurnRow, brief: bool = False) -> Turn:
+    if row.joined:
+        row = rows.turn(store, row.joined)
+    status, delivery = SHOWN[row.state]
+    cut = brief and len(row.text) > BRIEF
+    return Turn(
+        id=row.id,
+        number=row.number,
+        status=status,
+        delivery=delivery,
+        text=f"{row.text[:BRIEF]}… ({len(row.text) - BRIEF} more characters)" if cut else row.text,
+        output=msgspec.json.decode(row.output) if row.output else None,
+        error=row.error,
+    )
+
+
+def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
+    # The conditions repeat those of the partial indexes, so finished work is never read.
+    turns, item, keeper_pid, agent_pid = store.run(
+        """SELECT
+            (SELECT group_concat(state) FROM turns
+                WHERE session = ?1 AND state IN ('queued', 'sent', 'running', 'unknown')),
+            (SELECT kind || ' ' || title FROM items
+                WHERE session = ?1 AND state = 'pending' ORDER BY asked LIMIT 1),
+            keeper_pid, agent_pid
+        FROM (SELECT 1) LEFT JOIN generations ON session = ?1""",
+        row.id,
+    ).fetchone()
+    open_turns = turns.split(",") if turns else []
+    last = turn(store, rows.turn(store, row.last_turn), brief) if row.last_turn else None
+    options, subagents = row.chosen(), row.running_subagents()
+    state, reason = attention(row, open_turns, item, len(subagents), last)
+    return Session(
+        id=row.id,
+        name=row.name,
+        agent=row.agent,
+        cwd=row.cwd,
+        state=state,
+        reason=reason,
+        last_turn=last,
+        runtime=Runtime(row.runtime, row.runtime_reason, row.generation, keeper_pid, agent_pid),
+        usage=usage(row.usage),
+        queued=open_turns.count("queued"),
+        subagents=subagents,
+        model=row.model or options.model,
+        effort=options.effort,
+        approvals=row.approvals,
+        read_only=options.read_only,
+        conversation=row.conversation,
+        parent=row.parent,
+        created_at=row.created,
+        updated_at=row.updated,
+    )
+
+
+def listing(store: Reader, ended: bool = False) -> list[Session]:
+    """Those that need a person first, then those at work; within each, the oldest first."""
+    found = [session(store, row, brief=True) for row in rows.sessions(store, ended)]
+    return sorted(found, key=lambda one: (one.runtime.state == "ended", _RANK.get(one.state, 2)))
+
+
+def needing_action(store: Reader) -> list[Session]:
+    """Unended sessions that wait for a person without having an item."""
+    candidates = store.all(
+        SessionRow,
+        """SELECT sessions.* FROM sessions LEFT JOIN turns ON turns.id = last_turn
+        WHERE runtime != 'ended' AND (runtime != 'live' OR state != 'done') ORDER BY created""",
+    )
+    found = (session(store, row, brief=True) for row in candidates)
+    return [one for one in found if one.state == "needs_action"]
+
+
+def attention(
+    row: SessionRow, open_turns: list[str], item: str | None, subagents: int, last: Turn | None
+) -> tuple[State, str]:
+    """A session's state and the reason for it. The first rule that applies wins."""
+    if item:
+        kind, _, title = item.partition(" ")
+        return "needs_approval" if kind == "approval" else "needs_answer", title
+    if "unknown" in open_turns:
+        return "needs_action", IN_DOUBT
+    if row.runtime in ("lost", "incompatible"):
+        return "needs_action", row.runtime_reason
+    if row.runtime == "reconnecting":
+        return "unknown", row.runtime_reason
+    if row.runtime == "live" and (open_turns or subagents):
+        notes = [] if row.ready else ["starting"]
+        notes += [f"{len(open_turns) - 1} queued"] if len(open_turns) > 1 else []
+        notes += [count(subagents, "subagent")] if subagents else []
+        return "working", ", ".join(notes)
+    if last is None:
+        return "idle", ""
+    if last.status == "failed":
+        return "needs_action", last.error
+    if last.status == "done":
+        return "done", ""
+    return "aborted", last.error or "interrupted"

@@ -1,0 +1,115 @@
+"""Waiting for sessions and turns. A waiter holds nothing: it looks at the store when woken."""
+
+import asyncio
+import shlex
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+
+from roost.core.calls import Call, handles
+from roost.core.errors import Code, RoostError
+from roost.core.log import Log
+from roost.core.store import Store
+from roost.core.style import line
+from roost.inbox import items
+from roost.inbox.render import next_step
+from roost.sessions import api, messages, rows, views
+from roost.sessions.rows import SessionRow, TurnRow
+
+R = TypeVar("R")
+
+
+class Waiting:
+    def __init__(self, store: Store, log: Log) -> None:
+        self._store = store
+        self._log = log
+
+    @handles(api.Wait)
+    async def wait(self, request: api.Wait, call: Call) -> api.Many:
+        store = self._store
+        ids = list(dict.fromkeys(rows.find(store, name).id for name in request.sessions))
+
+        def outcome() -> api.Many | None:
+            found = [rows.session(store, id) for id in ids]
+            over = [row for row in found if not self._working(row)]
+            if not over or (len(over) < len(found) and not request.any):
+                return None
+            for row in over:
+                self._require_success(
+                    row, rows.turn(store, row.last_turn) if row.last_turn else None
+                )
+            return api.Many([views.session(store, row) for row in over])
+
+        return await self._until(outcome, ids, request)
+
+    @handles(api.AwaitTurn)
+    async def await_turn(self, request: api.AwaitTurn, call: Call) -> api.Sent:
+        store = self._store
+        id = rows.turn(store, request.turn).session
+
+        def outcome() -> api.Sent | None:
+            row, turn = rows.session(store, id), rows.turn(store, request.turn)
+            turn = rows.turn(store, turn.joined) if turn.joined else turn
+            # What its subagents go on to do, and the turns that they set off, are part of it.
+            others = rows.open_turns(store, id)
+            aftermath = row.running_subagents() or any(other.sender is None for other in others)
+            if self._working(row) and (turn.state in ("queued", "sent", "running") or aftermath):
+                return None
+            self._require_success(row, turn)
+            return api.Sent(views.session(store, row, brief=True), views.turn(store, turn))
+
+        return await self._until(outcome, [id], request)
+
+    async def _until(
+        self, outcome: Callable[[], R | None], ids: list[str], request: api.Wait | api.AwaitTurn
+    ) -> R:
+        try:
+            async with asyncio.timeout(request.timeout):
+                while (result := outcome()) is None:
+                    if not request.past_items:
+                        self._require_no_items(ids, request.seen)
+                    await self._log.changed(ids)
+        except TimeoutError:
+            names = ", ".join(rows.session(self._store, id).name for id in ids)
+            raise RoostError(
+                Code.TIMEOUT, f"the time ran out waiting for {names}", "The work goes on."
+            ) from None
+        return result
+
+    def _working(self, row: SessionRow) -> bool:
+        """Whether the session has work left that it will do without a person's command."""
+        states = [turn.state for turn in rows.open_turns(self._store, row.id)]
+        if row.runtime not in ("live", "reconnecting") or "unknown" in states:
+            return False
+        return bool(states or row.running_subagents())
+
+    def _require_success(self, row: SessionRow, turn: TurnRow | None) -> None:
+        if turn is None:
+            return
+        open_turns = rows.open_turns(self._store, row.id)
+        messages.require_certainty(self._store, row, open_turns)
+        shown = views.turn(self._store, turn)
+        cut_off = row.runtime == "lost" and (turn.state == "interrupted" or open_turns)
+        if cut_off or shown.status in ("queued", "running"):
+            raise messages.not_running(row, row.runtime_reason, Code.FAILED)
+        if shown.status == "failed":
+            raise RoostError(
+                Code.FAILED,
+                f"the turn of {row.name} failed: {turn.error}",
+                f"Run `roost show {shlex.quote(row.name)}` to see what happened.",
+                session=row.id,
+                turn=msgspec.to_builtins(shown),
+            )
+
+    def _require_no_items(self, ids: list[str], seen: list[str]) -> None:
+        pending = (row for id in ids for row in items.pending(self._store, id))
+        if waiting := [items.view(self._store, row) for row in pending if row.id not in seen]:
+            first = waiting[0]
+            raise RoostError(
+                Code.INTERACTION_REQUIRED,
+                f"{first.session_name} needs you: {first.title}: {line(first.text, 200)}",
+                f"See it whole with `roost inbox`, then: {next_step(first)}",
+                session=first.session,
+                items=msgspec.to_builtins(waiting),
+            )

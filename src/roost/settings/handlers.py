@@ -1,0 +1,96 @@
+"""The daemon's side of `roost config`."""
+
+import os
+from collections.abc import MutableMapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from roost.agents import choice
+from roost.core import config
+from roost.core.calls import Call, handles
+from roost.core.errors import Code, RoostError
+from roost.settings import api
+
+if TYPE_CHECKING:
+    from tomlkit import TOMLDocument
+
+
+class Settings:
+    """Replies to changes carry no value: they are stored, and a value may be a secret."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    @handles(api.Get)
+    def get(self, request: api.Get, call: Call) -> api.Setting:
+        value = msgspec.to_builtins(config.load(self._path))
+        for part in request.key.split(".") if request.key else []:
+            if not isinstance(value, dict) or part not in value:
+                raise self._absent(request.key or "")
+            value = value[part]
+        return api.Setting(self._path, request.key, value)
+
+    @handles(api.Set)
+    def set(self, request: api.Set, call: Call) -> api.Setting:
+        document = config.read(self._path)
+        table, name = _table(document, request.key)
+        table[name] = _value(request.value)
+        try:
+            settings = config.check(self._path, document)
+        except RoostError as error:
+            why = error.message.removeprefix(f"{self._path}: ")
+            raise RoostError(error.code, f"{request.key} was not changed: {why}") from error
+        if request.key == "agent":
+            choice.named(settings, choice.parse(request.value).name)
+        return self._save(document, request.key)
+
+    @handles(api.Unset)
+    def unset(self, request: api.Unset, call: Call) -> api.Setting:
+        document = config.read(self._path)
+        table, name = _table(document, request.key)
+        if table.pop(name, None) is None:
+            return api.Setting(self._path, request.key)
+        return self._save(document, request.key)
+
+    def _save(self, document: "TOMLDocument", key: str) -> api.Setting:
+        target = Path(self._path).resolve()  # it may be a link into the user's dotfiles
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.new")
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(document.as_string())
+            file.flush()
+            os.fsync(file)
+        draft.replace(target)
+        return api.Setting(self._path, key)
+
+    def _absent(self, key: str) -> RoostError:
+        return RoostError(Code.NOT_FOUND, f"{key} is not set", "`roost config get` lists them all.")
+
+
+def _table(document: "TOMLDocument", key: str) -> tuple[MutableMapping[str, Any], str]:
+    """The table that holds a dotted key, made if need be, and the key's last part."""
+    import tomlkit
+
+    *path, name = key.split(".")
+    table: Any = document
+    for depth, part in enumerate(path, 1):
+        table = table.setdefault(part, tomlkit.table(is_super_table=depth < len(path)))
+        if not isinstance(table, MutableMapping):
+            raise RoostError(Code.INVALID_INPUT, f"{'.'.join(path[:depth])} is not a table")
+    return table, name
+
+
+def _value(text: str) -> Any:
+    """Every setting is a string, an array or a table, so only the last two need TOML's syntax."""
+    import tomlkit
+
+    if not text.startswith(("[", "{")):
+        return text
+    try:
+        return tomlkit.value(text)
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise RoostError(
+            Code.INVALID_INPUT, f"that is not a TOML array or table: {error}"
+        ) from None
