@@ -24,14 +24,11 @@ class Approvals(tools.Tools):
         state, call = self.state, params["toolCall"]
         options = {option["kind"]: option for option in reversed(params["options"])}
         allow = options.get("allow_once") or options.get("allow_always")
-        handle = {
-            "allow": _choose(allow),
-            "deny": _choose(options.get("reject_once")),
-        }
+        handle = {"allow": _choose(allow), "deny": _choose(options.get("reject_once"))}
         # opencode asks one at a time, even about calls that a rejection has since ended.
         if not state.running or state.interrupting or call["toolCallId"] in state.finished:
             return self.respond(id, CANCELLED)
-        tool = self.track({**call, "status": None, "options": True})
+        tool = self.track(call, asking=True)
         kind = call.get("kind") or tool.kind
         request = _request(kind, tool)
         digest = _digest(kind, tool)
@@ -46,7 +43,7 @@ class Approvals(tools.Tools):
         return self._ask(waiting, request, {**handle, "digest": digest, "parent": tool.parent})
 
     def ask_form(self, id: int | str, params: Json) -> None:
-        if self.state.interrupting or not self.state.ready:
+        if self.state.interrupting or not self.state.running:
             return self.respond(id, {"action": "cancel"})
         schema, url = params.get("requestedSchema"), params.get("url")
         request = forms.form(self.state.agent, params["message"], schema, url)

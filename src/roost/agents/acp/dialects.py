@@ -1,13 +1,14 @@
 """What is particular to an agent, and cannot be learnt from its handshake."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 from roost.agents.adapter import Launch, Process, unsupported
-from roost.agents.api import Options
+from roost.agents.api import Json, Options
 
 
 class Dialect(Struct, kw_only=True, frozen=True):
@@ -15,14 +16,20 @@ class Dialect(Struct, kw_only=True, frozen=True):
     steers: bool = False  # a second prompt joins the running turn
     plugin: bool = False  # runs opencode.js, which acknowledges prompts and counts usage
     flags: bool = False  # takes --approval-mode and --model
+    loads_blank: bool = False  # loading a conversation that is gone succeeds, and replays nothing
     unlisted_commands: tuple[str, ...] = ()
     lacks: tuple[str, ...] = ()  # options that are refused before it is even started
+    chatter: str | None = None  # how a chunk begins that is its status, and not the model's words
+    model_wrapping: str = ""  # a pattern for what its model ids add to the name that users know
+
+    def model_name(self, id: str) -> str:
+        return re.sub(self.model_wrapping, "", id)
 
 
 DIALECTS = {
     "opencode": Dialect(read_only=True, steers=True, plugin=True, unlisted_commands=("compact",)),
-    "gemini": Dialect(flags=True),
-    "qwen": Dialect(flags=True),
+    "gemini": Dialect(flags=True, chatter="[MODE_UPDATE] "),
+    "qwen": Dialect(flags=True, loads_blank=True, model_wrapping=r"^\$runtime\|.*\||\(.*\)$"),
     "demo": Dialect(read_only=True, lacks=("model", "effort", "plan")),
 }
 OPTION_NAMES = {"model": "choosing a model", "effort": "choosing an effort", "plan": "plan mode"}
@@ -31,6 +38,14 @@ NO_SCHEMA = "answers by schema", "ACP has no way to ask for one; use claude or c
 
 def of(agent: str) -> Dialect:
     return DIALECTS.get(agent, Dialect())
+
+
+def usage(result: Json) -> object:
+    """The tokens in a prompt's response. Gemini CLI has a place of its own for them."""
+    match result:
+        case {"_meta": {"quota": {"token_count": {"input_tokens": given, "output_tokens": out}}}}:
+            return result.get("usage") or {"inputTokens": given, "outputTokens": out}
+    return result.get("usage")
 
 
 def process(launch: Launch, command: list[str], environment: Mapping[str, str]) -> Process:

@@ -5,7 +5,7 @@ from roost.agents.acp import dialects
 from roost.agents.acp.state import AcpState
 from roost.agents.adapter import Launch
 from roost.agents.api import Json
-from roost.agents.jsonrpc import Call, RpcAdapter
+from roost.agents.jsonrpc import METHOD_NOT_FOUND, Call, RpcAdapter
 from roost.agents.signals import Broken, Carry, Ready, Saved
 
 PROTOCOL_VERSION = 1
@@ -75,22 +75,27 @@ class Handshake(RpcAdapter[AcpState]):
         why = explain(error)
         if error.get("code") == AUTH_REQUIRED:
             self._give_up(f"is not logged in: {why}")
+        elif call.method == "session/resume" and error.get("code") == METHOD_NOT_FOUND:
+            # Qwen Code advertises it without having it.
+            self.call("session/load", self._place() | {"sessionId": self.state.session}, call.about)
         else:
             self._give_up(f"could not {call.about or 'start'}: {why}")
 
     def _give_up(self, why: str) -> None:
         self.report(Broken(f"{self.state.agent} {why}"))
 
+    def _place(self) -> Json:
+        return {"cwd": self.state.cwd, "mcpServers": []}
+
     def _open(self, result: Json) -> None:
         capabilities = result.get("agentCapabilities") or {}
         optional = capabilities.get("sessionCapabilities") or {}
         session = self.state.session
-        fresh = {"cwd": self.state.cwd, "mcpServers": []}
-        existing = {**fresh, "sessionId": session}
+        existing = self._place() | {"sessionId": session}
         if (version := result.get("protocolVersion", PROTOCOL_VERSION)) != PROTOCOL_VERSION:
             self._give_up(f"speaks ACP version {version}, and Roost version {PROTOCOL_VERSION}")
         elif session is None:
-            self.call("session/new", fresh, "begin a conversation")
+            self.call("session/new", self._place(), "begin a conversation")
         elif self.state.fork and optional.get("fork") is not None:
             self.call("session/fork", existing, f"fork conversation {session}")
         elif self.state.fork:
@@ -109,6 +114,8 @@ class Handshake(RpcAdapter[AcpState]):
                 "did not load Roost's plugin, and would run commands without asking. "
                 "Check for --pure, OPENCODE_PURE and a malformed OPENCODE_CONFIG_CONTENT"
             )
+        if self.dialect.loads_blank and call.method == "session/load" and not state.replayed:
+            return self._give_up(f"has no transcript of conversation {state.session}")
         if call.method in ("session/new", "session/fork"):
             state.session = result["sessionId"]
         if call.method != "session/new":
@@ -144,7 +151,7 @@ class Handshake(RpcAdapter[AcpState]):
     def note_settings(self, said: Json) -> None:
         offers = _offers(said)
         if MODEL in offers:
-            self.state.model = offers[MODEL]["current"]
+            self.state.model = self.dialect.model_name(offers[MODEL]["current"] or "") or None
         if not self.state.ready:
             self.state.offers |= offers
 

@@ -48,6 +48,7 @@ function read(data) {
   const lines = (unread + data).split("\n")
   unread = lines.pop()
   for (const line of answers.size ? lines : []) {
+    if (!line.startsWith('{"jsonrpc"')) continue // the tail of a line from before we listened
     const { id, result } = JSON.parse(line)
     answers.get(id)?.(result?.outcome?.optionId ?? "reject")
     answers.delete(id)

@@ -40,6 +40,7 @@ class AcpState(RpcState, kw_only=True):
     offers: Json = {}  # for each category, how to set it, its choices and its current value
     carried: Json = {}
     plugin_loaded: bool = False
+    replayed: bool = False  # whether any history came as the conversation was loaded
     ready: bool = False
     saved: bool = False
     model: str | None = None

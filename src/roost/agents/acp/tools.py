@@ -15,9 +15,9 @@ FINISHED_REMEMBERED = 32  # more than a model calls at once
 
 
 class Tools(Handshake):
-    def track(self, update: Json) -> Tool:
+    def track(self, update: Json, asking: bool = False) -> Tool:
         """Merge what a line says about a call, and report whatever that has made known."""
-        id, status = update["toolCallId"], update.get("status")
+        id, status = update["toolCallId"], None if asking else update.get("status")
         tool = self.state.tools.get(id)
         if tool is None:
             meta = update.get("_meta") or {}
@@ -31,7 +31,7 @@ class Tools(Handshake):
         tool.details |= {key: update[key] for key in DETAILS if update.get(key)}
         begun = status not in (None, "pending")
         # A call may be announced while the model is still writing its arguments.
-        if begun or "options" in update or arguments(tool.details).keys() - {"cwd"}:
+        if begun or asking or arguments(tool.details).keys() - {"cwd"}:
             self._report_call(id, tool)
         if status in ("completed", "failed"):
             self.finish(id, _output(update, tool), status == "failed" or _exit_status(update) != 0)
@@ -61,9 +61,10 @@ class Tools(Handshake):
         self.state.finished = [*self.state.finished, id][-FINISHED_REMEMBERED:]
         if tool.reported:
             self.report(ToolResult(id, output, failed, tool.parent))
-        if tool.subagent and failed:
-            status = "interrupted" if self.state.interrupting else "failed"
-            self.report(Subagent(id, status, tool.title, output))  # type: ignore[arg-type]
+        if tool.subagent and self.state.interrupting:
+            self.report(Subagent(id, "interrupted", tool.title))
+        elif tool.subagent and failed:
+            self.report(Subagent(id, "failed", tool.title, output))
         elif tool.subagent:
             self.report(Subagent(id, "done", tool.title, output))
 
@@ -111,8 +112,10 @@ def _name(update: Json) -> str:
 
 
 def _output(update: Json, tool: Tool) -> str:
+    if "content" in tool.details:
+        return prose(tool.details)
     raw = update.get("rawOutput") or ""
-    return prose(tool.details) or (raw if isinstance(raw, str) else pretty(raw))
+    return raw if isinstance(raw, str) else pretty(raw)
 
 
 def _exit_status(update: Json) -> int:

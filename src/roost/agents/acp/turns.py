@@ -121,17 +121,17 @@ class Acp(Approvals):
             return self.advance(call, result)
         result = result if isinstance(result, dict) else {}
         reason = str(result.get("stopReason"))
-        if reason == "cancelled":
-            return self._settle(call.about, Ended("interrupted"))
         if self._dropped(call.about):
             self.state.untaken.remove(call.about)
             why = "opencode drops a message that begins with / and is none of its commands"
             self.report(Rejected(call.about, why))
             return self._end()
         self._take(call.about)
-        self.save()
         if not self.dialect.plugin:
-            self._count(result.get("usage"))
+            self._count(dialects.usage(result))
+        if reason == "cancelled":  # perhaps before the agent had written anything down
+            return self._settle(call.about, Ended("interrupted"))
+        self.save()
         failure = FAILURES.get(reason)
         return self._settle(
             call.about, Ended("failed", error=failure) if failure else Ended("done")
@@ -203,9 +203,10 @@ class Acp(Approvals):
                     self._take(self.state.untaken[0])
                     self.save()
             case "_roost/busy":
-                pass
+                self._at_work()
             case "_roost/usage":
-                self._count(params, params["cost"] or None)
+                if self.state.running:  # a fork repeats that of every request which it copies
+                    self._count(params, params["cost"] or None)
             case _:
                 raise Unknown(f"unknown notification {method}")
         # An agent that had not yet begun to work on the prompt has missed the cancellation.
@@ -218,7 +219,9 @@ class Acp(Approvals):
             state.commands = [command["name"] for command in update["availableCommands"]]
             return self.announce()
         if not state.ready:
-            return None  # history, which an agent replays as it loads or forks
+            # History, which an agent replays as it loads or forks.
+            state.replayed |= kind in SIGNS_OF_WORK
+            return None
         if session not in (None, state.session):
             raise Unknown("an update of another session")
         if kind in SIGNS_OF_WORK:
@@ -258,7 +261,8 @@ class Acp(Approvals):
         meta = update.get("_meta") or {}
         self._count(meta.get("usage"))  # Qwen Code reports each model request on an empty chunk
         text = words(update["content"])
-        if not text or meta.get("parentToolCallId"):
+        chatter = self.dialect.chatter and text.startswith(self.dialect.chatter)
+        if not text or chatter or meta.get("parentToolCallId"):
             return
         message = str(update.get("messageId") or self.state.passage)
         if self.state.running:
@@ -274,7 +278,8 @@ class Acp(Approvals):
             for name in ("input", "output", "thought", "cachedRead", "cachedWrite", "total")
         )
         # Agents differ on whether input and output include these; the total tells.
-        if total > given + written + thought:
+        apart = total - given - written
+        if apart in (read + stored, read + stored + thought):
             given += read + stored
         if total > given + written:
             written += thought
