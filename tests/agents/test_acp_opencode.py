@@ -72,6 +72,12 @@ def test_the_users_own_rules_win_from_every_layer(start, rig):
     denied = {"global-deny", "project-deny", "inline-deny", "variable-deny"}
     script = [f"run: touch {name}" for name in sorted(allowed | denied)]
     driver.turn("\n".join([*script, write(rig.work / "secret"), write(rig.work / "second")]))
+    assert "needs a program" in driver.turn("run: cd . && > bare").text
+    ask = asked(driver, tool("read", filePath=str(path)))
+    assert ask.request.title == "Reach outside the workspace"
+    assert str(path) in ask.request.text
+    driver.answer(ask, "deny")
+    driver.finish()
     made = {file.name for file in rig.work.iterdir()}
     assert made == allowed | {"opencode.json", "unlisted", "plain", "second"}
 

@@ -94,6 +94,8 @@ def _request(kind: str, tool: Tool) -> Request:
         request.title, request.format, request.always = "Leave plan mode", "markdown", False
         request.text = prose or str(given.get("plan") or tool.title)
     else:
+        if given.keys() & {"directories", "parentDir"}:  # opencode asks this before the call itself
+            request.title = "Reach outside the workspace"
         raw = tool.details.get("rawInput")
         request.text = "\n".join(filter(None, (tool.title, prose, raw and tools.pretty(raw))))
     return request

@@ -29,6 +29,8 @@ const KINDS = {
 }
 // All that a read-only session may call. `invalid` tells the model that it named no real tool.
 const HARMLESS = /^(read|glob|grep|list|lsp|webfetch|websearch|todowrite|skill|task|invalid)$/
+// opencode asks about the programs in a command, so it runs `> file` or `cd x > file` unasked.
+const NO_PROGRAM = /^\s*(\d*>|&>|(cd|pushd|popd)\s|$)/
 const STATUSES = { running: "in_progress", completed: "completed", error: "failed" }
 
 const subagents = new Map() // a subagent's session → { root session, call that runs it }
@@ -72,6 +74,17 @@ function configure(config) {
     }
   }
   send({ method: "_roost/loaded" })
+}
+
+function guard(tool, { command }) {
+  // Rules cannot name every MCP and custom tool without overriding the user's rules for reading.
+  if (settings.readOnly && !HARMLESS.test(tool)) {
+    throw new Error(`This session is read-only, so ${tool} is not available.`)
+  }
+  if (tool !== "bash" || !command?.includes(">")) return
+  if (command.split(/&&|[;|\n]/).every((part) => NO_PROGRAM.test(part))) {
+    throw new Error("A redirection needs a program to be approved, as in `true > FILE`.")
+  }
 }
 
 function describe(subagent, toolCallId, name, rawInput) {
@@ -154,11 +167,6 @@ export default async function roost({ client }) {
       for (const name of settings.unset) delete process.env[name]
       send({ method: "_roost/taken" })
     },
-    // Rules cannot name every MCP and custom tool without overriding the user's rules for reading.
-    "tool.execute.before": async ({ tool }) => {
-      if (settings.readOnly && !HARMLESS.test(tool)) {
-        throw new Error(`This session is read-only, so ${tool} is not available.`)
-      }
-    },
+    "tool.execute.before": async ({ tool }, { args }) => guard(tool, args ?? {}),
   }
 }
