@@ -16,7 +16,7 @@ def start(rig):
             rig.install(agent)
         stderr = rig.root / f"stderr-{len(drivers)}"
         plan = launch(agent, rig.work, **how)
-        driver = Driver(catalog.adapter(profile.protocol), plan, profile.command, rig.env, stderr)
+        driver = Driver(catalog.adapter(agent), plan, profile.command, rig.env, stderr)
         drivers.append(driver)
         if ready:
             first = driver.until(signals.Ready, signals.Broken)

@@ -74,6 +74,7 @@ class Rig:
             "CODEX_HOME": str(self.codex_home),
             "SCRIPTED_KEY": "dummy",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_offline": "true",  # opencode installs packages of its own as it starts
         }
 
     def install(self, agent):

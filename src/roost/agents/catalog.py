@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec import Struct
 from roost.agents.adapter import Adapter
 
 ADAPTERS = {"claude": "Claude", "codex": "Codex", "acp": "Acp"}
+PLAIN_ACP = "acp"
 
 
 class Profile(Struct, kw_only=True):
@@ -60,8 +62,15 @@ BUILT_IN = {
 }
 
 
-def adapter(protocol: str) -> type[Adapter[Any]]:
-    """A protocol's adapter, imported when the first session needs it."""
+def profile(kind: str) -> Profile:
+    """A *kind* of agent is a built-in name, or PLAIN_ACP for any other."""
+    return BUILT_IN.get(kind) or Profile(protocol="acp", command=[])
+
+
+@cache
+def adapter(kind: str) -> type[Adapter[Any]]:
+    """The adapter for a kind of agent, imported when the first session needs it."""
+    protocol = profile(kind).protocol
     module = importlib.import_module(f"roost.agents.{protocol}")
     found: type[Adapter[Any]] = getattr(module, ADAPTERS[protocol])
     return found

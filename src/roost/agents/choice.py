@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct, structs
 
-from roost.agents.catalog import BUILT_IN, Profile
+from roost.agents.catalog import BUILT_IN, PLAIN_ACP, Profile, profile
 from roost.core.config import AgentConfig, Config
 from roost.core.errors import Code, RoostError
 
@@ -33,6 +33,7 @@ class Agent(Struct):
     """A built-in profile with the user's settings laid over it."""
 
     name: str
+    kind: str
     profile: Profile
     settings: AgentConfig
 
@@ -82,17 +83,17 @@ def named(config: Config, name: str) -> Agent:
             f"there is no agent named {name}",
             f"Choose one of {', '.join(names(config))}, or add [agents.{name}] to config.toml.",
         )
-    # `protocol = "claude"` under a new name is Claude Code set up another way.
-    base = BUILT_IN.get(name) or BUILT_IN.get(settings.protocol or "")
-    if base is None and not settings.argv():
+    # A known agent must be treated as such under any name: opencode as plain ACP would never ask.
+    program = os.path.basename("".join(settings.argv()[:1]))
+    kind = settings.like or next((one for one in (name, program) if one in BUILT_IN), PLAIN_ACP)
+    base = profile(kind)
+    if not (command := settings.argv() or base.command):
         raise RoostError(
             Code.INVALID_INPUT,
             f"[agents.{name}] in config.toml has no command",
             f"Run `roost config set agents.{name}.command 'PROGRAM ARGUMENTS'`.",
         )
-    base = base or Profile(protocol="acp", command=[])
-    protocol, command = settings.protocol or base.protocol, settings.argv() or base.command
-    return Agent(name, structs.replace(base, protocol=protocol, command=command), settings)
+    return Agent(name, kind, structs.replace(base, command=command), settings)
 
 
 def default(config: Config, client: Mapping[str, str]) -> Spec:

@@ -20,7 +20,7 @@ class AgentConfig(Struct, kw_only=True, forbid_unknown_fields=True, omit_default
     """`[agents.NAME]`: a new agent, or changes to a built-in one."""
 
     command: str | list[str] = []
-    protocol: Literal["acp", "claude", "codex"] | None = None
+    like: Literal["acp", "claude", "codex", "opencode", "gemini", "qwen"] | None = None
     args: list[str] = []
     env: dict[str, str] = {}
     model: str | None = None

@@ -7,7 +7,7 @@ MIGRATIONS = (
         name TEXT NOT NULL,
         folded TEXT NOT NULL UNIQUE,      -- the name, without letter case
         agent TEXT NOT NULL,
-        protocol TEXT NOT NULL,
+        kind TEXT NOT NULL,               -- the built-in agent that it is like, or acp
         cwd TEXT NOT NULL,
         options BLOB NOT NULL,
         approvals TEXT NOT NULL,

@@ -7,13 +7,13 @@ bytes for an agent, freeing a spool) first awaits `synced`, so the effect is tha
 """
 
 import asyncio
+import logging
 import os
 import shutil
 import sqlite3
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
@@ -21,6 +21,8 @@ from msgspec import Struct, structs
 from roost.core import crash
 from roost.core.errors import Code, RoostError
 from roost.core.schema import MIGRATIONS
+
+logger = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Struct)
 
@@ -66,7 +68,8 @@ class Store(Reader):
         super().__init__(path, "rwc")
         self.run("PRAGMA journal_mode = WAL")
         for version, script in enumerate(MIGRATIONS[self.version :], self.version + 1):
-            self.db.executescript(f"BEGIN; {script}; PRAGMA user_version = {version}; COMMIT")
+            with self.db:
+                self.db.executescript(f"BEGIN; {script}; PRAGMA user_version = {version}")
         self.db.executescript(
             f"""PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;
             PRAGMA journal_size_limit = {WAL_BYTES}; PRAGMA wal_autocheckpoint = {BACKSTOP_PAGES};
@@ -75,7 +78,7 @@ class Store(Reader):
         self._wal = os.open(f"{path}-wal", os.O_RDONLY)
         self._checkpointer = sqlite3.connect(path, check_same_thread=False)
         self._syncer = ThreadPoolExecutor(1, "sync")
-        self._syncing: asyncio.Future[int] | None = None
+        self._syncing = asyncio.Lock()
         # The daemon before this one may have died between a commit and its sync.
         self._commits, self._synced = 1, 0
         self._after: list[Callable[[], None]] = []
@@ -114,35 +117,27 @@ class Store(Reader):
         for column, value in columns.items():
             setattr(row, column, value)
 
-    @property
-    def is_synced(self) -> bool:
-        return self._synced == self._commits
-
     async def synced(self) -> None:
         """Return once every commit so far would survive a power cut."""
         wanted = self._commits
-        while self._synced < wanted:
-            if self._syncing is None:
-                loop = asyncio.get_running_loop()
-                self._syncing = loop.run_in_executor(self._syncer, self._sync, self._commits)
-                self._syncing.add_done_callback(self._note_sync)
-            await asyncio.shield(self._syncing)
+        if self._synced >= wanted:
+            return
+        async with self._syncing:
+            if self._synced < wanted:  # else the sync that we queued behind took ours along
+                commits = self._commits
+                await asyncio.get_running_loop().run_in_executor(self._syncer, self._sync)
+                self._synced = commits
 
-    def _note_sync(self, sync: asyncio.Future[int]) -> None:
-        self._syncing = None
-        if error := sync.exception():
+    def _sync(self) -> None:
+        try:
+            _sync_file(self._wal)
+        except OSError:
             # The kernel may have dropped the pages. Only a fresh start knows what is on the disk.
-            sys.exit(f"could not sync {self.path}: {error}")
-        self._synced = sync.result()
-
-    def _sync(self, commits: int) -> int:
-        _sync_file(self._wal)
+            logger.exception("could not sync %s", self.path)
+            os._exit(1)
         if os.fstat(self._wal).st_size > WAL_BYTES:
-            try:
+            with suppress(sqlite3.OperationalError):  # on a full disk, the log keeps it all
                 self._checkpointer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-            except sqlite3.OperationalError:
-                return commits  # a full disk: the log holds everything until there is room
-        return commits
 
     def _unwritable(self, error: Exception) -> RoostError:
         directory = os.path.dirname(self.path)

@@ -149,7 +149,7 @@ class Relay:
         try:
             for kind, payload in self.frames.feed(self.read(fd)):
                 self.obey(kind, payload)
-        except (ValueError, StopIteration, OSError):
+        except Exception:
             self.drop(fd)  # nothing that comes over a socket may cost the child its keeper
 
     def obey(self, kind: bytes, payload: bytes) -> None:

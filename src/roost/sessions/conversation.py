@@ -53,7 +53,7 @@ class Conversation:
 
     def read(self, lines: Iterable[bytes | Event], offset: int, skipping: bool) -> None:
         """Take the agent's output up to `offset`. An event stands for a line too long to read."""
-        adapter = catalog.adapter(self.session.protocol)
+        adapter = catalog.adapter(self.session.kind)
         for line in lines:
             if isinstance(line, Event):
                 self._record(line)
@@ -62,7 +62,7 @@ class Conversation:
         self._save(offset=offset, skipping=skipping)
 
     def command(self, command: Command, secret: bool = False) -> None:
-        adapter = catalog.adapter(self.session.protocol)
+        adapter = catalog.adapter(self.session.kind)
         self._apply(step(adapter, self.held.adapter, command), secret)
         self._save()
 

@@ -43,7 +43,7 @@ def directory(origin: Origin, given: str | None) -> str:
 
 def launch(session: SessionRow) -> Launch:
     return Launch(
-        agent=session.agent,
+        agent=session.agent if session.kind == catalog.PLAIN_ACP else session.kind,
         cwd=session.cwd,
         options=session.chosen(),
         conversation=session.conversation or session.fork_of,
@@ -58,18 +58,18 @@ def plan(home: Home, config: Config, session: SessionRow, origin: Origin) -> Pla
     """Raises, naming the cause, when the session's agent could not start."""
     _require_directory(session.cwd)
     agent = choice.named(config, session.agent)
-    if agent.profile.protocol != session.protocol:
+    if agent.kind != session.kind:
         raise RoostError(
             Code.CONFLICT,
-            f"{session.name} speaks {session.protocol}, but config.toml now gives "
-            f"{agent.name} the protocol {agent.profile.protocol}",
+            f"{session.name} began on an agent like {session.kind}, "
+            f"but config.toml now makes {agent.name} like {agent.kind}",
         )
     generation, client = secrets.token_hex(8), origin.variables()
     environment = agent.environment(client)
     environment |= {"PWD": session.cwd, SESSION: session.id, GENERATION: generation}
     if home.root:
         environment["ROOST_HOME"] = home.root
-    adapter, wanted = catalog.adapter(session.protocol), launch(session)
+    adapter, wanted = catalog.adapter(session.kind), launch(session)
     process = adapter.process(wanted, agent.locate(client), environment)
     environment |= process.environment
     return Plan(generation, process.argv, environment, origin.umask, begin(adapter, wanted))

@@ -20,7 +20,7 @@ def check(session: SessionRow, text: str, steer: bool = False, schema: Json | No
         raise RoostError(Code.INVALID_INPUT, "the message is empty")
     launch = launches.launch(session)
     message = Message(launch.fresh_id, text, steer, schema or launch.options.schema)
-    catalog.adapter(session.protocol).check(launch, message)
+    catalog.adapter(session.kind).check(launch, message)
 
 
 def check_schema(schema: Json) -> None:

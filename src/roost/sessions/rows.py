@@ -24,7 +24,7 @@ class SessionRow(Struct):
     name: str
     folded: str
     agent: str
-    protocol: str
+    kind: str
     cwd: str
     options: bytes
     approvals: Approvals

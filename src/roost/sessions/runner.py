@@ -168,8 +168,8 @@ class Runner:
         return self._readable
 
     def _understands(self, generation: GenerationRow) -> bool:
-        protocol = rows.session(self._store, self._session).protocol
-        return can_load(catalog.adapter(protocol), generation.adapter)
+        kind = rows.session(self._store, self._session).kind
+        return can_load(catalog.adapter(kind), generation.adapter)
 
     def _caught_up(self, status: Status) -> None:
         """All that the agent said so far is known, so it can be given more."""

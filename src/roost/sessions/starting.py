@@ -11,9 +11,8 @@ from contextlib import suppress
 
 import msgspec
 
-from roost.agents import choice
+from roost.agents import catalog, choice
 from roost.agents.api import Options
-from roost.agents.catalog import BUILT_IN
 from roost.core import config, log
 from roost.core.calls import Call, Origin, handles
 from roost.core.errors import Code, RoostError
@@ -66,7 +65,7 @@ class Starting:
             name="",
             folded="",
             agent=agent.name,
-            protocol=agent.profile.protocol,
+            kind=agent.kind,
             cwd=launches.directory(origin, request.cwd),
             options=msgspec.json.encode(options),
             approvals=request.approvals or (parent or settings).approvals,
@@ -211,7 +210,7 @@ class Starting:
                     await self._engine.log.changed([id])
         row = rows.session(self._store, id)
         if row.runtime == "lost" and not row.ready:
-            login = BUILT_IN[row.agent].login if row.agent in BUILT_IN else ""
+            login = catalog.profile(row.kind).login
             raise RoostError(
                 Code.FAILED,
                 f"{row.agent} could not {'resume' if row.conversation else 'start'}: "
@@ -236,7 +235,7 @@ def _copy(source: SessionRow, parent: str | None) -> SessionRow:
         name=f"{source.name}-fork",
         folded="",
         agent=source.agent,
-        protocol=source.protocol,
+        kind=source.kind,
         cwd=source.cwd,
         options=source.options,
         approvals=source.approvals,

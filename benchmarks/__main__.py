@@ -1,0 +1,26 @@
+"""Prints a Markdown table: each row beside its peer, measured in the same run. See scripts/bench."""
+
+import os
+import platform
+import sys
+
+from benchmarks import commands, scale, turns
+from benchmarks.stage import Stage
+
+BENCHMARKS = {
+    "one-shot": commands.one_shot,
+    "cold-start": commands.cold_start,
+    "round-trip": commands.round_trip,
+    "turn": turns.added_time,
+    "stream": turns.streaming,
+    "scale": scale.many_sessions,
+}
+
+hmz_python, *chosen = sys.argv[1:]
+print(f"Python {platform.python_version()}, {platform.platform()}, {os.cpu_count()} cores\n")
+print("| Work | Peer | Roost | Result | Target | Met |\n|---|---|---|---|---|---|")
+for name in chosen or BENCHMARKS:
+    with Stage(hmz_python) as stage:
+        for *cells, met in BENCHMARKS[name](stage):
+            verdict = {True: "yes", False: "no", None: ""}[met]
+            print(f"| {' | '.join(cells)} | {verdict} |", flush=True)

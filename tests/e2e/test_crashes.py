@@ -1,0 +1,169 @@
+"""The promise: kill the daemon at any instant, and nothing is lost or happens twice."""
+
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from roost.sessions import api
+from tests.support.scripted_model import history
+from tests.support.world import kill
+
+QUICK = ["session.send", "item.approve", "item.deny", "item.answer", "config.set", "config.unset"]
+SLOW = ["session.new", "session.fork", "session.interrupt", "session.stop"]
+SLOW += ["session.resume", "session.recover", "session.remove"]
+COMMITS = [
+    *(QUICK + SLOW + [f"{verb}.finish" for verb in SLOW]),
+    *("keeper.greet", "queue.advance", "spool.read", "generation.end"),
+]
+POINTS = [
+    *(f"{commit}.{side}-commit" for commit in COMMITS for side in ("before", "after")),
+    *(f"{verb}.before-reply" for verb in QUICK + SLOW),
+    *("keeper.before-spawn", "keeper.after-spawn", "outbox.before-send", "outbox.after-send"),
+    *("spool.after-free", "sweep.before", "sweep.after"),
+]
+BIG = 1_200_000  # over a spool segment, so that one is freed
+FORM = 'form {"properties": {"name": {"type": "string"}}}'
+
+
+def live_through(world, before_each=lambda: None):
+    """Use every mutation once, and check the outcome against the agent's own account."""
+
+    def do(*argv):
+        before_each()
+        return world.ok(*argv)
+
+    first = f"count a 3\nask one\nask two\n{FORM}\nbig {BIG}"
+    runtime = do("new", "-a", "puppet", "--name", "s", first)["session"]["runtime"]
+    do("send", "s", "say queued\nhold")
+    do("approve", world.item("s").id)
+    do("deny", world.item("s").id)
+    do("answer", world.item("s").id, "Ada")
+    world.until("s", lambda now: now.session.last_turn.number == 2)
+    assert do("interrupt", "s")["session"]["runtime"] == runtime
+    do("fork", "s", "--name", "copy")
+    do("rm", "copy")
+    do("config", "set", "approvals", "all")
+    do("config", "unset", "approvals")
+
+    arrived, swallowed = world.gate("arrived"), "gate arrived\nhold"
+    do("send", "s", swallowed)
+    arrived()
+    kill(runtime["agent_pid"])
+    world.lost("s")
+    do("session", "recover", "s", "--abandon")
+    do("resume", "s")
+    do("send", "s", "say last", "--wait")
+    assert do("stop", "s")["session"]["runtime"]["generation"] == 2
+
+    assert world.prompts() == [first, "say queued\nhold", swallowed, "say last"]
+    methods = [line.get("method") for line in world.received()]
+    assert [methods.count(method) for method in ("initialize", "session/cancel", None)] == [3, 1, 3]
+    filled = '{"action": "accept", "content": {"name": "Ada"}}'
+    assert world.text("s") == f"a.0 a.1 a.2 [allow_once][reject_once]{filled}{'x' * BIG}queuedlast"
+    ends = [ended.status for ended in world.events("s", "turn_ended")]
+    assert ends == ["done", "interrupted", "interrupted", "done"]
+    assert [len(world.events("s", kind)) for kind in ("user", "asked", "answered")] == [3, 3, 3]
+    assert [session["name"] for session in world.ok("ls", "--all")["sessions"]] == ["s"]
+    daemon = world.daemon()
+    assert {process.pid for process in world.processes()} == {daemon.pid, daemon.supervisor_pid}
+
+
+def test_the_list_of_crash_points_is_whole(world):
+    live_through(world)
+    assert set((world.points / "reached").read_text().split()) == set(POINTS)
+
+
+@pytest.mark.parametrize("point", POINTS)
+def test_a_crash_at(world, point):
+    (world.points / point).touch()
+    live_through(world)
+    assert not (world.points / point).exists(), "the daemon never got there"
+
+
+def test_a_crash_at_every_point_of_every_step(world):
+    def arm():
+        for point in POINTS:
+            (world.points / point).touch()
+
+    live_through(world, arm)
+    assert Path(world.home.log).read_text().count("started") > len(POINTS)
+
+
+class Killer(threading.Thread):
+    """Kills the daemon, and now and then its supervisor, at seeded random moments."""
+
+    def __init__(self, world, seed):
+        super().__init__()
+        self.world, self.random, self.kills = world, random.Random(seed), 0
+        self.enough = threading.Event()
+
+    def run(self):
+        while True:
+            daemon = self.world.daemon()
+            if self.enough.wait(self.random.uniform(0, 0.08)):
+                return
+            both = self.random.random() < 0.1
+            kill(*([daemon.supervisor_pid] if both else []), daemon.pid)
+            self.kills += 1
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.enough.set()
+        self.join()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_random_kills_lose_and_repeat_nothing(world, seed):
+    names = ["a", "b", "c"]
+    runtimes = [world.new(name)["runtime"] for name in names]
+    follower = world.start("watch", "a", "--jsonl", stdout=(world.stage / "watched").open("w"))
+
+    def converse(name):
+        session, sent, expected = world.sdk.session(name), [], ""
+        while killer.kills < 60:
+            label = f"{name}{len(sent)}"
+            sent += [f"count {label} 20\nask {label}", f"say <{label}>"]
+            session.send(sent[-2])
+            world.ok("send", name, sent[-1])
+            session.wait(on_item=world.sdk.approve)
+            expected += "".join(f"{label}.{n} " for n in range(20)) + f"[allow_once]<{label}>"
+        return sent, expected
+
+    with Killer(world, seed) as killer, ThreadPoolExecutor() as pool:
+        outcomes = list(pool.map(converse, names))
+
+    for name, runtime, (sent, expected) in zip(names, runtimes, outcomes, strict=True):
+        assert [prompt for prompt in world.prompts() if prompt in sent] == sent
+        assert [user.text for user in world.events(name, "user")] == sent
+        assert world.text(name) == expected
+        assert len(world.events(name, "answered")) == len(sent) // 2
+        assert world.ok("session", "inspect", name)["session"]["runtime"] == runtime
+    world.ok("stop", "a")
+    assert follower.wait() == 0
+    lines = (world.stage / "watched").read_bytes().splitlines()
+    watched = [api.parse_event(line) for line in lines if b'"checkpoint"' not in line]
+    assert watched == world.events("a")
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
+def test_random_kills_under_a_real_agent(world, rig, agent):
+    rig.install(agent)
+    runtime = world.new("real", agent=agent)["runtime"]
+    session, sent = world.sdk.session("real"), []
+    with Killer(world, agent) as killer:
+        while killer.kills < 25:
+            sent.append(f"run: echo {len(sent)} >> proof.txt\nslow: 5")
+            assert session.ask(sent[-1], on_item=world.sdk.approve).text.strip() == "0 1 2 3 4"
+
+    assert (world.work / "proof.txt").read_text().split() == [str(n) for n in range(len(sent))]
+    assert world.text("real") == "0 1 2 3 4 " * len(sent)
+    assert [user.text for user in world.events("real", "user")] == sent
+    last = max((list(history(body)) for body in rig.requests()), key=len)
+    assert [text.strip() for role, text in last if role == "user" and "run: echo" in text] == sent
+    assert world.ok("session", "inspect", "real")["session"]["runtime"] == runtime

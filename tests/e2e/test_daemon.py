@@ -1,0 +1,171 @@
+"""Starting, stopping and upgrading the daemon, and what it does when it cannot work."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import roost
+from tests.support.world import World, alive, kill
+
+
+def test_help_status_and_doctor_start_no_daemon(world):
+    for argv in (
+        [],
+        ["--help"],
+        ["ls", "--help"],
+        ["session"],
+        ["--version"],
+        ["status"],
+        ["doctor"],
+    ):
+        assert world.out(*argv)
+    assert world.ok("daemon", "stop") == {"stopped": False}
+    world.fails(5, "UNAVAILABLE", "daemon", "status")
+    assert world.processes() == []
+
+
+def test_status_reads_the_store_while_the_daemon_is_stopped(world):
+    runtime = world.new("s", "ask deploy")["runtime"]
+    item, daemon = world.item("s"), world.daemon()
+    world.ok("daemon", "stop")
+    assert [alive(pid) for pid in (daemon.pid, daemon.supervisor_pid)] == [False, False]
+    status = world.ok("status")
+    assert (status["daemon"], status["items"][0]["id"]) == (None, item.id)
+    assert "1 needs approval" in world.out("status")
+    world.fails(5, "UNAVAILABLE", "daemon", "status")
+    world.ok("approve", item.id)
+    assert world.ok("wait", "s")["sessions"][0]["runtime"] == runtime
+
+
+def test_many_first_commands_start_one_daemon(world):
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda _: world.ok("ls"), range(8))) == [{"sessions": []}] * 8
+    daemon = world.daemon()
+    assert {process.pid for process in world.processes()} == {daemon.pid, daemon.supervisor_pid}
+
+
+def test_the_daemon_goes_with_its_supervisor_and_the_next_command_starts_both(world):
+    runtime, old = world.new("s")["runtime"], world.daemon()
+    kill(old.supervisor_pid)
+    assert world.answer("s", "say fine") == "fine"
+    while alive(old.pid):
+        os.sched_yield()
+    assert world.ok("session", "inspect", "s")["session"]["runtime"] == runtime
+
+
+def test_daemon_run_serves_in_the_foreground(world):
+    foreground = world.start("daemon", "run")
+    while world.run("daemon", "status").returncode:
+        assert foreground.poll() is None
+    assert world.ok("daemon", "restart")["supervisor_pid"] == foreground.pid
+    assert "already running" in world.run("daemon", "run").stderr
+    assert "started" in world.out("daemon", "logs", "-n", "1")
+    world.ok("daemon", "stop")
+    assert (foreground.communicate(), foreground.returncode) == (("", ""), 0)
+
+
+def test_a_deleted_socket_is_made_again(world):
+    world.new("s")
+    os.unlink(world.daemon().socket)
+    assert world.answer("s", "say fine") == "fine"
+
+
+def release(world, version, edits=()):
+    """The environment in which `roost` is a copy of this code under another version."""
+    copy = world.stage / version / "roost"
+    shutil.copytree(Path(roost.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    for name, old, new in (("__init__.py", roost.__version__, version), *edits):
+        text = (copy / name).read_text()
+        assert old in text
+        (copy / name).write_text(text.replace(old, new))
+    return {"PYTHONPATH": str(copy.parent)}
+
+
+def test_a_newer_client_upgrades_the_daemon_under_live_sessions(world):
+    link = world.stage / "installed"
+    link.symlink_to(release(world, "1.0")["PYTHONPATH"])
+    installed = {"PYTHONPATH": str(link)}
+    runtime = world.new("s", "ask deploy", env=installed)["runtime"]
+    item = world.item("s")
+    link.unlink()
+    link.symlink_to(release(world, "2.0")["PYTHONPATH"])
+    world.ok("approve", item.id, env=installed)
+    assert world.daemon().version == "2.0"
+    # This client is now the old one.
+    assert world.ok("wait", "s")["sessions"][0]["runtime"] == runtime
+    assert world.ok("stop", "s")["session"]["runtime"]["state"] == "ended"
+    assert world.daemon().version == "2.0"
+
+
+def test_a_keeper_from_a_newer_release_is_listed_and_can_be_stopped(world):
+    newer = release(world, "9.0", [("keeper/__init__.py", "PROTOCOL = 1", "PROTOCOL = 2")])
+    runtime = world.new("s", "say hi", "--wait", env=newer)["runtime"]
+    world.ok("daemon", "stop")
+    world.ok("daemon", "start")
+    session = world.until("s", lambda now: now.session.runtime.state == "incompatible")
+    assert "this daemon is the older side" in session.reason
+    assert alive(runtime["agent_pid"])
+    world.ok("stop", "s")
+    world.ok("resume", "s")
+    assert world.answer("s", "say again") == "again"
+
+
+def test_a_store_that_cannot_be_opened_is_named_and_left_alone(world):
+    database = Path(world.home.database)
+    database.write_bytes(damaged := b"not a database" * 100)
+    error = world.fails(5, "UNAVAILABLE", "ls")
+    assert f"cannot open {database}: file is not a database" in error["message"]
+    assert database.read_bytes() == damaged
+    assert world.run("doctor").returncode == 1
+
+    database.unlink()
+    with sqlite3.connect(database) as newer:
+        newer.execute("PRAGMA user_version = 99")
+    while world.processes():  # the last supervisor is still telling callers why it gave up
+        os.sched_yield()
+    assert "newer Roost" in world.fails(5, "UNAVAILABLE", "ls")["message"]
+
+
+def test_a_home_that_cannot_be_made_is_named(world):
+    error = world.fails(5, "UNAVAILABLE", "ls", env={"ROOST_HOME": f"{world.config}/home"})
+    assert "Not a directory" in error["message"]
+
+
+@pytest.fixture
+def cramped(rig):
+    """A world whose state is on a small disk of its own."""
+    (disk := rig.root / "disk").mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
+    if not os.environ.get("ROOST_TEST_NAMESPACE") or subprocess.run(mount).returncode:
+        pytest.skip("a small disk takes a mount namespace, which scripts/test makes where it can")
+    world = World(rig, disk)
+    yield world
+    world.close()
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_full_disk_is_named_and_loses_nothing(cramped):
+    world, filler = cramped, cramped.state / "filler"
+    go_on, written = world.gate("go"), world.gate("written")
+    runtime = world.new("s", "say a\ngate go\nbig 30000\ngate written\nsay z")["runtime"]
+    world.next("s", "text")
+    with pytest.raises(OSError, match="No space"):
+        filler.write_bytes(bytes(8 << 20))
+    go_on()
+    written()
+    for command in (["send", "s", "say refused"], ["new", "-a", "puppet"]):
+        assert "is full" in world.fails(5, "UNAVAILABLE", *command)["message"]
+    assert [one["name"] for one in world.ok("ls")["sessions"]] == ["s"]
+    world.kill_daemon()
+
+    filler.unlink()
+    while world.run("ls").returncode:  # a daemon may have given up starting while there was no room
+        pass
+    assert world.ok("wait", "s")["sessions"][0]["runtime"] == runtime
+    assert world.text("s") == f"a{'x' * 30000}z"
+    assert len(world.prompts()) == 1
