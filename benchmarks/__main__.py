@@ -1,4 +1,4 @@
-"""Prints a Markdown table: each row beside its peer, measured in the same run. See scripts/bench."""
+"""Prints a Markdown table: each row beside its peer, from the same run. See scripts/bench."""
 
 import os
 import platform

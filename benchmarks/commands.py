@@ -19,15 +19,20 @@ print(statistics.median(times) * 1000)
 """
 
 
-def one_shot(stage):
-    for number in range(SESSIONS):
-        stage.roost("new", "-a", "demo", "--name", f"s{number}", "say: hello", "--wait")
-    stage.roost("send", "s1", "run: true")
-    # hmz closes a host that has no frontend, so one stays attached.
+def hold_hmz(stage):
+    """hmz closes a host that has no frontend, so this one stays attached."""
     argv = [stage.hmz_python, "-c", f"from hmz.sdk import Daemons; {HOLD}"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     holder = subprocess.Popen(argv, env=stage.env, cwd=stage.rig.work, **pipes)
     holder.stdout.readline()
+    return holder
+
+
+def one_shot(stage):
+    for number in range(SESSIONS):
+        stage.roost("new", "-a", "demo", "--name", f"s{number}", "say: hello", "--wait")
+    stage.roost("send", "s1", "run: true")
+    holder = hold_hmz(stage)
     commands = {"ls": ["ls"], "send": ["send", "s0", "say: hello"], "inbox": ["inbox"]}
     bare, hmz, *ours = medians(
         60,
@@ -59,6 +64,7 @@ def cold_start(stage):
 
 def round_trip(stage):
     stage.roost("new", "-a", "demo")
+    holder = hold_hmz(stage)
     link = "link = Daemons().host().link(replay=False)"
     roost = "from roost import Roost; from roost.core.api import Describe; roost = Roost()"
     runs = [
@@ -74,6 +80,7 @@ def round_trip(stage):
         )
         for _ in range(3)
     ]
+    holder.communicate(b"\n")
     hmz, ours = (sorted(times)[1] for times in zip(*runs, strict=True))
     yield "Status round trip through the SDK", f"hmz {ms(hmz)}", ms(ours), *no_slower(hmz, ours)
 

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import uuid
+from pathlib import Path
 
 from benchmarks.stage import medians, ms
 from roost.agents import catalog
@@ -15,19 +16,7 @@ from tests.support.driver import Driver, launch
 from tests.support.rig import CLIS
 
 PIECES = 200_000
-FLOOD = f"""
-import json, sys
-def say(**message):
-    print(json.dumps({{"jsonrpc": "2.0", **message}}))
-for line in sys.stdin:
-    request = json.loads(line)
-    if request["method"] == "session/prompt":
-        update = {{"sessionUpdate": "agent_message_chunk", "content": {{"type": "text", "text": "x "}}}}
-        for _ in range({PIECES}):
-            say(method="session/update", params={{"sessionId": "s", "update": update}})
-    say(id=request["id"], result={{"protocolVersion": 1, "sessionId": "s", "stopReason": "end_turn"}})
-    sys.stdout.flush()
-"""
+FLOOD = [sys.executable, str(Path(__file__).with_name("flood.py")), str(PIECES)]
 
 # For each agent: the line that prompts it, and what marks the line that ends its turn.
 DIRECT = {
@@ -92,7 +81,7 @@ def _both_ways(stage, agent):
 
 
 def streaming(stage):
-    stage.roost("config", "set", "agents.flood.command", json.dumps([sys.executable, "-c", FLOOD]))
+    stage.roost("config", "set", "agents.flood.command", json.dumps(FLOOD))
     stage.roost("new", "-a", "flood", "--name", "flood")
     turn = threading.Thread(target=stage.sdk.session("flood").ask, args=["go"])
     began, waits = time.perf_counter(), []

@@ -85,7 +85,8 @@ def named(config: Config, name: str) -> Agent:
         )
     # A known agent must be treated as such under any name: opencode as plain ACP would never ask.
     program = os.path.basename("".join(settings.argv()[:1]))
-    kind = settings.like or next((one for one in (name, program) if one in BUILT_IN), PLAIN_ACP)
+    known = [one for one in (name, program) if one in BUILT_IN]
+    kind = settings.like or (known[0] if known else PLAIN_ACP)
     base = profile(kind)
     if not (command := settings.argv() or base.command):
         raise RoostError(

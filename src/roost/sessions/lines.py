@@ -9,7 +9,7 @@ from roost.keeper import MAX_LINE
 
 # One transaction reads about this much, which keeps the loop's other work waiting a few
 # milliseconds at most.
-BATCH_BYTES = 64 << 10
+BATCH_BYTES = 32 << 10
 SAMPLE_BYTES = 1000
 
 
