@@ -53,14 +53,14 @@ def test_a_prompt_is_in_the_transcript_byte_for_byte_once_it_is_taken(start, rig
     assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
 
 
-@pytest.mark.parametrize("how", ["interrupt", "close", "terminate"])
+@pytest.mark.parametrize("how", ["interrupt", "close"])
 def test_its_command_does_not_outlive_its_turn(start, rig, how):
     driver = start("demo")
     os.mkfifo(rig.work / "gate")
     driver.say("run: sleep 600 > gate; true")
     driver.answer(driver.until(Ask), "allow")
     with open(rig.work / "gate") as gate:
-        getattr(driver.child if how == "terminate" else driver, how)()
+        getattr(driver, how)()
         assert gate.read() == ""  # which returns once the command is dead
 
 

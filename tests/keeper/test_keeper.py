@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+from pathlib import Path
 from types import SimpleNamespace
 
 import msgspec
@@ -35,10 +36,14 @@ def kept(tmp_path):
     home.prepare()
     place = Place(home, "g")
     place.prepare([shutil.which("cat")], "/", {}, 0o022)
+    launch = Path(home.runtime, "keepers/g/launch")
+    written = launch.read_bytes()
     place.spawn()
     path = f"{home.runtime}/keepers/g/sock"
     first = Daemon(path).until(bool)
-    yield SimpleNamespace(place=place, connect=lambda: Daemon(path), first=first)
+    yield SimpleNamespace(
+        place=place, connect=lambda: Daemon(path), first=first, launch=launch, written=written
+    )
     kill(first.keeper_pid)
     shutil.rmtree(home.runtime)
 
@@ -71,8 +76,9 @@ def test_junk_costs_the_keeper_only_that_connection(kept, junk):
 
 
 def test_a_generation_is_never_started_twice(kept):
+    kept.launch.write_bytes(kept.written)  # as if the keeper had not yet deleted it
     kept.place.spawn()
     assert kept.connect().until(bool) == kept.first
-    kill(kept.first.keeper_pid)
+    kill(kept.first.keeper_pid, kept.first.agent_pid)
     kept.place.spawn()
     assert not kept.place.occupied()

@@ -266,6 +266,4 @@ def fresh_id() -> str:
 
 
 if __name__ == "__main__":
-    # Unwinding, where the default would not, kills the command that is running.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     Agent().serve()

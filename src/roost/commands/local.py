@@ -7,7 +7,9 @@ from roost.sessions.api import Cursor, S
 
 
 class Watch(Command):
-    """Follow a session as it works, from its last turn on, until it ends or you press Ctrl-C.
+    """Follow a session as it works.
+
+    It begins at the last turn, and goes on until the session is stopped or you press Ctrl-C.
 
     Example: roost watch fix --jsonl
     """
@@ -29,7 +31,7 @@ class Status(Command):
 
 
 class Doctor(Command):
-    """Check Roost's files, the configuration and the installed agents.
+    """Check Roost's files, its settings and the agents.
 
     Example: roost doctor
     """
@@ -38,7 +40,7 @@ class Doctor(Command):
 
 
 class Demo(Command):
-    """See a session survive its daemon, in a scratch home and with no model.
+    """See a session survive its daemon. Uses a scratch home, and no model.
 
     Example: roost demo
     """
@@ -47,7 +49,7 @@ class Demo(Command):
 
 
 class Completion(Command):
-    """Print the script that completes commands, sessions and items in a shell.
+    """Print a shell's completion script.
 
     Example: eval "$(roost completion bash)"
     """
@@ -58,7 +60,7 @@ class Completion(Command):
 
 
 class EditConfig(Command):
-    """Open config.toml in $VISUAL or $EDITOR, and check it afterwards.
+    """Open config.toml in your editor, and check it.
 
     Example: roost config edit
     """
@@ -94,7 +96,7 @@ class RestartDaemon(Command):
 
 
 class RunDaemon(Command):
-    """Run the daemon in the foreground, as a service manager wants it.
+    """Run the daemon in the foreground.
 
     Example: roost daemon run
     """

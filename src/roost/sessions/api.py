@@ -268,7 +268,7 @@ class List(Operation[Many]):
 
 
 class Inspect(Operation[Inspected]):
-    """Show all that is known of a session, and the cursor of that same instant.
+    """Show all that is known of a session. The cursor is of that same instant.
 
     Example: roost session inspect fix --json
     """
@@ -358,7 +358,7 @@ class AwaitTurn(Operation[Sent]):
 
 
 class ListInbox(Operation[Waiting]):
-    """Show what waits for you: items, and sessions that cannot go on.
+    """Show the items and sessions that wait for you.
 
     Example: roost inbox -i
     """
@@ -401,7 +401,7 @@ class Stop(Operation[One]):
 
 
 class Resume(Operation[Resumed]):
-    """Continue a stopped or lost session, with its history and its queue.
+    """Continue a stopped or lost session. It keeps its history and its queue.
 
     Example: roost resume --all
     """
@@ -415,7 +415,7 @@ class Resume(Operation[Resumed]):
 
 
 class Recover(Operation[One]):
-    """Decide about a message that an agent may or may not have taken before it died.
+    """Decide about a message in doubt. Its agent died, and may or may not have taken it.
 
     Example: roost session recover fix --resend
     """
@@ -460,9 +460,9 @@ class Remove(Operation[One]):
 
 
 class Attach(Operation[Inspected]):
-    """Chat with a session: see it work, send messages and answer its items.
+    """Chat with a session.
 
-    Ctrl-D leaves, and the session goes on.
+    See it work, send messages and answer its items. Ctrl-D leaves, and the session goes on.
 
     Example: roost attach fix
     """

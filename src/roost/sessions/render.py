@@ -3,6 +3,8 @@
 import shlex
 import time
 
+import msgspec
+
 from roost.core.style import Style, age, count, indent, line, safe
 from roost.inbox import render as inbox
 from roost.sessions import api
@@ -10,7 +12,7 @@ from roost.sessions.api import IN_DOUBT, NEEDS_YOU, Session
 from roost.sessions.transcript import Transcript
 
 _COLOURS = dict.fromkeys(NEEDS_YOU, "yellow") | {"working": "cyan", "done": "green"}
-_ENVELOPE = ("type", "seq", "session", "turn", "at", "message", "call")
+_UNSAID = ("type", "kind", "seq", "session", "turn", "at", "message", "call", "arguments", "format")
 _WORDS = {"ended": "stopped", "lost": "lost", "reconnecting": "unreachable"}
 
 
@@ -168,13 +170,21 @@ def shown(reply: api.Shown, style: Style) -> str:
 def page(reply: api.Page, style: Style) -> str:
     rows = []
     for event in map(api.parse_event, reply.events):
-        own = (name for name in event.__struct_fields__ if name not in _ENVELOPE)
-        values = " ".join(str(value) for name in own if (value := getattr(event, name)))
+        values = _words(msgspec.to_builtins(event))
         rows.append(
             (str(event.seq), time.strftime("%X", time.localtime(event.at)), event.kind, values)
         )
     footer = style.dim(f"{count(len(rows), 'event')}; cursor {reply.cursor}")
     return f"{style.table(('SEQ', 'AT', 'KIND', ''), rows)}\n{footer}" if rows else footer
+
+
+def _words(value: object) -> str:
+    """What an event says, without its envelope, its ids or the names of its fields."""
+    if isinstance(value, dict):
+        value = [inner for name, inner in value.items() if name not in _UNSAID]
+    if isinstance(value, list):
+        return " ".join(filter(None, map(_words, value)))
+    return "" if value is None or isinstance(value, bool) else str(value)
 
 
 def _cost(used: api.Usage) -> str:
