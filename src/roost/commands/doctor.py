@@ -108,7 +108,8 @@ def _store(home: Home) -> Finding:
         return "absent", "none yet"
     if (verdict := store.value("PRAGMA quick_check")) != "ok":
         return "fail", f"{home.database} is damaged: {verdict}"
-    return "ok", f"format {store.version}, {os.path.getsize(home.database) >> 10:,} KiB"
+    size = store.value("PRAGMA page_count") * store.value("PRAGMA page_size")
+    return "ok", f"format {store.version}, {size >> 10:,} KiB"
 
 
 def _config(home: Home) -> Finding:

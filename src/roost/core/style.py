@@ -13,6 +13,7 @@ from msgspec import Struct
 # look like another.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069]")
 _ANSI = re.compile("\x1b\\[[0-9;]*m")
+_NOT_ASCII = re.compile("[^\0-\x7f]")
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
@@ -26,23 +27,26 @@ def safe(text: str) -> str:
 
 def line(text: str, width: int) -> str:
     """The text on one line, cut to `width` cells."""
-    head = text[: width * 4]
-    flat = safe(" ".join(head.split()))
-    if cells(flat) <= width and len(head) == len(text):
+    head = text[: width * 3]
+    flat = safe(" ".join(head.split())[: width + 1])
+    if len(head) == len(text) and len(flat) <= width and cells(flat) <= width:
         return flat
     flat = flat[: width - 1]
-    while flat and cells(flat) >= width:
-        flat = flat[:-1]
+    while (over := cells(flat) + 1 - width) > 0 and flat:
+        flat = flat[: -max(over // 2, 1)]  # no character is wider than two cells
     return flat + "…"
 
 
 def cells(text: str) -> int:
     """How wide a terminal draws the text."""
     text = _ANSI.sub("", text) if "\x1b" in text else text
-    if text.isascii():
-        return len(text)
-    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
+    return len(text) + (0 if text.isascii() else sum(map(_extra_cells, _NOT_ASCII.findall(text))))
+
+
+def _extra_cells(character: str) -> int:
+    if unicodedata.combining(character):
+        return -1
+    return int(unicodedata.east_asian_width(character) in "WF")
 
 
 def indent(text: str, prefix: str) -> str:
