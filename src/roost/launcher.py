@@ -15,33 +15,35 @@ from roost.core.paths import Home
 
 # These surely need a daemon, so one is started without first loading the full client to find out.
 DAILY = ("new", "send", "ls", "show", "wait", "inbox", "approve", "deny", "answer", "resume")
+NO_ANSWER = (b"", b"")
 PATIENCE = 25.0  # seconds; the full client knows which commands may take longer
 
 
 def main() -> None:
     argv, key, began = sys.argv[1:], os.urandom(16).hex(), time.monotonic()
     try:
-        output = None if "_ROOST_COMPLETE" in os.environ else _ask_daemon(argv, key)
+        kind, payload = NO_ANSWER if "_ROOST_COMPLETE" in os.environ else _ask_daemon(argv, key)
     except (OSError, ValueError):
-        output = None
+        kind, payload = NO_ANSWER
     except KeyboardInterrupt:
         sys.exit(130)
-    if output is None:
-        from roost.cli.main import run
+    if kind == wire.MESSAGE and "status" in (reply := barejson.decode(payload)):
+        origin.write(reply["stdout"], reply["stderr"])
+        os._exit(reply["status"])  # tearing the interpreter down would add a tenth to the run
+    from roost.cli.main import run
 
-        sys.exit(run(argv, key, time.monotonic() - began))
-    origin.write(output[0], output[1])
-    os._exit(output[2])  # tearing the interpreter down would add a tenth to the run
+    sys.exit(run(argv, key, time.monotonic() - began, stopped=payload == wire.STOPPED.encode()))
 
 
-def _ask_daemon(argv: list[str], key: str) -> tuple[str, str, int] | None:
+def _ask_daemon(argv: list[str], key: str) -> tuple[bytes, bytes]:
+    """The frame that the daemon answers with."""
     home = Home()
     link = dial.connect(home, PATIENCE)
     if link is None and argv and argv[0] in DAILY and not {"--help", "-h"} & set(argv):
         dial.start(home)
         link = dial.connect(home, PATIENCE)
     if link is None:
-        return None
+        return NO_ANSWER
     request = {
         "do": "command",
         "argv": argv,
@@ -54,11 +56,8 @@ def _ask_daemon(argv: list[str], key: str) -> tuple[str, str, int] | None:
     try:
         link.sendall(wire.frame(wire.MESSAGE, barejson.encode(request)))
         while data := link.recv(1 << 18):
-            for kind, payload in frames.feed(data):
-                reply = barejson.decode(payload) if kind == wire.MESSAGE else {}
-                if "status" not in reply:
-                    return None
-                return reply["stdout"], reply["stderr"], reply["status"]
+            if complete := frames.feed(data):
+                return complete[0]
     finally:
         link.close()
-    return None
+    return NO_ANSWER

@@ -7,6 +7,7 @@ from roost.core import calls, store
 from roost.core.calls import Call, Caller
 from roost.core.errors import Code, RoostError
 from roost.core.store import Store
+from roost.inbox.api import AnswerItem, Items
 from roost.settings.api import Setting, Unset
 
 
@@ -55,6 +56,15 @@ def test_commits_share_a_sync_and_none_returns_before_its_own(path, monkeypatch)
 
     asyncio.run(main())
     assert log.count("sync") <= 2
+
+
+def test_not_even_a_hash_of_a_secret_is_kept(path):
+    db = Store(path)
+    for key, secret in (("a", "hunter2"), ("b", "swordfish"), ("a", "hunter2")):
+        call = Call(db, AnswerItem("item", secret), Caller("me"), key)
+        call.secret = True
+        call.commit(lambda: Items([]))
+    assert db.run("SELECT count(*), count(DISTINCT fingerprint) FROM requests").fetchone() == (2, 1)
 
 
 def test_a_key_is_kept_for_seven_days(path, monkeypatch):

@@ -116,3 +116,11 @@ def test_config_keeps_comments_and_refuses_what_would_break_it(world):
 
     assert "in order" in world.out("config", "edit", env={"EDITOR": "echo '# more' >>"})
     world.fails(2, "INVALID_INPUT", "config", "edit", env={"EDITOR": "echo oops >>"})
+
+
+def test_an_error_that_quotes_bytes_still_arrives(world):
+    daemon, path = world.daemon(), {"PATH": "/caf\udce9"}
+    for text in ("hi", "-"):
+        error = world.fails(4, "NOT_FOUND", "new", "-a", "claude", text, stdin="hi", env=path)
+        assert "/caf" in error["message"]
+    assert world.daemon() == daemon

@@ -22,7 +22,7 @@ POINTS = [
     *(f"{commit}.{side}-commit" for commit in COMMITS for side in ("before", "after")),
     *(f"{verb}.before-reply" for verb in QUICK + SLOW),
     *("keeper.before-spawn", "keeper.after-spawn", "outbox.before-send", "outbox.after-send"),
-    *("spool.after-free", "sweep.before", "sweep.after"),
+    *("store.after-sync", "spool.after-free", "sweep.before", "sweep.after"),
 ]
 BIG = 1_200_000  # over a spool segment, so that one is freed
 FORM = 'form {"properties": {"name": {"type": "string"}}}'
@@ -74,6 +74,19 @@ def live_through(world, before_each=lambda: None):
 def test_the_list_of_crash_points_is_whole(world):
     live_through(world)
     assert set((world.points / "reached").read_text().split()) == set(POINTS)
+
+
+def test_nothing_leaves_the_daemon_before_its_commit_is_synced(world):
+    """Kills cannot show this, because the kernel keeps what a dead process wrote."""
+    live_through(world)
+    reached = (world.points / "reached").read_text().split()
+    for commit, effect in (
+        *((verb, f"{verb}.before-reply") for verb in QUICK + SLOW),
+        ("session.new", "keeper.before-spawn"),
+        ("item.approve", "outbox.before-send"),
+    ):
+        start = reached.index(f"{commit}.after-commit")
+        assert "store.after-sync" in reached[start : reached.index(effect, start)], effect
 
 
 @pytest.mark.parametrize("point", POINTS)

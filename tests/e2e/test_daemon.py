@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -69,10 +70,38 @@ def test_daemon_run_serves_in_the_foreground(world):
     assert (foreground.communicate(), foreground.returncode) == (("", ""), 0)
 
 
-def test_a_deleted_socket_is_made_again(world):
+def test_a_wiped_runtime_directory_is_made_again(world):
+    runtime = world.new("s")["runtime"]
+    shutil.rmtree(world.home.runtime)
+    sent = world.ok("send", "s", "say fine", "--wait")
+    assert (sent["turn"]["text"], sent["session"]["runtime"]) == ("fine", runtime)
+
+
+def test_a_waiter_does_not_undo_a_stop_and_goes_on_with_the_next_daemon(world):
+    go_on = world.gate("go")
     world.new("s")
-    os.unlink(world.daemon().socket)
-    assert world.answer("s", "say fine") == "fine"
+    waiter = world.start("send", "s", "say a\ngate go\nsay b", "--wait")
+    world.next("s", "text")
+    world.ok("daemon", "stop")
+    for _ in range(3):  # each takes about as long as the waiter needs to start one
+        world.fails(5, "UNAVAILABLE", "daemon", "status")
+    go_on()
+    assert world.sdk.session("s").wait().state == "done"
+    assert waiter.communicate() == ("ab\n", "")
+
+
+def test_the_daemon_inherits_nothing_odd_from_its_first_caller(world):
+    def odd():
+        os.close(0)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD, signal.SIGTERM])
+
+    world.ok("ls", preexec_fn=odd)
+    supervisor = world.daemon().supervisor_pid
+    world.kill_daemon()
+    world.new("s")
+    assert "status 3" in world.fails(1, "FAILED", "send", "s", "say a\ndie 3", "--wait")["message"]
+    assert world.daemon().supervisor_pid == supervisor
 
 
 def release(world, version, edits=()):

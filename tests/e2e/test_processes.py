@@ -170,3 +170,24 @@ def test_an_agent_only_on_the_clients_path_starts(world):
         "s", "say hi", "--wait", "--arg=--x", agent="mine", env={"PATH": str(world.stage)}
     )
     assert psutil.Process(session["runtime"]["agent_pid"]).cmdline()[-1] == "--x"
+
+
+def test_resume_all_names_what_it_could_not_resume_even_through_a_crash(world):
+    (gone := world.work / "gone").mkdir()
+    for name, cwd in (("fine", "."), ("homeless", "gone")):
+        kill(world.new(name, None, "--cwd", cwd)["runtime"]["keeper_pid"])
+        world.lost(name)
+    gone.rmdir()
+    (world.points / "session.resume.after-commit").touch()
+    assert list(world.fails(1, "FAILED", "resume", "--all")["details"]["failed"]) == ["homeless"]
+    assert world.answer("fine", "say back") == "back"
+
+
+def test_a_finished_turn_stays_finished_whatever_happens_later(world):
+    runtime, argv = world.new("s")["runtime"], ("say first", "--idempotency-key", "k")
+    assert world.answer("s", *argv) == "first"
+    for text in ("say second\nhold", "say third"):
+        world.ok("send", "s", text)
+    kill(runtime["agent_pid"])
+    world.lost("s")
+    assert world.answer("s", *argv) == "first"

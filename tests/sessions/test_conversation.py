@@ -15,6 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from roost.agents import catalog, signals
 from roost.agents.adapter import Adapter, Launch, begin, step
 from roost.agents.api import Answer, Field, Request, Text
+from roost.core import schemas
 from roost.core.log import Log
 from roost.core.store import Store
 from roost.inbox import items
@@ -52,7 +53,7 @@ class Echo(Adapter):
         self.send({"text": message.text})
 
     def interrupt(self):
-        pass
+        self.report(signals.Ended("interrupted"))
 
     def reply(self, reply):
         self.send({"reply": reply.key, "values": reply.answer.values})
@@ -140,6 +141,11 @@ class Turns(Bench, RuleBasedStateMachine):
     def anything(self, report):
         self.hear(report)
 
+    @rule()
+    def interrupt(self):
+        with self.change() as it:
+            it.interrupt()
+
     @precondition(lambda self: items.pending(self.store))
     @rule()
     def approve(self):
@@ -213,6 +219,26 @@ def test_a_secret_answer_waits_outside_the_store(bench):
     files = [path for path in Path(bench.scratch.name).rglob("*") if path.is_file()]
     [holder] = [path for path in files if b"hunter2" in path.read_bytes()]
     assert holder.is_relative_to(bench.engine.home.runtime)
+
+
+@pytest.mark.parametrize(
+    ("schema", "answer"),
+    [
+        ({"type": "array"}, "[" * 3000),
+        ({"required": [], "$ref": "#/required"}, "{}"),
+        ({"$ref": "https://example.invalid/schema"}, "{}"),
+        ({"pattern": r"^(\w+\s?)*$"}, f'"{"a" * 60}!"'),
+    ],
+    ids=["deep", "odd reference", "remote reference", "endless pattern"],
+)
+def test_an_answer_that_cannot_be_checked_fails_only_its_turn(bench, schema, answer, monkeypatch):
+    monkeypatch.setattr(schemas, "CPU_SECONDS", 0.1)
+    with bench.change() as it:
+        turn = it.turns.add("go", "me", schema=schema)
+        it.advance()
+    bench.hear(signals.Taken(turn.id))
+    bench.hear(signals.Ended("done", answer))
+    assert [ended.status for ended in bench.events("turn_ended")] == ["failed"]
 
 
 def test_a_line_that_makes_the_adapter_raise_is_kept_and_changes_nothing():

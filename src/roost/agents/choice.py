@@ -54,7 +54,6 @@ class Agent(Struct):
             if os.sep in program
             else f"{program} is not on your PATH ({path})",
             f"{fix} agents.{self.name}.command in config.toml.",
-            path=path,
         )
 
 

@@ -19,8 +19,8 @@ from roost.sessions import api as sessions
 INTERRUPTED = 130
 
 
-def run(argv: list[str], key: str, waited: float) -> int:
-    """`key` is the thin client's, which may already have tried for `waited` seconds."""
+def run(argv: list[str], key: str, waited: float, stopped: bool) -> int:
+    """`key` is the thin client's, which tried for `waited` seconds, perhaps until `stopped`."""
     style = Style(**origin.screen())  # type: ignore[arg-type]
     if "_ROOST_COMPLETE" in os.environ:
         from roost.cli.completion import complete
@@ -33,9 +33,11 @@ def run(argv: list[str], key: str, waited: float) -> int:
             output = execute.printed(invocation)
         else:
             invocation.key = invocation.key or key
-            if isinstance(invocation.command, Operation):
-                invocation.command = invocation.command.after(waited)
-            output = _carry_out(invocation, style)
+            client = Client(Home(), Blocking(), kind="cli")
+            if isinstance(request := invocation.command, Operation):
+                invocation.command = request.after(waited)
+                client.stopped = stopped and (request.waits or "wait" in invocation.switches)
+            output = _carry_out(client, invocation, style)
     except RoostError as error:
         output = execute.failure(error, argv, style)
     except KeyboardInterrupt:
@@ -44,10 +46,9 @@ def run(argv: list[str], key: str, waited: float) -> int:
     return output.status
 
 
-def _carry_out(invocation: Invocation, style: Style) -> Output:
+def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
     """Each part is imported only when it is wanted; some take a quarter of a second."""
-    command, client = invocation.command, Client(Home(), Blocking(), kind="cli")
-    match command:
+    match command := invocation.command:
         case local.Completion():
             from roost.cli.completion import script
 

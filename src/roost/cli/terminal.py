@@ -108,7 +108,7 @@ class _Attendant:
         self._page = api.Events(sent.session.id, sent.cursor) if sent else None
         self._transcript = Transcript(style, asking=style.interactive)
 
-    async def wait(self, request: Operation[R]) -> R:
+    async def wait(self, request: api.Awaiting[R]) -> R:
         began, seen = time.monotonic(), list[str]()
         while True:
             attempt = msgspec.structs.replace(request.after(time.monotonic() - began), seen=seen)

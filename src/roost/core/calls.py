@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -62,6 +63,7 @@ class Call:
         origin: Origin | None = None,
     ) -> None:
         self.caller = caller
+        self.secret = False  # set by a handler: even a hash of the private fields could be guessed
         self._store = store
         self._request = request
         self._key = key
@@ -82,7 +84,7 @@ class Call:
             "SELECT fingerprint, finished, reply FROM requests WHERE key = ? AND at > ?",
             *(self._key, time.time() - KEY_LIFETIME),
         ).fetchone()
-        if row and row[0] != self._fingerprint():
+        if row and row[0] not in (self._fingerprint(False), self._fingerprint(True)):
             raise RoostError(
                 Code.CONFLICT,
                 f"the idempotency key {self._key} was used for a different request",
@@ -113,17 +115,23 @@ class Call:
         self._store.run("DELETE FROM requests WHERE at < ?", now - KEY_LIFETIME)
         self._store.run(
             "INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?)",
-            *(self._key, self._fingerprint(), now, finished, msgspec.json.encode(reply)),
+            *(self._key, self._fingerprint(self.secret), now, finished, msgspec.json.encode(reply)),
         )
 
-    def _fingerprint(self) -> bytes:
+    def _fingerprint(self, secret: bool) -> bytes:
         """Fields left at their defaults are left out, so that a retry can cross an upgrade."""
-        request = self._request
-        defaults = zip(
-            request.__struct_fields__[::-1], request.__struct_defaults__[::-1], strict=False
-        )
-        given = msgspec.structs.asdict(request)
-        for name, default in defaults:
-            if given[name] == default:
-                del given[name]
+        request, defaults = self._request, _defaults(type(self._request))
+        given = {
+            name: value
+            for name, value in msgspec.structs.asdict(request).items()
+            if value != defaults[name] and not (secret and name in request.private)
+        }
         return hashlib.sha256(msgspec.json.encode([request.verb, given], order="sorted")).digest()
+
+
+@cache
+def _defaults(operation: type[Operation[Any]]) -> dict[str, object]:
+    return {
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
+        for field in msgspec.structs.fields(operation)
+    }

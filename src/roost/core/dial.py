@@ -44,5 +44,9 @@ def start(home: Home) -> None:
     os.close(writer)
     with open(reader, errors="replace") as stderr:
         complaint = stderr.read().strip()
-    if os.waitpid(pid, 0)[1]:
+    try:
+        failed = os.waitpid(pid, 0)[1] != 0
+    except ChildProcessError:  # our caller ignores SIGCHLD, so the status is gone
+        failed = bool(complaint)
+    if failed:
         raise OSError(complaint)

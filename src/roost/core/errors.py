@@ -31,6 +31,8 @@ class RoostError(Exception):
     """A refusal or failure. `recover` is the next step, and `details` holds facts for programs."""
 
     def __init__(self, code: Code, message: str, recover: str = "", **details: Any) -> None:
+        # It may quote a path or a variable that is not UTF-8, and still has to travel as JSON.
+        message = message.encode(errors="backslashreplace").decode()
         super().__init__(message)
         self.code = code
         self.message = message

@@ -61,6 +61,7 @@ class Operation(Command, Generic[R]):
     mutates: ClassVar[bool] = False  # then it carries an idempotency key
     launches: ClassVar[bool] = False  # then it carries the client's directory and environment
     waits: ClassVar[bool] = False  # then a reply may take any time
+    private: ClassVar[tuple[str, ...]] = ()  # the fields that can hold a secret
 
     def after(self, seconds: float) -> Self:
         """The request to try again with, when it has already been waited on for this long."""

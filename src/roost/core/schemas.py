@@ -1,14 +1,18 @@
 """Checking values against users' JSON Schemas. Slow to import, so imported where it is needed."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
 from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from roost.core.errors import Code, RoostError
+
+CPU_SECONDS = 2
 
 
 def check(schema: dict[str, Any]) -> None:
@@ -21,14 +25,30 @@ def check(schema: dict[str, Any]) -> None:
 
 
 def misfit(schema: dict[str, Any], value: Any) -> str | None:
-    """Why the value does not fit, or None when it does."""
+    """Why the value does not fit, or None when it does. Only for the main thread."""
     kind = validator_for(schema, Draft202012Validator)
-    # With a registry of its own, a validator never fetches a $ref from the network.
-    validator = kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
     try:
-        error = best_match(validator.iter_errors(value))
-    except (Unresolvable, RecursionError) as unusable:
-        return f"the schema has a $ref that leads nowhere: {unusable}"
+        # With a registry of its own, a validator never fetches a $ref from the network.
+        validator = kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+        with _time_limit():
+            error = best_match(validator.iter_errors(value))
+    except Exception as unusable:  # a valid schema can still hold a $ref that leads nowhere
+        return f"it could not be checked: {unusable}"
     if error is None:
         return None
     return f"{error.message} at {error.json_path}" if error.path else str(error.message)
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """A `pattern` can backtrack for years while it holds the GIL. Only a signal stops that."""
+
+    def expire(*_: object) -> None:
+        raise TimeoutError(f"checking took over {CPU_SECONDS} s; is a pattern too loose?")
+
+    signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

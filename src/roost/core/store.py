@@ -127,6 +127,7 @@ class Store(Reader):
                 commits = self._commits
                 await asyncio.get_running_loop().run_in_executor(self._syncer, self._sync)
                 self._synced = commits
+                crash.point("store.after-sync")
 
     def _sync(self) -> None:
         try:

@@ -38,7 +38,7 @@ LOG_BYTES = 4 << 20
 CATCH_UP = 0.6
 
 
-async def serve(home: Home, store: Store) -> None:
+async def serve(home: Home, store: Store, generations: list[rows.GenerationRow]) -> None:
     async with asyncio.TaskGroup() as tasks:
         log = Log(store)
         engine = Engine(home, store, log, tasks)
@@ -54,10 +54,13 @@ async def serve(home: Home, store: Store) -> None:
         ]
         server = Server(Dispatcher(store, features), control, tasks)
         asyncio.get_running_loop().add_reader(sys.stdin, control.orphaned)
-        tasks.create_task(control.keep_reachable())
-        engine.take_over()
+        engine.take_over(generations)
+        log_to_file(home)
+        print(UP, flush=True)
+        logger.info("daemon %s started, version %s", os.getpid(), __version__)
         await engine.settled(None, CATCH_UP)
-        await server.run(socket.socket(fileno=LISTENER))
+        await server.start(socket.socket(fileno=LISTENER))
+        await control.keep_reachable()
 
 
 def log_to_file(home: Home) -> None:
@@ -84,15 +87,13 @@ def main() -> None:
     home = Home()
     try:
         store = Store(home.database)
+        generations = rows.generations(store)
     except RoostError as error:
         sys.exit(f"{error.message}. {error.recover}")
     except sqlite3.Error as error:
         sys.exit(f"cannot open {home.database}: {error}")
-    log_to_file(home)
-    print(UP, flush=True)
-    logger.info("daemon %s started, version %s", os.getpid(), __version__)
     gc.freeze()  # what was imported is never garbage, and looking through it would stall the loop
-    asyncio.run(serve(home, store))
+    asyncio.run(serve(home, store, generations))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import Struct
 
-from roost.core import api, wire
+from roost.core import api, barejson, wire
 from roost.core.calls import Caller, Origin
 from roost.core.errors import Code, RoostError
 from roost.core.style import line
@@ -51,12 +51,10 @@ class Server:
         self.connections: set[Connection] = set()
         control.before_stop = lambda: self.let_go(wire.STOPPED)
 
-    async def run(self, listener: socket.socket) -> None:
+    async def start(self, listener: socket.socket) -> None:
         loop = asyncio.get_running_loop()
-        server = await loop.create_unix_server(
-            lambda: Connection(self), sock=listener, backlog=BACKLOG
-        )
-        await server.serve_forever()
+        # Not `serve_forever`: were a task to fail, that would hold up the exit for every client.
+        await loop.create_unix_server(lambda: Connection(self), sock=listener, backlog=BACKLOG)
 
     def let_go(self, why: str, but: "Connection | None" = None) -> int:
         others = self.connections - {but}
@@ -139,7 +137,7 @@ class Connection(asyncio.Protocol):
             body, ok = _encode(await self._answer(_decode(payload, Envelope), payload)), True
         except Exception as error:
             refusal = as_refusal(error)
-            body = _encode({"why": refusal.message, "error": refusal.to_json()})
+            body = barejson.encode({"why": refusal.message, "error": refusal.to_json()})
         head = _encode({"type": "reply", "to": id, "ok": ok})
         self._write(wire.MESSAGE, head if body == b"{}" else b"%s,%s" % (head[:-1], body[1:]))
 

@@ -18,6 +18,15 @@ LAST_CALLS = 0.3  # seconds to go on telling callers the cause, before leaving
 LOCK, LISTENER = 3, 4  # the descriptors, in the supervisor and in the daemon
 
 
+def start_clean() -> None:
+    """Keep nothing of the first caller's: above all its pipes, which we would hold for ever."""
+    while (nothing := os.open(os.devnull, os.O_RDWR)) < LOCK:
+        os.set_inheritable(nothing, True)  # it stands in for a standard stream that was closed
+    os.closerange(LOCK, 1 << 16)
+    os.umask(0o077)
+    os.chdir("/")
+
+
 def take_lock(home: Home) -> bool:
     """False when another supervisor has it, or a daemon that is on its way out."""
     assert os.open(home.lock, os.O_RDWR | os.O_CREAT) == LOCK
@@ -89,9 +98,7 @@ def supervise(home: Home) -> None:
 def main(mode: str = "--foreground") -> None:
     home = Home()
     if mode != "--again":
-        os.closerange(3, 1 << 16)  # a caller's pipes must not stay open for as long as we run
-        os.umask(0o077)
-        os.chdir("/")
+        start_clean()
         home.prepare()
         if not take_lock(home):
             sys.exit(0 if mode == "--detach" else "a daemon is already running")
@@ -104,7 +111,9 @@ def main(mode: str = "--foreground") -> None:
         for standard in (0, 1, 2):
             os.dup2(nothing, standard)
         os.close(nothing)
-    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, [])
+    for name in ("SIGINT", "SIGTERM", "SIGCHLD"):
+        _signal.signal(getattr(_signal, name), _signal.SIG_DFL)
     supervise(home)
 
 

@@ -89,6 +89,7 @@ class AnswerItem(Operation[Items]):
     verb = "item.answer"
     names = ("answer",)
     mutates = True
+    private = ("text", "fields")
 
     item: Annotated[str, Argument("ITEM", "item")]
     text: Annotated[str | None, Argument("TEXT", "text")] = None

@@ -51,6 +51,7 @@ class InboxHandlers:
                 f"{row.id} is an approval, not a question",
                 f"Run `roost approve {row.id}` or `roost deny {row.id}`.",
             )
+        call.secret = any(field.secret for field in row.asks().fields)
         values = answers.values(row.asks(), request.text, request.fields)
         return self._answer([row], Answer("answer", values=values), call)
 

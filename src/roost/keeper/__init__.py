@@ -12,6 +12,7 @@ fields. There may be hundreds, so it imports very little.
     daemon → keeper   INPUT   an 8-byte number, then bytes for the child
                       MESSAGE {free: offset}: the spool before this offset is committed
                       MESSAGE {close: true}: close the child's input once it has read it all
+                      SIGUSR1: bind the socket again, since its file is gone
 """
 
 PROTOCOL = 1

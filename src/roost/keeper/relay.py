@@ -24,7 +24,8 @@ def keep(directory: str, launch_file: str, listener: _socket.socket) -> None:
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     _signal.set_wakeup_fd(wake)
-    _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    for heeded in (_signal.SIGCHLD, _signal.SIGUSR1):
+        _signal.signal(heeded, lambda *_: None)
     Relay(directory, listener, woken, *child.spawn(**launch)).run()
 
 
@@ -52,7 +53,7 @@ class Relay:
         self.stderr = stderr
         self.readers = {
             listener.fileno(): self.accept,
-            signals: self.reap,
+            signals: self.heed_signals,
             stdout: self.read_output,
             stderr: self.read_errors,
         }
@@ -112,8 +113,25 @@ class Relay:
             except OSError:
                 return  # a full disk costs only the explanation
 
-    def reap(self, fd: int) -> None:
-        os.read(fd, CHUNK)
+    def heed_signals(self, fd: int) -> None:
+        if _signal.SIGUSR1 in os.read(fd, CHUNK):
+            self.listen_again()
+        self.reap()
+
+    def listen_again(self) -> None:
+        """Someone deleted the socket's file. The new socket takes the old one's descriptor."""
+        fresh = _socket.socket(_socket.AF_UNIX)
+        try:
+            fresh.bind(self.listener.getsockname())
+            fresh.listen()
+            os.dup2(fresh.fileno(), self.listener.fileno())
+            self.listener.setblocking(False)
+        except OSError:
+            return  # it is there after all, or the daemon will ask again
+        finally:
+            fresh.close()
+
+    def reap(self) -> None:
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.pid and self.exit is None:
@@ -137,10 +155,13 @@ class Relay:
 
     def accept(self, fd: int) -> None:
         """The newest connection is the daemon: an older one belonged to a daemon that died."""
+        try:
+            newest: int = self.listener._accept()[0]  # type: ignore[attr-defined]
+        except OSError:
+            return  # the caller has already left
         if self.daemon is not None:
             self.drop(self.daemon)
-        self.daemon = self.listener._accept()[0]  # type: ignore[attr-defined]
-        assert self.daemon is not None
+        self.daemon = newest
         os.set_blocking(self.daemon, False)
         self.readers[self.daemon] = self.read_daemon
         self.frames, self.told, self.unsent = wire.Frames(join_parts=True), {}, b""

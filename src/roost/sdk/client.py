@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import socket
 import sys
 import time
@@ -41,7 +42,7 @@ class NotRunning(RoostError):
 
 
 class Stopped(ConnectionError):
-    """Someone stopped the daemon on purpose, so it is not for a retry to start another."""
+    """Someone stopped the daemon on purpose."""
 
 
 class Client:
@@ -50,6 +51,8 @@ class Client:
     def __init__(self, home: Home, io: Blocking, name: str = "", kind: str = "sdk") -> None:
         self.home = home
         self.welcome: api.Welcome | None = None
+        # Set when the daemon was stopped under a wait, which must not undo that by starting one.
+        self.stopped = False
         self._io = io
         self._introduction = api.Introduce(name, kind)
         self._idle: list[socket.socket] = []
@@ -59,23 +62,24 @@ class Client:
         """Send a request until it is answered. With `start`, a daemon is started if none runs."""
         key = (key or os.urandom(16).hex()) if request.mutates else None
         began, attempt = time.monotonic(), request
-        deadline, pause, stopped = None, 0.0, False
+        deadline, pause = None, 0.0
         while True:
             try:
-                link = await self._connection(start and not stopped)
+                link = await self._connection(start and not self.stopped)
+                self.stopped = False
                 if request.waits:
                     deadline, pause = None, 0.0  # a long wait may see any number of restarts
                 reply = await self._exchange(link, attempt, key)
                 self._idle.append(link)
                 return reply
             except (ConnectionError, TimeoutError, NotRunning) as error:
-                self.close()
-                stopped |= isinstance(error, Stopped)
-                if (isinstance(error, NotRunning) or stopped) and not start:
+                if isinstance(error, NotRunning | Stopped) and not start:
                     raise NotRunning from None
+                self.stopped |= isinstance(error, Stopped) and request.waits
                 deadline = deadline or time.monotonic() + RETRYING
                 if time.monotonic() > deadline or isinstance(error, TimeoutError):
-                    raise _unavailable(wire.STOPPED if stopped else error, key) from error
+                    cause, self.stopped = wire.STOPPED if self.stopped else error, False
+                    raise _unavailable(cause, key) from error
             await self._io.sleep(pause)
             pause = min(pause * 2 or 0.005, LONGEST_PAUSE)
             attempt = request.after(time.monotonic() - began)
@@ -87,7 +91,9 @@ class Client:
 
     async def _connection(self, start: bool) -> socket.socket:
         with suppress(IndexError):
-            return self._idle.pop()
+            while _has_spoken(link := self._idle.pop()):
+                link.close()
+            return link
         try:
             if (raw := dial.connect(self.home, RETRYING)) is None and start:
                 await self._io.run(lambda: dial.start(self.home))
@@ -142,6 +148,13 @@ class Client:
                 f"The daemon is {theirs} and this client {__version__}: upgrade {older}."
             )
         return error
+
+
+def _has_spoken(link: socket.socket) -> bool:
+    """Whether an idle connection has anything to read, which can only be its end."""
+    poll = select.poll()
+    poll.register(link, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 def _framed(request: Operation[Any], key: str | None) -> bytes:

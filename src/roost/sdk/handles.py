@@ -116,7 +116,7 @@ class AsyncSession:
         Items wait in the inbox for a person, unless `on_item` answers them; it sees each once.
         """
         queued = await self.send(text, schema=schema, key=key)
-        turn = (await self._wait(api.AwaitTurn(queued.id, timeout), on_item)).turn
+        turn = (await self._wait(api.AwaitTurn(queued.id, timeout=timeout), on_item)).turn
         assert turn
         return turn
 
@@ -154,7 +154,7 @@ class AsyncSession:
     async def remove(self, force: bool = False) -> None:
         await self._roost.call(api.Remove(self.id, force))
 
-    async def _wait(self, request: Operation[R], on_item: OnItem | None) -> R:
+    async def _wait(self, request: api.Awaiting[R], on_item: OnItem | None) -> R:
         began, seen = time.monotonic(), list[str]()
         while True:
             passing = {"past_items": on_item is None, "seen": seen}

@@ -10,7 +10,7 @@ from roost.agents import api as agent
 from roost.agents.api import Json
 from roost.core.config import Approvals
 from roost.core.events import Event
-from roost.core.operations import Access, Argument, Operation, Option
+from roost.core.operations import Access, Argument, Operation, Option, R
 from roost.inbox.api import Answered, Asked, Item, Withdrawn
 
 State = Literal[
@@ -162,6 +162,7 @@ class Resumed(Struct):
 
     session: Session | None
     sessions: list[Session]
+    failed: dict[str, str] = {}  # why, by name; a reply to the client is an error if there are any
 
 
 class Inspected(Struct):
@@ -197,7 +198,6 @@ Schema = Annotated[
     Json | None, Option("Answer in JSON that fits this JSON Schema.", "FILE|JSON", "json")
 ]
 Cursor = Annotated[str | None, Option("Start after this cursor.", "CURSOR")]
-Timeout = Annotated[float | None, Option("Give up after this long.", "DURATION", "duration")]
 WAIT = {"wait": Option("Wait for the turn, and print its answer.")}
 
 
@@ -317,7 +317,23 @@ class Events(Operation[Page]):
         return replace(self, wait=max(self.wait - seconds, 0))
 
 
-class Wait(Operation[Many]):
+class Awaiting(Operation[R], kw_only=True):
+    """A wait. It ends with INTERACTION_REQUIRED when an item arrives, unless told otherwise."""
+
+    access = Access.ANYONE
+    waits = True
+
+    timeout: Annotated[float | None, Option("Give up after this long.", "DURATION", "duration")] = (
+        None
+    )
+    past_items: bool = False  # go on waiting while items wait for someone else
+    seen: list[str] = []  # the same, for these items only
+
+    def after(self, seconds: float) -> Self:
+        return replace(self, timeout=self.timeout and max(self.timeout - seconds, 0))
+
+
+class Wait(Awaiting[Many]):
     """Wait until sessions have no turn or subagent left.
 
     When an item arrives, this asks you at the terminal; with no terminal it exits 6. It exits 1
@@ -328,33 +344,17 @@ class Wait(Operation[Many]):
 
     verb = "session.wait"
     names = ("wait", "session wait")
-    access = Access.ANYONE
-    waits = True
 
     sessions: Annotated[list[str], msgspec.Meta(min_length=1), Argument("S", "session")]
     any: Annotated[bool, Option("Return with the first that is done.")] = False
-    timeout: Timeout = None
-    past_items: bool = False  # go on waiting while items wait for someone else
-    seen: list[str] = []  # the same, for these items only
-
-    def after(self, seconds: float) -> Self:
-        return replace(self, timeout=self.timeout and max(self.timeout - seconds, 0))
 
 
-class AwaitTurn(Operation[Sent]):
+class AwaitTurn(Awaiting[Sent]):
     """Wait for one turn, and for any subagents that it leaves. Errors are those of `Wait`."""
 
     verb = "turn.wait"
-    access = Access.ANYONE
-    waits = True
 
     turn: str
-    timeout: float | None = None
-    past_items: bool = False
-    seen: list[str] = []
-
-    def after(self, seconds: float) -> Self:
-        return replace(self, timeout=self.timeout and max(self.timeout - seconds, 0))
 
 
 class ListInbox(Operation[Waiting]):

@@ -25,6 +25,7 @@ from roost.sessions.turns import Turns
 if TYPE_CHECKING:
     from roost.sessions.engine import Engine
 
+ENDINGS = (None, "broken", "stop", "remove")  # a later one overrules an earlier
 AUTOMATIC = "policy:all"  # who is recorded as giving the answers of `--approvals all`
 
 
@@ -97,7 +98,7 @@ class Conversation:
 
     def end(self, ending: Ending, why: str) -> None:
         """Commit to ending this generation. Its runner carries that out."""
-        if self.held.ending != "remove":
+        if ENDINGS.index(ending) > ENDINGS.index(self.held.ending):
             self._store.update("generations", self.held, ending=ending, why=why)
         self._engine.inbox.withdraw(self.session.id, why)
         self._engine.wake(self.session.id)
@@ -105,6 +106,7 @@ class Conversation:
     def interrupt(self) -> None:
         if self.generation and self.busy and self.session.runtime != "incompatible":
             self.command(Interrupt())
+            self.advance()  # an adapter may end the turn by itself, with no line to follow
 
     def judge(self, exit: Exit, why: str) -> None:
         """Close a generation whose processes are gone, and whose spool has been read to its end."""
@@ -200,7 +202,7 @@ class Conversation:
                 commands = msgspec.json.encode(signal.commands)
                 store.update("sessions", session, ready=True, model=signal.model, commands=commands)
                 self._engine.log.touch(session.id)
-            case signals.Broken() if not self.held.ending:
+            case signals.Broken():
                 self.end("broken", signal.why)
             case signals.Saved():
                 store.update("sessions", session, conversation=signal.conversation)

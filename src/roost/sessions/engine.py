@@ -27,9 +27,8 @@ class Engine:
         self._runners: dict[str, Runner] = {}
         self._open: dict[str, Conversation] = {}
 
-    def take_over(self) -> None:
+    def take_over(self, generations: list[GenerationRow]) -> None:
         """Run every generation that the last daemon left, and clear the files of any other."""
-        generations = rows.generations(self.store)
         for id in Place.generations(self.home) - {generation.id for generation in generations}:
             Place(self.home, id).clear()
         for generation in generations:

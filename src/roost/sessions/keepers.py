@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -42,6 +43,7 @@ class Place:
     """One generation's files: the spool and journal with the state, the rest with the sockets."""
 
     def __init__(self, home: Home, generation: str) -> None:
+        self._home = home
         self.directory = f"{home.state}/keepers/{generation}"
         self._runtime = f"{home.runtime}/keepers/{generation}"
         self._socket = f"{self._runtime}/sock"
@@ -114,6 +116,15 @@ class Place:
             return (await loop.create_unix_connection(lambda: Link(changed), self._socket))[1]
         except (FileNotFoundError, ConnectionError):
             return None
+
+    def ask_to_listen(self, pid: int | None, started: float | None) -> None:
+        """Have a living keeper make its socket again, after the runtime directory was wiped."""
+        from roost.core import processes
+
+        if (found := processes.find(pid, started)) and not os.path.exists(self._socket):
+            self._home.prepare()
+            os.makedirs(self._runtime, exist_ok=True)
+            found.send_signal(signal.SIGUSR1)
 
     def exit(self) -> Exit:
         with suppress(OSError, IndexError, msgspec.DecodeError):

@@ -18,6 +18,12 @@ class Batch(Struct):
     offset: int  # where the next batch starts
     skipping: bool  # whether that is inside a line over the limit
 
+    def unread(self, why: str) -> list[Unread]:
+        return [
+            Unread(line.decode(errors="replace"), why) if isinstance(line, bytes) else line
+            for line in self.lines
+        ]
+
 
 class Lines:
     """Reads by `read(offset, limit)`, and remembers only how far it has looked for a line's end."""

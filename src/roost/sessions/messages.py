@@ -24,7 +24,6 @@ def check(session: SessionRow, text: str, steer: bool = False, schema: Json | No
 
 
 def check_schema(schema: Json) -> None:
-    """The first call imports for a tenth of a second: make it in a thread."""
     from roost.core import schemas
 
     schemas.check(schema)
@@ -55,7 +54,9 @@ def require_certainty(store: Reader, session: SessionRow, open_turns: list[TurnR
 
 def not_running(session: SessionRow, why: str, code: Code = Code.CONFLICT) -> RoostError:
     name = shlex.quote(session.name)
-    stop = f"`roost stop {name}`, then " if session.runtime == "incompatible" else ""
+    stop = (
+        f"`roost stop {name}`, then " if session.runtime in ("reconnecting", "incompatible") else ""
+    )
     return RoostError(
         code,
         f"{session.name} is not running: {why}",

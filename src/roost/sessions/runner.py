@@ -17,6 +17,7 @@ from roost import keeper
 from roost.agents import catalog
 from roost.agents.adapter import can_load
 from roost.core import crash
+from roost.core.errors import RoostError
 from roost.keeper import spool
 from roost.sessions import rows
 from roost.sessions.keepers import Exit, Link, Place, Status
@@ -86,8 +87,9 @@ class Runner:
             self._link = await self._place.connect(self.wake)
             if self._link and await self._serve(self._link):
                 return
-            if self._generation.ending:
+            if (generation := self._generation).ending:
                 return
+            self._place.ask_to_listen(generation.keeper_pid, generation.keeper_started)
             # A keeper that is dying closes its connection a moment before it frees its lock.
             await self._sleep(delay := min(0.005 * 2**attempts, PATIENCE))
             attempts = min(attempts + 1, 10)
@@ -139,13 +141,21 @@ class Runner:
         await (self._store.synced() if due or freeing else asyncio.sleep(0))
         for number, data in due:
             crash.point("outbox.before-send")
-            link.give(number, data or self._place.secret(number).read_bytes())
+            link.give(number, data or self._secret(number))
             crash.point("outbox.after-send")
             self._given = number
         if freeing:
             link.order(free=generation.offset)
             crash.point("spool.after-free")
             self._freed = generation.offset
+
+    def _secret(self, number: int) -> bytes:
+        try:
+            return self._place.secret(number).read_bytes()
+        except FileNotFoundError:
+            with self._engine.change(self._session, "secret.lost") as conversation:
+                conversation.end("broken", "a secret answer was deleted before the agent got it")
+            return b""
 
     def _greet(self, status: Status) -> bool:
         """Record who the keeper and its child are. False when we cannot work with them."""
@@ -160,7 +170,7 @@ class Runner:
                     keeper_pid=status.keeper_pid,
                     keeper_started=start_of(status.keeper_pid),
                     agent_pid=status.agent_pid,
-                    agent_started=start_of(status.agent_pid),
+                    agent_started=start_of(status.agent_pid) if status.exit is None else None,
                 )
         self._readable = status.protocol <= keeper.PROTOCOL and self._understands(generation)
         if not self._readable:
@@ -185,11 +195,22 @@ class Runner:
         generation = self._generation
         if not (batch := self._lines.after(generation.offset, generation.skipping, final)):
             return False
-        with self._engine.change(self._session, "spool.read") as conversation:
-            conversation.read(batch.lines, batch.offset, batch.skipping)
-            conversation.advance()
-            if self._link and self._link.status:
-                self._discard(generation, self._link.status.taken)
+        try:
+            with self._engine.change(self._session, "spool.read") as conversation:
+                conversation.read(batch.lines, batch.offset, batch.skipping)
+                conversation.advance()
+                if self._link and self._link.status:
+                    self._discard(generation, self._link.status.taken)
+        except RoostError:
+            raise
+        except Exception as error:
+            # A fault of Roost's own would come back at every try. The lines are kept, but the
+            # adapter has missed them and cannot go on.
+            logger.exception("session %s cannot be read", self._session)
+            why = f"Roost failed on the agent's output: {error!r}"
+            with self._engine.change(self._session, "spool.skip") as conversation:
+                conversation.read(batch.unread(why), batch.offset, batch.skipping)
+                conversation.end("broken", why)
         return True
 
     def _discard(self, generation: GenerationRow, taken: int) -> None:

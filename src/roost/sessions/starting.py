@@ -116,11 +116,10 @@ class Starting:
             raise RoostError(Code.INVALID_INPUT, "name one session to resume, or give --all")
         if request.session is not None:
             return await self._resume_one(request.session, call)
-        failures: dict[str, str] = {}
         resumed: api.Resumed | None = call.earlier()
         if resumed is None:
             await self._engine.settled(None, SETTLE)
-            plans = {}
+            plans, failures = {}, {}
             for row in rows.sessions(self._store):
                 try:
                     if row.runtime == "lost":
@@ -128,8 +127,11 @@ class Starting:
                 except RoostError as error:
                     failures[row.name] = error.message
             resumed = call.commit(
-                lambda: api.Resumed(None, [self._relaunch(*both) for both in plans.values()])
+                lambda: api.Resumed(
+                    None, [self._relaunch(*both) for both in plans.values()], failures
+                )
             )
+        failures = resumed.failed
         sessions, deadline = [], time.monotonic() + HANDSHAKE
         for session in resumed.sessions:
             try:
@@ -184,9 +186,12 @@ class Starting:
         """A session, and the plan to launch it if it has no process."""
         id = rows.find(self._store, name).id
         await self._engine.settled([id], SETTLE)
+        while (held := rows.generation(self._store, id)) and held.ending:
+            await self._engine.log.changed([id])
         row = rows.session(self._store, id)
-        dead = rows.generation(self._store, id) is None
-        return row, await self._plan(row, call) if launch and dead else None
+        if launch and row.runtime in ("reconnecting", "incompatible"):
+            raise messages.not_running(row, row.runtime_reason)
+        return row, await self._plan(row, call) if launch and not held else None
 
     def _relaunch(self, planned: SessionRow, plan: Plan | None) -> api.Session:
         """Launch, unless another caller has since the plan was made: one process at a time."""

@@ -38,14 +38,15 @@ SHOWN: dict[str, tuple[TurnStatus, Delivery]] = {
     "dropped": ("interrupted", "dropped"),
 }
 
-_ENDS = {"stop": "ended", "die": "lost"}
+# While there are processes, what was last found out about them simply replaces what was known.
+_HELD = {"miss": "reconnecting", "mismatch": "incompatible", "stop": "ended", "die": "lost"}
 
 RUNTIME = Machine(
     "runtime",
     {
-        "live": {"miss": "reconnecting", "mismatch": "incompatible", **_ENDS},
-        "reconnecting": {"reach": "live", "mismatch": "incompatible", **_ENDS},
-        "incompatible": {"reach": "live", "miss": "reconnecting", **_ENDS},
+        "live": _HELD,
+        "reconnecting": {"reach": "live", **_HELD},
+        "incompatible": {"reach": "live", **_HELD},
         "ended": {"launch": "live"},
         "lost": {"launch": "live", "stop": "ended"},
     },

@@ -79,4 +79,7 @@ def _argv(process: psutil.Process) -> list[str]:
 
 def _is_roost(argv: list[str]) -> bool:
     """Whether this is a supervisor or a keeper. Each daemon descends from a supervisor."""
-    return argv[2:4] == ["-m", SUPERVISOR] or "".join(argv[2:3]).endswith(KEEPER)
+    match argv:
+        case [_, "-IS", program, _, _, _]:
+            return program.endswith(KEEPER)
+    return argv[1:4] == ["-P", "-m", SUPERVISOR]

@@ -153,7 +153,7 @@ def _by_schema(schema: Json, output: Any, text: str) -> tuple[Any, str]:
     if output is None:
         try:
             output = msgspec.json.decode(text)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             return None, "the answer does not fit the schema: it is not JSON"
     why = schemas.misfit(schema, output)
     return output, f"the answer does not fit the schema: {why}" if why else ""

@@ -85,7 +85,7 @@ def needing_action(store: Reader) -> list[Session]:
         WHERE runtime != 'ended' AND (runtime != 'live' OR state != 'done') ORDER BY created""",
     )
     found = (session(store, row, brief=True) for row in candidates)
-    return [one for one in found if one.state == "needs_action"]
+    return [one for one in found if one.state in ("needs_action", "unknown")]
 
 
 def attention(

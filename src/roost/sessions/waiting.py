@@ -3,7 +3,7 @@
 import asyncio
 import shlex
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -36,9 +36,9 @@ class Waiting:
             if not over or (len(over) < len(found) and not request.any):
                 return None
             for row in over:
-                self._require_success(
-                    row, rows.turn(store, row.last_turn) if row.last_turn else None
-                )
+                if row.last_turn:
+                    self._require_not_cut_off(row, turn := rows.turn(store, row.last_turn))
+                    self._require_success(row, turn)
             return api.Many([views.session(store, row) for row in over])
 
         return await self._until(outcome, ids, request)
@@ -56,13 +56,15 @@ class Waiting:
             aftermath = row.running_subagents() or any(other.sender is None for other in others)
             if self._working(row) and (turn.state in ("queued", "sent", "running") or aftermath):
                 return None
+            if turn.state not in ("done", "failed", "rejected", "dropped"):
+                self._require_not_cut_off(row, turn)
             self._require_success(row, turn)
             return api.Sent(views.session(store, row, brief=True), views.turn(store, turn))
 
         return await self._until(outcome, [id], request)
 
     async def _until(
-        self, outcome: Callable[[], R | None], ids: list[str], request: api.Wait | api.AwaitTurn
+        self, outcome: Callable[[], R | None], ids: list[str], request: api.Awaiting[Any]
     ) -> R:
         try:
             async with asyncio.timeout(request.timeout):
@@ -84,15 +86,15 @@ class Waiting:
             return False
         return bool(states or row.running_subagents())
 
-    def _require_success(self, row: SessionRow, turn: TurnRow | None) -> None:
-        if turn is None:
-            return
+    def _require_not_cut_off(self, row: SessionRow, turn: TurnRow) -> None:
         open_turns = rows.open_turns(self._store, row.id)
         messages.require_certainty(self._store, row, open_turns)
-        shown = views.turn(self._store, turn)
-        cut_off = row.runtime == "lost" and (turn.state == "interrupted" or open_turns)
-        if cut_off or shown.status in ("queued", "running"):
+        died = row.runtime == "lost" and (turn.state == "interrupted" or open_turns)
+        if died or turn in open_turns:
             raise messages.not_running(row, row.runtime_reason, Code.FAILED)
+
+    def _require_success(self, row: SessionRow, turn: TurnRow) -> None:
+        shown = views.turn(self._store, turn)
         if shown.status == "failed":
             raise RoostError(
                 Code.FAILED,
