@@ -173,3 +173,33 @@ def test_a_known_agent_under_another_name_still_asks(world, rig):
     world.new("s", "run: touch made", agent="mine/scripted/other")
     assert world.item("s").text == "touch made"
     assert world.inspect("s").session.model == "scripted/other"
+
+
+def test_a_message_may_begin_with_a_path(world, rig, agent):
+    world.new("s", text := "/etc/hosts is wrong\nsay: seen", "--wait", agent=agent)
+    assert (world.text("s"), text in rig.heard(), "\u2060" in rig.heard()) == ("seen", True, False)
+
+
+def test_overwriting_a_file_shows_what_would_be_lost_and_shows_it_once(world, rig):
+    rig.install("claude")
+    (file := world.work / "f.txt").write_text("kept\nprecious\n")
+    calls = {"Read": {}, "Write": {"content": "kept\nnew\n"}}
+    script = [
+        f"tool: {name} {json.dumps({'file_path': str(file), **rest})}"
+        for name, rest in calls.items()
+    ]
+    world.new("s", "\n".join(script), agent="claude")
+    assert world.item("s").text.endswith("@@ -1,2 +1,2 @@\n kept\n-precious\n+new\n")
+    world.ok("approve", "s")
+    world.ok("wait", "s")
+    assert (file.read_text(), world.out("show", "s").count("+new")) == ("kept\nnew\n", 1)
+
+
+def test_a_model_chosen_in_the_conversation_outlasts_its_process(world, rig):
+    rig.install("claude")
+    world.new("s", "say: hi", "--wait", agent="claude/sonnet")
+    world.answer("s", "/model haiku")
+    world.ok("stop", "s")
+    world.ok("resume", "s")
+    world.answer("s", "say: again")
+    assert "haiku" in rig.requests()[-1]["model"]

@@ -64,6 +64,22 @@ def test_inbox_is_gone_through_by_single_keys(world):
     assert world.run("inbox", "-i").returncode == 6
 
 
+def test_neither_a_typed_word_nor_a_double_tap_answers_what_was_not_read(world):
+    world.new("s", "ask first\nask second")
+    world.item("s")
+    child = world.terminal("wait", "s")
+    child.expect("quit")
+    child.send("yyy")
+    child.expect("second")
+    child.expect("quit")
+    child.send("not yet\r\x03")
+    assert finish(child) == 6
+    assert [item["state"] for item in world.ok("inbox", "--all")["items"]] == [
+        "answered",
+        "pending",
+    ]
+
+
 def test_attach_is_a_chat_that_outlives_the_daemon(world):
     world.new("s", "count earlier 1", "--wait")
     child = world.terminal("attach", "s")

@@ -76,6 +76,13 @@ class Ended(Struct):
     output: Any = None
 
 
+class Overwrite(Struct):
+    """An edit known only by its outcome. The daemon reads the file, to show what would be lost."""
+
+    path: str
+    content: str
+
+
 class Ask(Struct):
     """The agent waits for a person.
 
@@ -86,6 +93,7 @@ class Ask(Struct):
     key: str
     request: Request
     handle: Any = None
+    overwrite: Overwrite | None = None
 
 
 class Withdraw(Struct):

@@ -8,17 +8,19 @@ from typing import Any, TypeVar
 
 from prompt_toolkit import ANSI, PromptSession
 from prompt_toolkit.input.typeahead import clear_typeahead
-from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from roost.agents.api import Value
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Operation
-from roost.core.style import Style, safe
+from roost.core.style import Style, line, safe
 from roost.inbox import api, render
 from roost.inbox.api import Item
 from roost.sdk.client import Client
 
 T = TypeVar("T")
+
+ALONE = 0.3  # seconds; longer than the gap between two letters of a word
 
 
 class Quit(Exception):
@@ -63,8 +65,10 @@ async def _decide(item: Item, style: Style) -> Operation[api.Items] | None:
         keys = {"y": "allow", **({"a": "always"} if item.always else {})}
     else:
         keys = dict.fromkeys("123456789"[: len(item.options)], "") | {"y": "answer"}
-    keys |= {"n": "deny", "r": "deny with a reason", "s": "skip", "q": "quit"}
-    match key := await _key(keys, style):
+    keys |= {"n": "deny", "r": "deny, saying why", "s": "skip", "q": "quit"}
+    # Named again here, because a long diff has scrolled its heading away.
+    about = line(f"{item.session_name}: {item.title}", style.columns - 1)
+    match key := await _key(about, keys, style):
         case "q":
             raise Quit
         case "s":
@@ -87,17 +91,40 @@ async def fill_in(item: Item, style: Style) -> api.AnswerItem:
     return api.AnswerItem(item.id, fields=values)
 
 
-async def _key(keys: dict[str, str], style: Style) -> str:
+async def _key(about: str, keys: dict[str, str], style: Style) -> str:
+    """One of the keys, pressed by itself.
+
+    Neither a letter in a typed word nor the second of a double tap may answer an item that nobody
+    has read, so a key counts only once a moment has passed with no different one.
+    """
+    pressed: set[str] = set()
+    timer: asyncio.TimerHandle | None = None
+
+    def press(event: KeyPressEvent) -> None:
+        nonlocal timer
+        pressed.add(event.data)
+        if timer:
+            timer.cancel()
+        timer = asyncio.get_running_loop().call_later(ALONE, settle)
+
+    def settle() -> None:
+        if len(pressed) == 1 and pressed <= set(keys) and not session.app.is_done:
+            session.app.exit(result=pressed.pop())
+        pressed.clear()
+
     bindings = KeyBindings()
-    for ignored in ("<any>", "enter", "<bracketed-paste>"):
-        bindings.add(ignored)(lambda _: None)
-    for key in keys:
-        bindings.add(key)(lambda event: event.app.exit(event.data))
+    bindings.add("enter")(lambda _: None)
+    for anything in ("<any>", "<bracketed-paste>"):
+        bindings.add(anything)(press)
     labels = [f"[{style.bold(key)}] {label}" for key, label in keys.items() if label]
     if digits := [key for key in keys if key.isdigit()]:
         labels.insert(0, f"[{style.bold(f'1-{digits[-1]}')}] choose")
     session = PromptSession[str](key_bindings=bindings, erase_when_done=True)
-    return await _prompt(session, "  ".join(labels) + " ")
+    try:
+        return await _prompt(session, f"{style.dim(about)}\n{'  '.join(labels)} ")
+    finally:
+        if timer:
+            timer.cancel()
 
 
 async def _line(label: str, secret: bool = False) -> str:

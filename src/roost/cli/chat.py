@@ -1,5 +1,6 @@
 """`roost attach`: a line chat with a structured session."""
 
+import re
 import sys
 from contextlib import suppress
 from typing import Any
@@ -22,6 +23,7 @@ from roost.sessions import api, render
 from roost.sessions.transcript import Transcript
 
 OWN_COMMANDS = ("/steer", "/interrupt", "/deny", "/answer", "/detach")
+DENIAL = re.compile(r"no?(?:[,.:;]\s*(.*))?", re.I | re.S)  # as in "no, use staging"
 HELP = "Enter sends, Alt-Enter adds a line, Ctrl-D leaves. Also /steer TEXT and /interrupt."
 
 
@@ -69,7 +71,7 @@ class Chat:
             hint = style.dim(f"{doing}…") if doing else ""
         elif (item := self._items[0]).kind == "approval":
             always = ", a always" if item.always else ""
-            hint = style.paint("yellow", f"{item.id}: y allow{always}, n deny, or /deny REASON")
+            hint = style.paint("yellow", f"{item.id}: y allow{always}, n deny, or “no, REASON”")
         else:
             pick = "an option's number, " if item.options else ""
             hint = style.paint("yellow", f"{item.id}: {pick}/answer [TEXT], or /deny")
@@ -103,7 +105,7 @@ class Chat:
     async def _meaning(self, line: str) -> Operation[Any]:
         id, item = self._session.id, next(iter(self._items), None)
         word, _, rest = line.strip().partition(" ")
-        if word == "/detach":
+        if word in ("/detach", "/exit", "/quit"):
             raise Quit
         if word == "/interrupt":
             return api.Interrupt(id)
@@ -115,14 +117,20 @@ class Chat:
             if item and not rest:
                 return await fill_in(item, self._style)
             return inbox.AnswerItem(item.id if item else id, rest)
-        return (item and _short_answer(item, line.strip().casefold())) or api.Send(id, line)
+        if item and (answer := _short_answer(item, line.strip())):
+            return answer
+        if item:
+            print(self._style.paint("yellow", f"That goes as a message; {item.id} still waits."))
+        return api.Send(id, line)
 
 
-def _short_answer(item: Item, word: str) -> Operation[Any] | None:
+def _short_answer(item: Item, words: str) -> Operation[Any] | None:
+    word = words.casefold()
     if item.kind != "approval":
         known = {option.casefold() for option in item.options}
         known |= {str(number) for number in range(1, len(item.options) + 1)}
         return inbox.AnswerItem(item.id, word) if word in known else None
     if word in ("y", "yes", "a", "always"):
         return inbox.Approve([item.id], always=word.startswith("a"))
-    return inbox.Deny([item.id]) if word in ("n", "no") else None
+    denial = DENIAL.fullmatch(words)
+    return inbox.Deny([item.id], denial[1] or "") if denial else None

@@ -49,11 +49,11 @@ def _is_runtime(event: Raw) -> bool:
     return isinstance(api.parse_event(event), api.RuntimeChanged)
 
 
-async def watch_plainly(client: Client, watch: Watch, style: Style, json: bool) -> Output:
+async def watch_plainly(client: Client, watch: Watch, style: Style) -> Output:
     """`watch` for a pipe or a program."""
-    as_lines, transcript = json or watch.jsonl, Transcript(style)
-    async for page in pages(client, watch.session, watch.cursor, history=as_lines):
-        if as_lines:
+    transcript = Transcript(style)
+    async for page in pages(client, watch.session, watch.cursor, history=watch.jsonl):
+        if watch.jsonl:
             checkpoint = {"type": "checkpoint", "cursor": page.cursor}
             origin.write("".join(map(json_line, [*page.events, checkpoint])))
         else:

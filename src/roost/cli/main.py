@@ -57,10 +57,12 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
             from roost.cli.demo import demo
 
             return demo(invocation, style)
-        case local.Watch() if command.jsonl or invocation.json or not style.terminal:
+        case local.Watch() if invocation.json:
+            raise RoostError(Code.INVALID_INPUT, "a stream is not one object", "Use --jsonl.")
+        case local.Watch() if command.jsonl or not style.terminal:
             from roost.cli.following import watch_plainly
 
-            return finish(watch_plainly(client, command, style, invocation.json))
+            return finish(watch_plainly(client, command, style))
         case local.Watch() | sessions.Attach():
             pass
         case _ if isinstance(command, daemon.Describe) or not isinstance(command, Operation):

@@ -14,7 +14,7 @@ from roost.core.errors import Code, RoostError
 from roost.core.operations import Holds
 from roost.core.paths import Home
 from roost.core.store import Reader
-from roost.core.style import Style, count
+from roost.core.style import Style
 from roost.inbox import items
 from roost.inbox.api import Item
 from roost.sessions import render, rows, views
@@ -66,12 +66,13 @@ def candidates(home: Home, holds: Holds) -> list[str]:
 def show(found: Summary, style: Style) -> str:
     states = Counter(render.state(session, style) for session in found.sessions)
     stopped = "not running; the next command that needs it starts it"
+    waiting = len(found.items) + sum(one.state == "needs_action" for one in found.sessions)
     head = style.facts(
         {
             "daemon": f"running, pid {found.daemon.pid}" if found.daemon else stopped,
             "sessions": ", ".join(f"{number} {state}" for state, number in states.items())
             or "none",
-            "inbox": f"{count(len(found.items), 'item')}: roost inbox" if found.items else "empty",
+            "inbox": f"{waiting} waiting: roost inbox" if waiting else "empty",
         }
     )
     needy = [session for session in found.sessions if session.state in NEEDS_YOU]

@@ -24,6 +24,7 @@ Example: roost new -a claude "fix the failing test"
 """
 # A dash and then white space before any `=` is no option: it is text, such as a Markdown list.
 _PROSE = re.compile(r"-[^=]*?\s")
+_HABITS = {"kill": "stop", "logs": "show", "log": "show", "list": "ls", "ls": "list", "ps": "ls"}
 _ESCAPE = "\0"  # hides that dash from click; no real argument can hold it
 
 # Lists the candidates of one kind of value, for shell completion.
@@ -65,7 +66,10 @@ class Leaf(click.Command):
         try:
             command = msgspec.convert(fields, self.declared)
         except msgspec.ValidationError as error:
-            raise RoostError(Code.INVALID_INPUT, str(error).replace("`$.", "`--")) from None
+            why, _, name = str(error).rstrip("`").partition(" - at `$.")
+            raise RoostError(
+                Code.INVALID_INPUT, f"--{name}: {why.lower().replace('`int`', 'a number')}"
+            ) from None
         switches = frozenset(name for name in self.declared.switches if given[name])
         return Invocation(command, switches, given["json"], given.get("idempotency_key"))
 
@@ -131,7 +135,9 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
         node.parse_args(context, early + words)
     except click.UsageError as error:
         message = error.format_message().replace(_ESCAPE, "")
-        raise RoostError(Code.INVALID_INPUT, message, _see(context.command_path)) from None
+        wordy = "extra argument" in message and "text" in node.markers
+        hint = "Put a TEXT of several words in quotes." if wordy else _see(context.command_path)
+        raise RoostError(Code.INVALID_INPUT, message, hint) from None
     return node.invocation(context.params, in_client)
 
 
@@ -139,7 +145,9 @@ def _unknown(name: str, known: list[str], path: str) -> RoostError:
     import difflib
 
     full = known + [full for declared in COMMANDS for full in declared.names if " " in full]
-    close = difflib.get_close_matches(name, known, 1)
+    close = (
+        [_HABITS[name]] if _HABITS.get(name) in known else difflib.get_close_matches(name, known, 1)
+    )
     close = close or [one for one in full if one.endswith(f" {name}") and path == "roost"]
     hint = f"Did you mean `{path} {close[0]}`?" if close else _see(path)
     return RoostError(Code.INVALID_INPUT, f"`{path}` has no command {name.lstrip(_ESCAPE)}", hint)
@@ -162,8 +170,8 @@ def _parameter(
     settings: dict[str, Any] = {"type": int if kind is int else str}
     if get_origin(kind) is Literal:
         settings["type"] = click.Choice(get_args(kind))
-    elif marker.holds == "directory":
-        settings["shell_complete"] = click.Path(file_okay=False).shell_complete
+    elif marker.holds in ("directory", "json"):
+        settings["shell_complete"] = click.Path(file_okay=marker.holds == "json").shell_complete
     elif completer:
         settings["shell_complete"] = lambda _context, _parameter, typed: [
             word for word in completer(marker.holds) if word.startswith(typed)

@@ -3,7 +3,7 @@
 import os
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 import msgspec
 from msgspec import Struct
@@ -14,13 +14,24 @@ if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
 Approvals = Literal["ask", "all"]
+Like = Literal["acp", "claude", "codex", "opencode", "gemini", "qwen"]
+
+# What the parsers say, in a user's words.
+_PLAINER = {
+    "Object contains unknown field": "no such setting:",
+    "Invalid enum value": "cannot be",
+    "`$.approvals`": f"`approvals`, which is one of {', '.join(get_args(Approvals))}",
+    ".like`": f".like`, which is one of {', '.join(get_args(Like))}",
+    "`$.": "`",
+    "character: '\\x00'": "end of file",
+}
 
 
 class AgentConfig(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """`[agents.NAME]`: a new agent, or changes to a built-in one."""
 
     command: str | list[str] = []
-    like: Literal["acp", "claude", "codex", "opencode", "gemini", "qwen"] | None = None
+    like: Like | None = None
     args: list[str] = []
     env: dict[str, str] = {}
     model: str | None = None
@@ -61,7 +72,7 @@ def check(path: str, document: "TOMLDocument") -> Config:
 
 
 def _broken(path: str, error: Exception) -> RoostError:
-    why = (
-        str(error).replace("`$.", "`").replace("Object contains unknown field", "no such setting:")
-    )
+    why = str(error)
+    for theirs, ours in _PLAINER.items():
+        why = why.replace(theirs, ours)
     return RoostError(Code.INVALID_INPUT, f"{path}: {why}", "Mend it with `roost config edit`.")

@@ -89,7 +89,7 @@ MIGRATIONS = (
         key TEXT NOT NULL,
         state TEXT NOT NULL,
         kind TEXT NOT NULL,
-        title TEXT NOT NULL,
+        summary TEXT NOT NULL,
         asked REAL NOT NULL,
         closed REAL,
         by TEXT,

@@ -15,6 +15,7 @@ from roost.core.log import Log
 from roost.core.machine import Machine
 from roost.core.store import Reader, Store
 from roost.inbox.api import Answered, Asked, Item, ItemState, Withdrawn
+from roost.inbox.render import summary
 
 ITEM = Machine("item", {"pending": {"answer": "answered", "withdraw": "withdrawn"}})
 
@@ -34,7 +35,7 @@ class ItemRow(Struct):
     key: str
     state: ItemState
     kind: str
-    title: str
+    summary: str
     asked: float
     closed: float | None
     by: str | None
@@ -101,7 +102,7 @@ class Inbox:
             key=ask.key,
             state="pending",
             kind=ask.request.kind,
-            title=ask.request.title,
+            summary=summary(ask.request),
             asked=time.time(),
             closed=None,
             by=None,

@@ -6,7 +6,14 @@ from roost.agents.api import Answer, Field, Request
 from roost.core.style import Style, age, indent, line, safe
 from roost.inbox.api import Item, Items
 
+SUMMARY_CELLS = 200
 _DONE = {"allow": "allowed", "always": "always allowed", "deny": "denied", "answer": "answered"}
+
+
+def summary(request: Request) -> str:
+    """One line that tells an item from others. Not what to approve it by: that is `card`."""
+    quoted = request.format in ("command", "text")
+    return line(f"{request.title}: {request.text}" if quoted else request.title, SUMMARY_CELLS)
 
 
 def card(item: Item, style: Style) -> str:
@@ -67,7 +74,10 @@ def next_step(item: Item) -> str:
     elif len(item.fields) == 1:
         verb = f"answer {item.id} {'-' if item.fields[0].secret else 'TEXT'}"
     else:
-        verb = f"answer {item.id}{' --field 1=VALUE …' if item.fields else ''}"
+        keys = (
+            field.key if field.key.isidentifier() else n for n, field in enumerate(item.fields, 1)
+        )
+        verb = " ".join([f"answer {item.id}", *(f"--field {key}=…" for key in keys)])
     return f"roost {verb}  or  roost deny {item.id}"
 
 
@@ -79,7 +89,7 @@ def verdict(answer: Answer, by: str, style: Style) -> str:
 
 def closed(item: Item, style: Style) -> str:
     outcome = verdict(item.answer, item.by or "", style) if item.answer else style.dim("withdrawn")
-    about = item.text if item.format in ("command", "text") else item.title
+    about = item.text if item.format == "command" else summary(item)
     return f"{item.id}  {item.session_name}  {line(about, style.columns // 2)}  {outcome}"
 
 

@@ -44,6 +44,9 @@ class Session:
         self.name = session.name
         self._async = session
 
+    def __repr__(self) -> str:
+        return f"<session {self.name} {self.id}>"
+
     send = _blocking(AsyncSession.send)
     ask = _blocking(AsyncSession.ask)
     wait = _blocking(AsyncSession.wait)

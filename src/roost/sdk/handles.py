@@ -94,6 +94,9 @@ class AsyncSession:
         self.name = session.name
         self._roost = roost
 
+    def __repr__(self) -> str:
+        return f"<session {self.name} {self.id}>"
+
     async def send(
         self, text: str, *, steer: bool = False, schema: Json | None = None, key: str | None = None
     ) -> Turn:

@@ -15,6 +15,7 @@ from roost.agents.adapter import Command, Interrupt, Message, Report, Step, step
 from roost.agents.api import Answer, Reasoning, Spent, Subagent, Text
 from roost.core.errors import RoostError
 from roost.core.events import Event
+from roost.inbox.overwrites import with_diff
 from roost.sessions import rows, views
 from roost.sessions.api import RuntimeChanged, Usage
 from roost.sessions.keepers import Exit, Place
@@ -221,6 +222,8 @@ class Conversation:
                     inbox.withdraw(session.id, "the turn ended")
                 turns.finish(turn, signal)
             case signals.Ask() if not self.held.ending:
+                if signal.overwrite:
+                    signal.request = with_diff(signal.request, signal.overwrite, session.cwd)
                 item = inbox.ask(session.id, self._turn_id(), signal)
                 if session.approvals == "all" and signal.request.kind == "approval":
                     inbox.answer(item, Answer("allow"), AUTOMATIC)

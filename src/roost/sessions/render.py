@@ -28,7 +28,7 @@ def next_step(session: Session) -> str:
     if session.reason == IN_DOUBT:
         return f"roost session recover {name} --resend  or  --abandon"
     if session.runtime.state in ("lost", "ended"):
-        return f"roost resume {name}"
+        return f"roost resume {name}  or  roost rm --force {name}"
     if session.runtime.state == "live":
         return f"roost show {name}  then  roost send {name} TEXT"
     return f"roost stop {name}  then  roost resume {name}"
@@ -99,9 +99,15 @@ def changed(reply: api.One, style: Style) -> str:
     return ", ".join(filter(None, [f"{style.bold(session.name)}: {state(session, style)}", *notes]))
 
 
+def interrupted(reply: api.One, style: Style) -> str:
+    over = reply.session.last_turn is None or reply.session.last_turn.status in ("done", "failed")
+    return changed(reply, style) + (style.dim(" (it has no turn running)") if over else "")
+
+
 def resumed(reply: api.Resumed, style: Style) -> str:
     rows = [
-        changed(api.One(one), style) + (f"\n  {next_step(one)}" if one.reason == IN_DOUBT else "")
+        f"{style.bold(one.name)} is live: {state(one, style)}"
+        + (f"\n  {next_step(one)}" if one.state == "needs_action" else "")
         for one in reply.sessions
     ]
     return "\n".join(rows) or "No session is lost."
@@ -161,7 +167,7 @@ def shown(reply: api.Shown, style: Style) -> str:
     body = transcript.page(reply.events) + transcript.flushed()
     numbers = sorted({turn.number or 0 for turn in reply.turns[:1] + reply.turns[-1:]})
     which = f"turn {'–'.join(map(str, numbers))}" if numbers else "no turn yet"
-    about = ", ".join(filter(None, (which, usage(session.usage))))
+    about = f"{which}; in all, {used}" if (used := usage(session.usage)) else which
     return (
         f"{style.bold(session.name)}: {state(session, style)}  {style.dim(about)}\n\n{body}".strip()
     )
@@ -184,6 +190,8 @@ def _words(value: object) -> str:
         value = [inner for name, inner in value.items() if name not in _UNSAID]
     if isinstance(value, list):
         return " ".join(filter(None, map(_words, value)))
+    if isinstance(value, float):
+        return f"{value:g}"
     return "" if value is None or isinstance(value, bool) else str(value)
 
 

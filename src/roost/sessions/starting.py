@@ -5,7 +5,9 @@ that a missing login or transcript is the command's own error.
 """
 
 import asyncio
+import re
 import secrets
+import shlex
 import time
 from contextlib import suppress
 
@@ -23,6 +25,7 @@ from roost.sessions.rows import SessionRow
 
 # After this long a command returns with the agent still starting; its messages stay queued.
 HANDSHAKE = 20.0
+LOGGED_OUT = re.compile(r"log(ged)? ?(in|out)|authenticat|credential|api.key", re.I)
 SETTLE = 10.0  # longer than a stop can take
 
 
@@ -215,14 +218,15 @@ class Starting:
                     await self._engine.log.changed([id])
         row = rows.session(self._store, id)
         if row.runtime == "lost" and not row.ready:
-            login = catalog.profile(row.kind).login
+            login, name = catalog.profile(row.kind).login, shlex.quote(row.name)
+            cure = (
+                f"Run `{login}`" if login and LOGGED_OUT.search(row.runtime_reason) else "Mend that"
+            )
             raise RoostError(
                 Code.FAILED,
                 f"{row.agent} could not {'resume' if row.conversation else 'start'}: "
                 f"{row.runtime_reason}",
-                (f"If it needs a login, run `{login}`. " if login else "")
-                + f"{row.name} is kept with its messages: `roost resume` tries again, "
-                "and `roost rm --force` discards it.",
+                f"{cure}, then `roost resume {name}`; or give up with `roost rm --force {name}`.",
                 session=id,
             )
         return views.session(self._store, row, brief=True)
@@ -232,8 +236,8 @@ def _copy(source: SessionRow, parent: str | None) -> SessionRow:
     if not (conversation := source.conversation or source.fork_of):
         raise RoostError(
             Code.CONFLICT,
-            f"{source.name} has had no turn yet, so there is nothing to fork",
-            "Start another with `roost new`.",
+            f"{source.name} has saved no turn yet, so there is nothing to fork",
+            "Wait for its first turn, or start another with `roost new`.",
         )
     return SessionRow(
         id=secrets.token_hex(6),

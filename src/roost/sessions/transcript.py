@@ -37,7 +37,7 @@ class Transcript:
         self._lines: list[str] = []
         self._partial = ""
         self._fence = ""
-        self._diff = ""
+        self._diff = ""  # a call's, held back in case an approval shows a truer one
         self.asked: set[str] = set()  # the items seen so far
         self.doing: str | None = None  # a word for a spinner, while a turn runs
 
@@ -57,18 +57,22 @@ class Transcript:
         self.doing = _DOING.get(event.kind, self.doing) if event.turn else self.doing
         if isinstance(event, Asked):
             self.asked.add(event.item)
+            self._diff = "" if event.request.format == "diff" else self._diff
         if isinstance(event, agent.Text | agent.Reasoning):
             shown = self._flush() if self._message != (event.kind, event.message) else []
             self._message = (event.kind, event.message)
             return shown + self._prose(event.text)
         block = self._block(event)
-        ends_prose = block or isinstance(event, api.TurnEnded | Asked)
-        return [*(self._flush() if ends_prose else []), *([block] if block else [])]
+        if not block and not isinstance(event, api.TurnEnded | Asked | agent.ToolResult):
+            return []
+        shown = self._flush()
+        self._diff = event.diff if isinstance(event, agent.ToolCall) else ""
+        return [*shown, block] if block else shown
 
     def _flush(self) -> list[str]:
         text = "\n".join(self.tail)
         self._lines, self._partial, self._fence = [], "", ""
-        return self._drawn(text)
+        return self._held_diff() + self._drawn(text)
 
     def _prose(self, text: str) -> list[str]:
         shown = []
@@ -131,17 +135,14 @@ class Transcript:
     def _call(self, call: agent.ToolCall, room: int) -> str:
         style, name = self._style, line(call.name, room // 2)
         mark = style.paint("blue", "  ◇") if call.subagent else style.paint("green", "●")
-        head = f"{mark} {style.bold(name)}  {line(call.summary, room - len(name))}".rstrip()
-        self._diff = ""
-        if not call.diff:
-            return head
-        rows = call.diff.rstrip("\n").split("\n")
-        shown = style.diff("\n".join(rows[:DIFF_LINES]))
+        return f"{mark} {style.bold(name)}  {line(call.summary, room - len(name))}".rstrip()
+
+    def _held_diff(self) -> list[str]:
+        rows, self._diff = self._diff.rstrip("\n").split("\n"), ""
+        shown = self._style.diff("\n".join(rows[:DIFF_LINES]))
         if len(rows) > DIFF_LINES:
-            shown += style.dim(f"\n… {count(len(rows) - DIFF_LINES, 'more line')}")
-        else:
-            self._diff = call.diff
-        return f"{head}\n{indent(shown, '    ')}"
+            shown += self._style.dim(f"\n… {count(len(rows) - DIFF_LINES, 'more line')}")
+        return [indent(shown, "    ")] if shown else []
 
     def _result(self, result: agent.ToolResult, room: int) -> str:
         text = result.text.strip() or ("failed" if result.failed else "")
@@ -155,8 +156,6 @@ class Transcript:
     def _asked(self, asked: Asked, room: int) -> str:
         request = asked.request
         head = f"{self._style.paint('yellow', f'? {asked.item}')}  {line(request.title, room - 8)}"
-        if request.text == self._diff:
-            return head  # the call just above showed all of it
         return f"{head}\n{indent(inbox.body(request, self._style), '    ')}"
 
 

@@ -38,7 +38,7 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         """SELECT
             (SELECT group_concat(state) FROM turns
                 WHERE session = ?1 AND state IN ('queued', 'sent', 'running', 'unknown')),
-            (SELECT kind || ' ' || title FROM items
+            (SELECT kind || ' ' || summary FROM items
                 WHERE session = ?1 AND state = 'pending' ORDER BY asked LIMIT 1),
             keeper_pid, agent_pid
         FROM (SELECT 1) LEFT JOIN generations ON session = ?1""",
@@ -93,8 +93,8 @@ def attention(
 ) -> tuple[State, str]:
     """A session's state and the reason for it. The first rule that applies wins."""
     if item:
-        kind, _, title = item.partition(" ")
-        return "needs_approval" if kind == "approval" else "needs_answer", title
+        kind, _, summary = item.partition(" ")
+        return "needs_approval" if kind == "approval" else "needs_answer", summary
     if "unknown" in open_turns:
         return "needs_action", IN_DOUBT
     if row.runtime in ("lost", "incompatible"):

@@ -11,9 +11,8 @@ from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.core.log import Log
 from roost.core.store import Store
-from roost.core.style import line
 from roost.inbox import items
-from roost.inbox.render import next_step
+from roost.inbox.render import next_step, summary
 from roost.sessions import api, messages, rows, views
 from roost.sessions.rows import SessionRow, TurnRow
 
@@ -110,7 +109,7 @@ class Waiting:
             first = waiting[0]
             raise RoostError(
                 Code.INTERACTION_REQUIRED,
-                f"{first.session_name} needs you: {first.title}: {line(first.text, 200)}",
+                f"{first.session_name} needs you: {summary(first)}",
                 f"See it whole with `roost inbox`, then: {next_step(first)}",
                 session=first.session,
                 items=msgspec.to_builtins(waiting),

@@ -17,3 +17,7 @@ def value(setting: Setting, style: Style) -> str:
 
 def changed(setting: Setting, style: Style) -> str:
     return f"Saved {safe(setting.key or '')} in {style.path(setting.path)}"
+
+
+def removed(setting: Setting, style: Style) -> str:
+    return f"{style.path(setting.path)} does not set {safe(setting.key or '')} now"

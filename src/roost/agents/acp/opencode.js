@@ -31,6 +31,8 @@ const KINDS = {
 const HARMLESS = /^(read|glob|grep|list|lsp|webfetch|websearch|todowrite|skill|task|invalid)$/
 // opencode asks about the programs in a command, so it runs `> file` or `cd x > file` unasked.
 const NO_PROGRAM = /^\s*(\d*>|&>|(cd|pushd|popd)\s|$)/
+// Put by the adapter in front of a message that opens with a path, which is no slash command.
+const SHIELD = "\u2060"
 const STATUSES = { running: "in_progress", completed: "completed", error: "failed" }
 
 const subagents = new Map() // a subagent's session → { root session, call that runs it }
@@ -160,8 +162,9 @@ export default async function roost({ client }) {
   return {
     config: async (config) => configure(config),
     event: async ({ event }) => relay(client, event),
-    "chat.message": async ({ sessionID }) => {
+    "chat.message": async ({ sessionID }, { parts }) => {
       if (subagents.has(sessionID)) return
+      if (parts[0]?.text?.startsWith(SHIELD)) parts[0].text = parts[0].text.slice(1)
       // Not sooner: a listener would take the first request from opencode, which adds its own late.
       if (!process.stdin.listeners("data").includes(read)) process.stdin.on("data", read)
       for (const name of settings.unset) delete process.env[name]

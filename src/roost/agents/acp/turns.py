@@ -1,5 +1,6 @@
 """Prompts and their responses, and the updates that come between them."""
 
+import re
 from collections.abc import Mapping
 
 from roost.agents import forms
@@ -35,6 +36,9 @@ FAILURES = {
 }
 # Marks a prompt in which the adapter itself speaks, and which has no message to settle.
 OWN = "own"
+COMMAND = re.compile(r"\s*/[\w:-]+(\s|$)")  # a path such as /etc/hosts is no match
+# opencode would take a path for an unknown command too. Its plugin removes this again.
+SHIELD = "\u2060"
 
 
 class Acp(Approvals):
@@ -51,9 +55,11 @@ class Acp(Approvals):
             raise unsupported(launch.agent, "steering", instead)
 
     def deliver(self, message: Message) -> None:
-        command = message.text.lstrip().startswith("/")
+        command = COMMAND.match(message.text)
         if self._prompts() and (command or self.state.interrupting or not self.dialect.steers):
             self.report(Returned(message.id))
+        elif self.dialect.plugin and not command and message.text.lstrip().startswith("/"):
+            self._prompt(message.id, SHIELD + message.text)
         else:
             self._prompt(message.id, message.text)
 
@@ -123,7 +129,7 @@ class Acp(Approvals):
         reason = str(result.get("stopReason"))
         if self._dropped(call.about):
             self.state.untaken.remove(call.about)
-            why = "opencode drops a message that begins with / and is none of its commands"
+            why = "opencode has no such command; if it is a path, put a word in front of it"
             self.report(Rejected(call.about, why))
             return self._end()
         self._take(call.about)

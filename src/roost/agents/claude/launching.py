@@ -36,6 +36,7 @@ class Facts(Struct, kw_only=True):
     """What is carried to the next launch, and to forks."""
 
     tip: str | None = None  # the transcript's last entry when a run last ended
+    model: str | None = None  # one that `/model` chose, which Claude itself forgets
     plan_approved: bool = False
     todos: dict[str, PlanStep] = {}
     cost_at_start: float = 0.0
@@ -68,7 +69,7 @@ def process(launch: Launch, command: list[str]) -> Process:
     if launch.fork:
         # A fork has no transcript until its first turn, and the source may move on before that.
         argv += ["--fork-session", *_flag("--resume-session-at", known.tip)]
-    argv += _flag("--model", options.model) + _flag("--effort", options.effort)
+    argv += _flag("--model", known.model or options.model) + _flag("--effort", options.effort)
     if options.schema is not None:
         schema: Json = {"type": "object", **options.schema}
         schema.pop("$schema", None)  # Claude exits on a dialect that it does not know, like 2020-12

@@ -1,5 +1,6 @@
 """The adapter itself: the handshake, and where each line goes."""
 
+import re
 import zlib
 from collections.abc import Mapping
 
@@ -17,6 +18,7 @@ from roost.agents.signals import Broken, Carry, Ended, Ready, Saved, Withdraw
 
 # Any credential or other provider adds to the account, or changes it.
 LOGGED_OUT = {"tokenSource": "none", "apiProvider": "firstParty"}
+MODEL_COMMAND = re.compile(r"/model\s+(\S+)\s*")
 SYNTHETIC = "<synthetic>"  # the "model" of messages that the CLI wrote itself
 # The types and system subtypes that Roost has no use for.
 IGNORED = frozenset(
@@ -37,6 +39,7 @@ class ClaudeState(Struct, kw_only=True):
     plan: bool = False
     ready: bool = False
     model: str | None = None
+    wanted_model: str | None = None  # what a `/model` that is under way asks for
     commands: int = 0  # a checksum of the slash commands last reported
     conversation: str | None = None  # the one that is known to have a transcript
     tip: str | None = None  # the transcript's newest entry
@@ -61,7 +64,7 @@ class Claude(Adapter[ClaudeState]):
         return ClaudeState(
             read_only=launch.options.read_only,
             plan=launch.options.plan,
-            model=launch.options.model,
+            model=facts.model or launch.options.model,
             conversation=None if launch.fork else launch.conversation,
             tip=facts.tip,
             facts=facts,
@@ -85,6 +88,8 @@ class Claude(Adapter[ClaudeState]):
 
     def deliver(self, message: Message) -> None:
         self.state.turns.waiting[message.id] = message.steer
+        if choice := MODEL_COMMAND.fullmatch(message.text):
+            self.state.wanted_model = choice[1]
         body = {"role": "user", "content": message.text}
         self.send({"type": "user", "uuid": message.id, "message": body})
 
@@ -231,6 +236,8 @@ class Claude(Adapter[ClaudeState]):
         if state.compact_error and line.get("num_turns") == 0:  # `/compact` always claims success
             ended = Ended("failed", error=state.compact_error)
         state.compact_error = ""
+        if state.wanted_model and str(line.get("result")).startswith("Set model to"):
+            state.facts.model, state.wanted_model = state.wanted_model, None
         self.report(state.meter.spent(line, state.model))
         state.content.end_run()
         state.facts.tip = state.tip
@@ -244,7 +251,7 @@ class Claude(Adapter[ClaudeState]):
                 "the point where it was forked is no longer in the source's history; "
                 "resuming again forks the source as it is now"
             )
-        self.report(Broken(f"{NAME} could not start: {why}"))
+        self.report(Broken(why))
 
     def _on_system(self, line: Json) -> None:
         state, turns = self.state, self.state.turns

@@ -5,7 +5,7 @@ import json
 from roost.agents import forms
 from roost.agents.api import Answer, Choice, Field, Json, Request
 from roost.agents.claude import tools
-from roost.agents.signals import Ask
+from roost.agents.signals import Ask, Overwrite
 
 QUESTION_TOOL = "AskUserQuestion"
 DENIED = "The user denied this."
@@ -29,7 +29,9 @@ def permission(key: str, request: Json) -> Ask:
         approval.always = True
         notes.append(f"Always allows {', '.join(map(_covered, grants))}.")
     approval.note = "\n".join(filter(None, notes))
-    return Ask(key, approval, {"input": arguments, "grants": grants})
+    writes = name == "Write" and approval.format == "diff"
+    overwrite = Overwrite(arguments["file_path"], arguments["content"]) if writes else None
+    return Ask(key, approval, {"input": arguments, "grants": grants}, overwrite)
 
 
 def response(handle: Json | None, answer: Answer) -> Json:
@@ -83,9 +85,7 @@ def _approval(name: str, arguments: Json) -> Request:
         approval.text = arguments.get("plan") or "(Claude has written no plan.)"
     elif diff := tools.diff(name, arguments):
         approval.title, approval.format, approval.text = f"{name} {path}", "diff", diff
-        if name == "Write":
-            approval.note = "Replaces the whole file, if there is one."
-        elif arguments.get("replace_all"):
+        if arguments.get("replace_all"):
             approval.note = "Replaces every occurrence."
     else:
         approval.text = json.dumps(arguments, indent=2, ensure_ascii=False)
