@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from roost.core.log import SLICE
+from roost.core.store import Reader
 from roost.sessions import api
 from tests.support.scripted_model import history
 from tests.support.world import kill
@@ -103,6 +105,19 @@ def test_a_crash_at_every_point_of_every_step(world):
 
     live_through(world, arm)
     assert Path(world.home.log).read_text().count("started") > len(POINTS)
+
+
+@pytest.mark.parametrize("point", ["log.shred.before-commit", "log.shred.after-commit"])
+def test_a_long_history_is_deleted_in_slices_through_a_crash(world, point):
+    world.new("kept", "say hi", "--wait")
+    world.new("s", "raw noise\n" * (3 * SLICE), "--wait")
+    (world.points / point).touch()
+    world.ok("rm", "s")
+    store = Reader(world.home.database)
+    while store.value("SELECT 1 FROM discarded"):
+        world.daemon()
+    assert not (world.points / point).exists()
+    assert store.value("SELECT count(*) FROM events") == len(world.events("kept"))
 
 
 class Killer(threading.Thread):

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 import msgspec
 
@@ -12,6 +13,7 @@ from roost.core.events import Event
 from roost.core.store import Reader, Store
 
 PAGE_BYTES = 1 << 20  # a page ends with the event that takes it past this
+SLICE = 2000  # events deleted at a time: a few milliseconds' worth
 
 _encode = msgspec.json.Encoder().encode
 
@@ -44,6 +46,7 @@ class Log:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._waiters: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
+        self._discarding = asyncio.Event()
 
     def append(self, session: str, turn: str | None, *events: Event) -> int:
         """Add events inside a transaction, and return the seq of the last."""
@@ -70,6 +73,29 @@ class Log:
                 break
         rows.close()
         return page
+
+    def discard(self, session: str) -> None:
+        """Delete a session's events, inside a transaction. `shred` sees to all but a slice."""
+        sql = "DELETE FROM events WHERE session = ? AND seq > ?"
+        left = last_seq(self._store, session) - SLICE
+        self._store.run(sql, session, left)
+        if left > 0:
+            self._store.run("INSERT OR IGNORE INTO discarded VALUES (?)", session)
+            self._store.after_commit(self._discarding.set)
+        else:
+            self._store.run("DELETE FROM discarded WHERE session = ?", session)
+        self.touch(session)
+
+    async def shred(self) -> None:
+        """Go on with long deletions, giving the loop back between slices. Never returns."""
+        while True:
+            self._discarding.clear()
+            with suppress(RoostError):  # a full disk: the next removal or daemon tries again
+                while session := self._store.value("SELECT session FROM discarded"):
+                    with self._store.transaction("log.shred"):
+                        self.discard(session)
+                    await self._store.synced()
+            await self._discarding.wait()
 
     def touch(self, session: str) -> None:
         """Wake a session's waiters when this transaction commits."""

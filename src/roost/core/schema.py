@@ -101,12 +101,15 @@ MIGRATIONS = (
     CREATE INDEX items_pending ON items (session, asked) WHERE state = 'pending';
 
     CREATE TABLE events (
-        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        session TEXT NOT NULL,
         seq INTEGER NOT NULL,
         kind TEXT NOT NULL,
         body BLOB NOT NULL,
         UNIQUE (session, seq)
     );
+
+    -- Removed sessions that still have events.
+    CREATE TABLE discarded (session TEXT PRIMARY KEY);
 
     CREATE TABLE requests (
         key TEXT PRIMARY KEY,

@@ -134,7 +134,7 @@ class Conversation:
 
     def forget(self) -> None:
         self._store.run("DELETE FROM sessions WHERE id = ?", self.session.id)
-        self._engine.log.touch(self.session.id)
+        self._engine.log.discard(self.session.id)
 
     def move(self, move: str, reason: str) -> None:
         session, state = self.session, RUNTIME.after(self.session.runtime, move)

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from collections.abc import Iterable
 from contextlib import suppress
 
 import msgspec
@@ -62,8 +63,8 @@ class Reading:
             async with asyncio.timeout(request.wait):
                 while request.wait and log.last_seq(self._store, id) == after:
                     await self._log.changed([id])
-        if not (page := self._log.page(id, after, min(request.limit, MAX_PAGE))):
-            rows.session(self._store, id)  # says so, if it was removed meanwhile
+                    rows.session(self._store, id)  # says so, if it was removed meanwhile
+        page = self._log.page(id, after, min(request.limit, MAX_PAGE))
         return api.Page(list(map(Raw, page)), log.cursor(id, after + len(page)))
 
     @handles(api.Show)
@@ -83,7 +84,7 @@ class Reading:
         )
         events: list[Event] = []
         while page := self._log.page(row.id, start, min(end - start, MAX_PAGE // 10)):
-            events += map(api.parse_event, page)
+            events += _joined(map(api.parse_event, page))
             start += len(page)
             await asyncio.sleep(0)  # a long history must not hold up the loop
         shown.events = [Raw(msgspec.json.encode(event)) for event in _joined(events)]
@@ -103,7 +104,7 @@ class Reading:
         return request.turn, request.turn
 
 
-def _joined(events: list[Event]) -> list[Event]:
+def _joined(events: Iterable[Event]) -> list[Event]:
     """The events, with the pieces of each message made one."""
     joined: list[Event] = []
     for _, group in itertools.groupby(events, _message):
