@@ -44,7 +44,7 @@ class Runner:
         self._lines = Lines(partial(spool.read, self._place.directory))
         self._woken = asyncio.Event()
         self._link: Link | None = None
-        self._given = self._freed = 0
+        self._given = self._freed = self._discarded = 0
         self._readable = True
         self.in_touch = False
         self.settled = asyncio.Event()  # set while the stored runtime state is known to be true
@@ -98,11 +98,11 @@ class Runner:
 
     async def _serve(self, link: Link) -> bool:
         """Carry bytes both ways. False when the connection broke first."""
-        if not await self._until(lambda: bool(link.status or self._generation.ending), PATIENCE):
+        if not await self._until(lambda: bool(link.status) or self._is_ending(), PATIENCE):
             if not link.open:
                 return False
             self._note("miss", "its keeper does not answer; it may be suspended")
-        if not await self._until(lambda: self._exited() or bool(self._generation.ending)):
+        if not await self._until(lambda: self._exited() or self._is_ending()):
             return False
         self.settled.clear()
         await self._until(lambda: self._exited() or not self._busy(), POLITE)
@@ -128,26 +128,33 @@ class Runner:
             await asyncio.wait_for(self._woken.wait(), seconds)
 
     async def _exchange(self, link: Link, status: Status) -> None:
+        """One round. Any change to the generation wakes the runner for another."""
         if not self.in_touch and not self._greet(status):
             return
-        if self._read():
-            self.wake()  # there may be more, after others have had the loop
+        generation = self._generation
+        if generation.inputs > (held := max(self._given, status.taken)):
+            await self._give(link, generation, held)
+        if generation.offset - self._freed >= keeper.SEGMENT_BYTES:
+            await self._store.synced()
+            link.order(free=generation.offset)
+            crash.point("spool.after-free")
+            self._freed = generation.offset
+        offset = self._read(generation) if generation.offset < status.size else None
+        if offset is not None and offset < status.size:
+            self.wake()
+            await asyncio.sleep(0)  # there is more, once others have had the loop
         else:
             self._caught_up(status)
-        generation = self._generation
+
+    async def _give(self, link: Link, generation: GenerationRow, held: int) -> None:
         sql = "SELECT number, data FROM outbox WHERE generation = ? AND number > ? ORDER BY number"
-        due = self._store.run(sql, generation.id, max(self._given, status.taken)).fetchall()
-        freeing = generation.offset - self._freed >= keeper.SEGMENT_BYTES
-        await (self._store.synced() if due or freeing else asyncio.sleep(0))
+        due = self._store.run(sql, generation.id, held).fetchall()
+        await self._store.synced()
         for number, data in due:
             crash.point("outbox.before-send")
             link.give(number, data or self._secret(number))
             crash.point("outbox.after-send")
             self._given = number
-        if freeing:
-            link.order(free=generation.offset)
-            crash.point("spool.after-free")
-            self._freed = generation.offset
 
     def _secret(self, number: int) -> bytes:
         try:
@@ -191,16 +198,17 @@ class Runner:
             with self._engine.change(self._session, "queue.advance") as conversation:
                 conversation.advance()
 
-    def _read(self, final: bool = False) -> bool:
-        generation = self._generation
+    def _read(self, generation: GenerationRow, final: bool = False) -> int | None:
+        """Commit one batch of lines, if there is one, and return the offset after it."""
         if not (batch := self._lines.after(generation.offset, generation.skipping, final)):
-            return False
+            return None
         try:
             with self._engine.change(self._session, "spool.read") as conversation:
                 conversation.read(batch.lines, batch.offset, batch.skipping)
                 conversation.advance()
-                if self._link and self._link.status:
-                    self._discard(generation, self._link.status.taken)
+                taken = self._link.status.taken if self._link and self._link.status else 0
+                if taken > self._discarded:
+                    self._discard(generation, taken)
         except RoostError:
             raise
         except Exception as error:
@@ -211,7 +219,7 @@ class Runner:
             with self._engine.change(self._session, "spool.skip") as conversation:
                 conversation.read(batch.unread(why), batch.offset, batch.skipping)
                 conversation.end("broken", why)
-        return True
+        return batch.offset
 
     def _discard(self, generation: GenerationRow, taken: int) -> None:
         """Forget the inputs that the keeper holds."""
@@ -220,6 +228,11 @@ class Runner:
         for (number,) in secrets.fetchall():
             self._place.secret(number).unlink(missing_ok=True)
         self._store.run(f"DELETE {where}", generation.id, taken)
+        self._discarded = taken
+
+    def _is_ending(self) -> bool:
+        sql = "SELECT ending IS NOT NULL FROM generations WHERE session = ?"
+        return bool(self._store.value(sql, self._session))
 
     def _exited(self) -> bool:
         return bool(self._link and self._link.status and self._link.status.exit is not None)
@@ -259,7 +272,7 @@ class Runner:
         self._hang_up()
         left += await asyncio.to_thread(sweep.end_keeper, generation, directory)
         crash.point("sweep.after")
-        while self._readable and self._read(final=True):
+        while self._readable and self._read(self._generation, final=True):
             await asyncio.sleep(0)
         with self._engine.change(self._session, "generation.end") as conversation:
             why = conversation.held.why or self._cause(died)
