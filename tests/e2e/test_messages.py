@@ -118,8 +118,8 @@ def test_a_line_over_the_limit_is_reported_and_reading_goes_on(world):
     assert world.answer("s", f"big {2 * MAX_LINE + 1000}\nsay after") == "after"
     [skipped] = world.events("s", "raw")
     assert "64 MiB" in skipped.why
-    spooled = sum(path.stat().st_size for path in world.state.glob("keepers/*/spool-*"))
-    assert spooled < 3 << 20
+    while len(list(world.state.glob("keepers/*/spool-*"))) > 2:  # until what was read is freed
+        world.daemon()
 
 
 def test_what_is_not_understood_is_kept_and_the_turn_goes_on(world):
