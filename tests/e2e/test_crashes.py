@@ -1,6 +1,8 @@
 """The promise: kill the daemon at any instant, and nothing is lost or happens twice."""
 
+import os
 import random
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -118,6 +120,41 @@ def test_a_long_history_is_deleted_in_slices_through_a_crash(world, point):
         world.daemon()
     assert not (world.points / point).exists()
     assert store.value("SELECT count(*) FROM events") == len(world.events("kept"))
+
+
+def arm_commit(world, name):
+    """Arm both sides of a commit. The result says whether both were reached."""
+    points = [world.points / f"{name}.{side}-commit" for side in ("before", "after")]
+    for point in points:
+        point.touch()
+    return lambda: not any(point.exists() for point in points)
+
+
+def test_a_secret_answer_arrives_through_a_crash_and_is_kept_nowhere(world):
+    world.new("s", "password")
+    world.item("s")
+    (world.points / "outbox.before-send").touch()
+    assert "hunter2" not in world.out("answer", "s", "-", stdin="hunter2\n")
+    assert world.ok("wait", "s")["sessions"][0]["last_turn"]["text"] == "7"
+    assert (world.stage / "received").read_text().count("hunter2") == 1
+    for path in [*world.state.rglob("*"), *Path(world.home.runtime).rglob("*")]:
+        assert not path.is_file() or b"hunter2" not in path.read_bytes(), path
+
+
+def test_a_secret_that_vanishes_on_its_way_ends_the_turn_and_says_so(world):
+    keeper = world.new("s", "password")["runtime"]["keeper_pid"]
+    world.item("s")
+    os.kill(keeper, signal.SIGSTOP)
+    noted, lost = arm_commit(world, "runtime.note"), arm_commit(world, "secret.lost")
+    world.kill_daemon()
+    world.until("s", lambda now: now.session.runtime.state == "reconnecting")
+    world.ok("answer", "s", "hunter2")
+    [secret] = Path(world.home.runtime).rglob("secret-*")
+    secret.unlink()
+    os.kill(keeper, signal.SIGCONT)
+    assert "secret answer was deleted" in world.lost("s").reason
+    assert [event.state for event in world.events("s", "runtime")].count("reconnecting") == 1
+    assert (noted(), lost()) == (True, True)
 
 
 class Killer(threading.Thread):

@@ -144,6 +144,24 @@ def test_a_keeper_from_a_newer_release_is_listed_and_can_be_stopped(world):
     assert world.answer("s", "say again") == "again"
 
 
+def test_a_fault_in_roost_costs_one_session_and_none_of_its_output(world):
+    fault = (
+        "sessions/conversation.py",
+        "case Spent():",
+        "case Text(text='bad'):\n                1 / 0\n            case Spent():",
+    )
+    world.ok("daemon", "start", env=release(world, "9.0", [fault]))
+    world.new("other")
+    for side in ("before", "after"):
+        (world.points / f"spool.skip.{side}-commit").touch()
+    world.new("s", "say bad\nhold")
+    assert "ZeroDivisionError" in world.lost("s").runtime.reason
+    assert len([raw for raw in world.events("s", "raw") if '"bad"' in raw.text]) == 1
+    assert world.answer("other", "say fine") == "fine"
+    assert not list(world.points.glob("spool.*"))
+    Path(world.home.log).unlink()  # it holds the traceback, as it should
+
+
 def test_a_store_that_cannot_be_opened_is_named_and_left_alone(world):
     database = Path(world.home.database)
     database.write_bytes(damaged := b"not a database" * 100)

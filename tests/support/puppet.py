@@ -76,6 +76,14 @@ def form(schema):
     say(json.dumps(response("form")["result"]))
 
 
+def password(_):
+    """Ask for a secret, and say only how long it is."""
+    schema = {"properties": {"token": {"type": "string", "format": "password"}}}
+    params = {"sessionId": "puppet", "mode": "form", "message": "Token?", "requestedSchema": schema}
+    emit(id="form", method="elicitation/create", params=params)
+    say(str(len(response("form")["result"]["content"]["token"])))
+
+
 def request(method):
     emit(id="odd", method=method, params={})
     say(f"[{response('odd')['error']['code']}]")
@@ -110,6 +118,7 @@ VERBS = {
     "count": count,
     "ask": ask,
     "form": form,
+    "password": password,
     "request": request,
     "gate": gate,
     "shell": shell,

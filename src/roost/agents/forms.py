@@ -33,6 +33,7 @@ def _field(key: str, spec: Json, required: bool) -> Field:
         type=spec.get("type", "string"),
         choices=_choices(spec.get("items") or spec),
         required=required,
+        secret=spec.get("format") == "password" or spec.get("writeOnly") is True,
         default=spec.get("default"),
         schema={name: spec[name] for name in CONSTRAINTS if spec.get(name) is not None},
     )
