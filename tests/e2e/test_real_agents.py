@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support import scripted_model
 from tests.support.rig import REAL_AGENTS
 from tests.support.world import alive, kill
 
@@ -203,3 +204,35 @@ def test_a_model_chosen_in_the_conversation_outlasts_its_process(world, rig):
     world.ok("resume", "s")
     world.answer("s", "say: again")
     assert "haiku" in rig.requests()[-1]["model"]
+
+
+def test_a_plan_waits_through_a_kill_and_interrupting_one_frees_the_queue(world, rig, monkeypatch):
+    def decide(body):
+        planning = list(scripted_model.history(body))[-1][1] == "think"
+        plan = "<proposed_plan>\n1. Build\n</proposed_plan>\n"
+        return scripted_model.Reply((plan if planning else "built",))
+
+    rig.install("codex")
+    monkeypatch.setattr(scripted_model, "decide", decide)
+    world.new("s", "think", "--plan", agent="codex")
+    first = world.item("s")
+    world.ok("send", "s", "think")
+    world.ok("interrupt", "s")
+    second = world.item("s")
+    assert (second.id != first.id, second.text) == (True, "1. Build\n")
+    world.kill_daemon()
+    world.ok("approve", second.id)
+    assert world.ok("wait", "s")["sessions"][0]["last_turn"]["text"] == "built"
+    assert [ended.status for ended in world.events("s", "turn_ended")] == ["interrupted", "done"]
+
+
+def test_a_permission_grant_waits_through_a_kill(world, rig):
+    rig.install("codex")
+    wanted = {"reason": "to publish", "permissions": {"file_system": {"write": [str(rig.home)]}}}
+    script = f"tool: request_permissions {json.dumps(wanted)}"
+    world.new("s", script, "--arg=--enable=request_permissions_tool", agent="codex")
+    assert world.item("s").text == f"write {rig.home}"
+    world.kill_daemon()
+    world.ok("approve", "s", "--always")
+    assert str(rig.home) in world.ok("wait", "s")["sessions"][0]["last_turn"]["text"]
+    assert len(world.events("s", "answered")) == 1
