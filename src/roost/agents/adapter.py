@@ -12,6 +12,7 @@ from roost.agents.api import Answer, Json, Options, Unread
 from roost.agents.signals import Signal
 from roost.core.errors import Code, RoostError
 from roost.core.events import Event
+from roost.core.profiles import TerminalProfile
 
 Report = Event | Signal
 S = TypeVar("S", bound=Struct)
@@ -28,6 +29,7 @@ class Launch(Struct, kw_only=True):
     fresh_id: str  # an unused UUID, for agents that let their caller name a conversation
     carried: Json = {}  # the last `Carry` of this session, or of the one that it was forked from
     clean_exit: bool = False  # whether the process that carried them exited by itself
+    terminal: TerminalProfile = msgspec.field(default_factory=TerminalProfile)
 
 
 class Process(Struct):
@@ -158,7 +160,7 @@ def step(kind: type[Adapter[Any]], state: bytes, given: bytes | Command) -> Step
 
 def _read(adapter: Adapter[Any], line: bytes) -> Step:
     try:
-        adapter.receive(_parse(line))
+        adapter.receive(parse(line))
     except Unknown as unknown:
         adapter.report(_unread(line, str(unknown)))
     # Adapters copy the agent's values unchecked. One of the wrong type has to fail here, with its
@@ -168,7 +170,7 @@ def _read(adapter: Adapter[Any], line: bytes) -> Step:
     return _finish(adapter)
 
 
-def _parse(line: bytes) -> Json:
+def parse(line: bytes) -> Json:
     try:
         return msgspec.json.decode(line, type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from roost.core.events import Event
 
 Json = dict[str, Any]
+Mode = Literal["structured", "terminal"]
 Value = str | int | float | bool | list[str]
 
 
@@ -19,6 +20,14 @@ class Options(Struct, kw_only=True, frozen=True):
     plan: bool = False
     schema: Json | None = None
     arguments: tuple[str, ...] = ()
+
+
+class Task(Struct):
+    """Something that an agent has running beside its turn. `kind` is such as subagent or shell."""
+
+    id: str
+    kind: str
+    title: str = ""
 
 
 class Choice(Struct):

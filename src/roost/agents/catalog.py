@@ -1,6 +1,6 @@
 """The agents that Roost knows out of the box."""
 
-import importlib
+import pkgutil
 import sys
 from functools import cache
 from typing import Any
@@ -8,9 +8,12 @@ from typing import Any
 from msgspec import Struct
 
 from roost.agents.adapter import Adapter
+from roost.agents.api import Mode
 
-ADAPTERS = {"claude": "Claude", "codex": "Codex", "acp": "Acp"}
+ADAPTERS = {"claude": "claude:Claude", "codex": "codex:Codex", "acp": "acp:Acp"}
 PLAIN_ACP = "acp"
+# The kinds whose terminals tell more than their screens show.
+TERMINALS: dict[str, str] = {}
 
 
 class Profile(Struct, kw_only=True):
@@ -68,9 +71,11 @@ def profile(kind: str) -> Profile:
 
 
 @cache
-def adapter(kind: str) -> type[Adapter[Any]]:
+def adapter(kind: str, mode: Mode = "structured") -> type[Adapter[Any]]:
     """The adapter for a kind of agent, imported when the first session needs it."""
-    protocol = profile(kind).protocol
-    module = importlib.import_module(f"roost.agents.{protocol}")
-    found: type[Adapter[Any]] = getattr(module, ADAPTERS[protocol])
+    if mode == "terminal":
+        name = TERMINALS.get(kind, "terminal.adapter:Terminal")
+    else:
+        name = ADAPTERS[profile(kind).protocol]
+    found: type[Adapter[Any]] = pkgutil.resolve_name(f"roost.agents.{name}")
     return found

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from roost.agents.api import Json, Request
+from roost.agents.api import Json, Request, Task
 
 
 class Ready(Struct):
@@ -60,7 +60,12 @@ class Rejected(Struct):
 
 
 class Began(Struct):
-    """The agent began a turn that no message asked for."""
+    """The agent began a turn that no message of Roost's asked for.
+
+    `typed` is what a person typed into its terminal. During a turn, that joins it.
+    """
+
+    typed: str | None = None
 
 
 class Ended(Struct):
@@ -74,6 +79,23 @@ class Ended(Struct):
     text: str | None = None
     error: str = ""
     output: Any = None
+
+
+class Activity(Struct):
+    """What a terminal is doing, apart from its turns and items, and whether it `accepts` a message.
+
+    Messages wait in the queue while it does not.
+    """
+
+    state: Literal["idle", "working", "needs_approval", "needs_answer", "needs_action", "unknown"]
+    reason: str
+    accepts: bool
+
+
+class Background(Struct):
+    """All that the agent has running in the background, other than subagents."""
+
+    tasks: list[Task]
 
 
 class Overwrite(Struct):
@@ -104,4 +126,5 @@ class Withdraw(Struct):
 
 Signal = (
     Ready | Broken | Saved | Carry | Taken | Returned | Rejected | Began | Ended | Ask | Withdraw
-)
+    | Activity | Background
+)  # fmt: skip

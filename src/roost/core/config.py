@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from roost.core.errors import Code, RoostError
+from roost.core.profiles import TerminalProfile
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -36,6 +37,7 @@ class AgentConfig(Struct, kw_only=True, forbid_unknown_fields=True, omit_default
     env: dict[str, str] = {}
     model: str | None = None
     effort: str | None = None
+    terminal: TerminalProfile | None = None
 
     def __post_init__(self) -> None:
         self.argv()

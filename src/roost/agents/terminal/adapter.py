@@ -1,0 +1,242 @@
+"""Turns and states from the screen alone.
+
+With rules, a turn lasts from `working` until the screen is `idle` again. Without any, nothing is
+known of the program's state, and a message's turn lasts until the terminal is quiet.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from roost.agents import signals
+from roost.agents.adapter import Adapter, Launch, Message, Process, Reply, Unknown, unsupported
+from roost.agents.api import Json
+from roost.agents.signals import Activity
+from roost.agents.terminal import arguments, records
+from roost.core.errors import Code, RoostError
+from roost.core.profiles import Input, ScreenState
+
+STARTING = 10.0  # seconds until a program that no rule has matched yet counts as started
+UPTAKE = 1.5  # seconds for the screen to show that a message was taken
+QUIET = 0.3  # seconds of silence that end the turn of a program without rules
+PRESSES = 3  # of the submit key, which a program may swallow as it starts or ends a paste
+BUSY: list[ScreenState] = ["working", "needs_approval", "needs_answer"]
+
+# These would act as keys, or end a paste early.
+_CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+class TerminalState(Struct, kw_only=True):
+    input: Input
+    answer: str
+    watched: bool  # whether there are rules
+    unsaved: str | None  # the conversation's id, until it has a turn and so a transcript
+    ready: bool = False
+    screen: ScreenState | None = None
+    rule: str = ""
+    prompted: bool = False  # whether it has ever been idle: before that, it is only starting
+    message: str | None = None  # the one that is being typed, or was and is not yet taken
+    presses: int = 0  # how often that has been submitted
+    running: bool = False
+    interrupting: bool = False
+    viewers: int = 0
+    told: Activity | None = None
+
+
+S = TypeVar("S", bound=TerminalState)
+
+
+class Terminal(Adapter[S], Generic[S]):
+    State: type[S] = TerminalState  # type: ignore[assignment]
+
+    @classmethod
+    def process(cls, launch: Launch, command: list[str], environment: Mapping[str, str]) -> Process:
+        return Process([*command, *arguments.for_launch(launch)])
+
+    @classmethod
+    def initial(cls, launch: Launch) -> S:
+        profile = launch.terminal
+        return cls.State(
+            input=profile.input,
+            answer=profile.answer,
+            watched=bool(profile.rules),
+            unsaved=arguments.conversation(launch),
+        )
+
+    @classmethod
+    def check(cls, launch: Launch, message: Message) -> None:
+        if message.schema is not None:
+            raise unsupported(launch.agent, "a schema in its terminal")
+        if message.steer and not launch.terminal.input.steer:
+            raise unsupported(launch.agent, "steering in its terminal", "Leave out --steer.")
+        if found := _CONTROL.search(message.text):
+            raise RoostError(
+                Code.INVALID_INPUT,
+                f"the message holds the control character {found[0]!a}, which a terminal would "
+                "take for a key",
+                "Remove it, or press keys with `roost session input`.",
+            )
+
+    def start(self) -> None:
+        self.tell()
+
+    def deliver(self, message: Message) -> None:
+        state, how = self.state, self.state.input
+        if state.message:
+            return self.report(signals.Returned(message.id))
+        state.message, state.presses = message.id, 0
+        order = records.Type(message.id, message.text, [how.submit], None, "", how.paste)
+        order.pause, order.newline = how.pause, how.newline or ("" if state.watched else how.submit)
+        if state.watched:
+            order.when = ["idle", "working"] if message.steer else ["idle"]
+        self.order(order)
+        self.tell()
+
+    def interrupt(self) -> None:
+        """A message on its way is interrupted once it is taken; before that, the key could quit."""
+        state = self.state
+        state.interrupting = state.running or state.message is not None
+        if state.running:
+            when = BUSY if state.watched else None
+            self.order(records.Type("interrupt", keys=[state.input.interrupt], when=when))
+
+    def reply(self, reply: Reply) -> None:
+        """The screen raises no items."""
+
+    def receive(self, line: Json) -> None:
+        try:
+            record = msgspec.convert(line, records.AnyRecord)
+        except msgspec.ValidationError as error:
+            raise Unknown(str(error)) from error
+        self.on_record(record)
+        self.tell()
+
+    def on_record(self, record: records.AnyRecord) -> None:
+        state = self.state
+        match record:
+            case records.Started() if state.watched:
+                self.order(records.SetTimer("start", STARTING))
+            case records.Started() | records.Timeout("start"):
+                self.be_ready()
+            case records.Screen():
+                state.screen, state.rule = record.state, record.rule
+                state.prompted |= record.state in ("idle", "draft")
+                if record.state:
+                    self.be_ready()
+                self.on_screen(record)
+            case records.Typed() if record.id == state.message:
+                state.presses += record.whole
+                self.on_typed(record.id)
+            case records.Untyped() if record.id == state.message:
+                state.message, state.interrupting = None, state.interrupting and state.running
+                why = record.why
+                self.report(
+                    signals.Rejected(record.id, why) if why else signals.Returned(record.id)
+                )
+            case records.Timeout("quiet"):
+                self.end("done", record.text)
+            case records.Timeout() if record.id == state.message:
+                self.on_no_uptake(record)
+            case records.Viewers():
+                state.viewers = record.count
+
+    def on_screen(self, screen: records.Screen) -> None:
+        state = self.state
+        if screen.state in BUSY and state.message and state.presses:
+            self.take()
+        elif screen.state == "working" and state.prompted:
+            self.begin()
+        elif screen.state in ("idle", "draft"):
+            self.end("done", self.answer_in(screen.text))
+
+    def on_typed(self, message: str) -> None:
+        if self.state.watched:
+            return self.order(records.SetTimer(message, UPTAKE))
+        self.take()
+        self.order(records.SetTimer("quiet", QUIET, quiet=True))
+
+    def on_no_uptake(self, timeout: records.Timeout) -> None:
+        """A message was typed a while ago, and nothing has shown since that it was taken."""
+        state = self.state
+        if state.screen == "draft" and state.presses >= PRESSES:
+            state.message, state.interrupting = None, False
+            why = "the message was typed, but the program would not submit it"
+            self.report(signals.Rejected(timeout.id, why))
+        elif state.screen == "draft":
+            state.presses += 1
+            self.order(records.Type("submit", keys=[state.input.submit], when=["draft"]))
+        elif state.screen in ("idle", "working") and state.presses:
+            self.take()
+            if state.screen == "idle":  # the turn was too quick to be seen
+                self.end("done", self.answer_in(timeout.text))
+        if state.message:
+            self.order(records.SetTimer(timeout.id, UPTAKE))
+
+    def activity(self) -> Activity:
+        state = self.state
+        free = state.message is None
+        match state.screen:
+            case "idle":
+                return Activity("idle", "", free)
+            case "draft":
+                return Activity("idle", "there is a draft in its terminal", False)
+            case "working":
+                return Activity("working", "", free and state.running)
+            case None if state.watched:
+                return Activity("unknown", "no rule matches its screen", False)
+            case None:
+                return Activity("unknown", "", free)
+        return Activity(state.screen, state.rule, False)
+
+    def order(self, order: records.Order) -> None:
+        self.send(msgspec.to_builtins(order))
+
+    def tell(self) -> None:
+        if (activity := self.activity()) != self.state.told:
+            self.state.told = activity
+            self.report(activity)
+
+    def be_ready(self) -> None:
+        if not self.state.ready:
+            self.state.ready = True
+            self.report(signals.Ready())
+
+    def take(self) -> None:
+        """The message that was typed has been taken."""
+        state = self.state
+        assert state.message
+        self._run(signals.Taken(state.message))
+        state.message = None
+        if state.interrupting:
+            self.interrupt()
+
+    def begin(self) -> None:
+        """The program is at work without a message from Roost."""
+        if not self.state.running:
+            self._run(signals.Began())
+
+    def end(
+        self, status: Literal["done", "interrupted", "failed"], text: str | None, error: str = ""
+    ) -> None:
+        state = self.state
+        if state.running:
+            status = "interrupted" if state.interrupting else status
+            self.report(signals.Ended(status, text, error))
+            state.running, state.interrupting = False, False
+
+    def answer_in(self, text: str) -> str:
+        if not self.state.answer:
+            return text
+        found = list(re.finditer(self.state.answer, text, re.MULTILINE))
+        return (found[-1][bool(found[-1].lastindex)] or "").strip() if found else ""
+
+    def _run(self, signal: signals.Signal) -> None:
+        state = self.state
+        self.report(signal)
+        state.running = True
+        if state.unsaved:
+            self.report(signals.Saved(state.unsaved))
+            state.unsaved = None
