@@ -150,8 +150,8 @@ class World:
                 with contextlib.suppress(psutil.Error):
                     process.kill()
         shutil.rmtree(self.home.runtime, ignore_errors=True)
-        log = Path(self.home.log)
-        return log.read_text() if log.exists() else ""
+        logs = map(Path, (f"{self.home.log}.1", self.home.log, self.home.stderr))
+        return "".join(log.read_text() for log in logs if log.exists())
 
 
 def kill(*pids):

@@ -5,18 +5,16 @@ import shlex
 import subprocess
 import sys
 import time
-from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from roost.commands import doctor, execute, local, status
+from roost.commands import doctor, execute, local, logs, status
 from roost.commands.execute import Output
 from roost.commands.registry import show_daemon
 from roost.commands.tree import Invocation
 from roost.core import api, config, dial, processes
 from roost.core.errors import Code, RoostError
-from roost.core.paths import Home
-from roost.core.style import Style, safe
+from roost.core.style import Style
 from roost.sdk.blocking import finish
 from roost.sdk.client import Client, NotRunning
 
@@ -49,8 +47,8 @@ def upkeep(client: Client, invocation: Invocation, style: Style) -> Output:
             argv = [sys.executable, "-P", "-m", dial.SUPERVISOR]
             os.execve(sys.executable, argv, dial.supervisor_environment(home))
         case local.DaemonLogs():
-            data = {"path": home.log, "lines": (lines := _log(home, command.lines))}
-            text = safe("\n".join(lines))
+            data = found = logs.read(home, command)
+            text = logs.show(found, style)
         case _:
             assert isinstance(command, local.EditConfig)
             _edit(client)
@@ -87,12 +85,6 @@ def _doctor(client: Client, invocation: Invocation, style: Style) -> Output:
             return Output(doctor.show(report, style) + "\n", status=1)
         raise RoostError(Code.FAILED, f"failed checks: {', '.join(failed)}", checks=report.checks)
     return execute.result(report, doctor.show(report, style), invocation)
-
-
-def _log(home: Home, lines: int) -> list[str]:
-    with suppress(FileNotFoundError), open(home.log, errors="replace") as log:
-        return [line.rstrip("\n") for line in deque(log, max(lines, 0))]
-    return []
 
 
 def _edit(client: Client) -> None:

@@ -105,11 +105,13 @@ class RunDaemon(Command):
 
 
 class DaemonLogs(Command):
-    """Print the end of the daemon's log.
+    """Print the end of the daemon's log. Starts no daemon.
 
-    Example: roost daemon logs -n 200
+    Example: roost daemon logs -n 200 --session fix
     """
 
     names = ("daemon logs",)
 
-    lines: Annotated[int, Option("How many lines.", "N", flags=("-n", "--lines"))] = 50
+    lines: Annotated[int, Option("How many entries.", "N", flags=("-n", "--lines"))] = 50
+    session: Annotated[str | None, Option("Only those about this session.", "S", "session")] = None
+    hooks: Annotated[bool, Option("Show the failures of agents' hooks instead.")] = False

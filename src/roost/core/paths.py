@@ -35,6 +35,8 @@ class Home:
         self.database = f"{self.state}/roost.db"
         self.lock = f"{self.state}/daemon.lock"
         self.log = f"{self.state}/daemon.log"
+        self.stderr = f"{self.state}/daemon.stderr"
+        self.hook_log = f"{self.state}/hooks.log"
         key = int.from_bytes(os.fsencode(self.state)) % _PRIME
         self.runtime = f"/tmp/roost-{os.getuid()}/{key:016x}"
         self.socket = f"{self.runtime}/daemon.sock"

@@ -22,7 +22,7 @@ from roost.daemon import RESTART, STOP
 logger = logging.getLogger(__name__)
 
 # Cleaners of /tmp go by age, and people delete things. This often, the runtime directory is looked
-# at and marked as used.
+# at and marked as used, and what keepers wrote to stderr is logged.
 ROUNDS = 10.0
 
 
@@ -69,10 +69,11 @@ class Control:
         logger.info("the supervisor is gone")
         os._exit(0)
 
-    async def keep_reachable(self) -> None:
+    async def make_rounds(self, log_file: logging.Handler) -> NoReturn:
         """Without its socket the daemon restarts, to get a new one; without its store it stops."""
         while True:
             await asyncio.sleep(ROUNDS)
+            log_file.flush()
             if not os.path.exists(self._home.database):
                 self.stop()
             if not os.path.exists(self._home.socket):

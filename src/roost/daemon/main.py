@@ -15,7 +15,7 @@ from roost.core.errors import RoostError
 from roost.core.log import Log
 from roost.core.paths import Home
 from roost.core.store import Store
-from roost.daemon import UP
+from roost.daemon import UP, logs
 from roost.daemon.control import Control
 from roost.daemon.dispatch import Dispatcher
 from roost.daemon.server import Server
@@ -32,7 +32,6 @@ from roost.settings.handlers import Settings
 logger = logging.getLogger(__name__)
 
 DESCRIPTORS = 8192  # one for each session and client; many systems start at 256 or 1024
-LOG_BYTES = 4 << 20
 # Callers wait this long at most for the keepers to be heard from, so that the first answer after a
 # restart is already true.
 CATCH_UP = 0.6
@@ -56,27 +55,12 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
         asyncio.get_running_loop().add_reader(sys.stdin, control.orphaned)
         engine.take_over(generations)
         tasks.create_task(log.shred())
-        log_to_file(home)
+        log_file = logs.start(home)
         print(UP, flush=True)
         logger.info("daemon %s started, version %s", os.getpid(), __version__)
         await engine.settled(None, CATCH_UP)
         await server.start(socket.socket(fileno=LISTENER))
-        await control.keep_reachable()
-
-
-def log_to_file(home: Home) -> None:
-    """Send stderr, and with it the log, to the file. A full disk must not stop the daemon."""
-    with suppress(OSError):
-        if os.path.getsize(home.log) > LOG_BYTES:
-            os.replace(home.log, f"{home.log}.1")
-    try:
-        file = os.open(home.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    except OSError:
-        file = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(file, sys.stderr.fileno())
-    os.close(file)
-    logging.raiseExceptions = False
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+        await control.make_rounds(log_file)
 
 
 def main() -> None:
