@@ -46,6 +46,10 @@ def upkeep(client: Client, invocation: Invocation, style: Style) -> Output:
         case local.RunDaemon():
             argv = [sys.executable, "-P", "-m", dial.SUPERVISOR]
             os.execve(sys.executable, argv, dial.supervisor_environment(home))
+        case local.InstallService() | local.UninstallService():
+            from roost.cli.service import manage
+
+            return manage(client, invocation, style)
         case local.DaemonLogs():
             data = found = logs.read(home, command)
             text = logs.show(found, style)
@@ -73,6 +77,15 @@ def stop(client: Client) -> bool:
     return True
 
 
+def require_owner(client: Client, command: str) -> None:
+    """Only a daemon can tell who is calling, so this starts one."""
+    finish(client.call(api.Describe()))
+    if client.welcome and client.welcome.session:
+        raise RoostError(
+            Code.FORBIDDEN, f"an agent cannot use `{command}`", "Ask the person you work for."
+        )
+
+
 def _doctor(client: Client, invocation: Invocation, style: Style) -> Output:
     daemon: api.Daemon | RoostError | None
     try:
@@ -88,9 +101,7 @@ def _doctor(client: Client, invocation: Invocation, style: Style) -> Output:
 
 
 def _edit(client: Client) -> None:
-    finish(client.call(api.Describe()))
-    if client.welcome and client.welcome.session:
-        raise RoostError(Code.FORBIDDEN, "an agent cannot use `config edit`")
+    require_owner(client, "config edit")
     path = Path(client.home.config)
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:

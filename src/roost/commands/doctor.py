@@ -17,7 +17,7 @@ from roost import __version__
 from roost.agents import choice
 from roost.agents.catalog import BUILT_IN
 from roost.commands.status import open_store
-from roost.core import config
+from roost.core import config, scopes, units
 from roost.core.api import Daemon
 from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
@@ -47,9 +47,12 @@ class Report(Struct):
 
 
 def examine(home: Home, daemon: Daemon | RoostError | None) -> Report:
+    running = daemon if isinstance(daemon, Daemon) else None
     checks: dict[str, Callable[[], Finding]] = {
         "roost": lambda: ("ok", f"{__version__} on Python {sys.version.split()[0]}"),
         "daemon": partial(_daemon, daemon),
+        "service": partial(_service, home, running),
+        "logout": partial(logout, home, running),
         "files": partial(_files, home),
         "store": partial(_store, home),
         "config": partial(_config, home),
@@ -90,6 +93,34 @@ def _daemon(daemon: Daemon | RoostError | None) -> Finding:
     if daemon.version != __version__:
         return "warn", f"version {daemon.version} is running; run `roost daemon restart`"
     return "ok", f"running, pid {daemon.pid}"
+
+
+def _service(home: Home, daemon: Daemon | None) -> Finding:
+    service, again = units.service(home), "run `roost daemon install`"
+    if not service.path.exists():
+        return "absent", "not installed; `roost daemon install` starts the daemon at login"
+    try:
+        supervisor = service.pid()
+    except RoostError as error:
+        return "warn", f"{service.name} is installed, but {error.message}"
+    if not service.runs_this_python():
+        return "warn", f"{service.name} starts another installation of Roost; {again}"
+    if daemon and daemon.supervisor_pid != supervisor:
+        return "warn", f"{service.name} is installed, but the daemon runs outside it; {again}"
+    return "ok", f"{service.name}, {'running' if daemon else 'stopped'}"
+
+
+def logout(home: Home, daemon: Daemon | None) -> Finding:
+    """What a logout would do to a session that began now."""
+    if sys.platform == "darwin":
+        return "absent", "sessions outlive a terminal, but macOS may end them at logout"
+    if daemon is None and os.path.exists(home.unit) and scopes.has_manager():
+        life = scopes.life_under_manager()
+    else:
+        life = scopes.life(scopes.cgroup(daemon.pid if daemon else os.getpid()))
+    if life is scopes.Life.OUTLIVES_LOGOUT:
+        return "ok", life.value
+    return "warn", f"{life.value}; `loginctl enable-linger` keeps them"
 
 
 def _files(home: Home) -> Finding:

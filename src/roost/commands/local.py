@@ -104,6 +104,27 @@ class RunDaemon(Command):
     names = ("daemon run",)
 
 
+class InstallService(Command):
+    """Run the daemon as a systemd user service or a launchd agent. Sessions do not notice.
+
+    Example: roost daemon install --print
+    """
+
+    names = ("daemon install",)
+
+    print: Annotated[bool, Option("Show the service's file, and install nothing.")] = False
+    force: Annotated[bool, Option("Even if sessions would then end at logout.")] = False
+
+
+class UninstallService(Command):
+    """Remove the service. Sessions keep running, and commands start the daemon as they need it.
+
+    Example: roost daemon uninstall
+    """
+
+    names = ("daemon uninstall",)
+
+
 class DaemonLogs(Command):
     """Print the end of the daemon's log. Starts no daemon.
 

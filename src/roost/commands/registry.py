@@ -62,13 +62,15 @@ COMMANDS: dict[type[Command], Render | None] = {
     local.RestartDaemon: None,
     daemon.Describe: show_daemon,
     local.RunDaemon: None,
+    local.InstallService: None,
+    local.UninstallService: None,
     local.DaemonLogs: None,
 }
 
 FAMILIES = {
     "session": "Inspect and recover sessions, and read their events.",
     "config": "Read and change config.toml.",
-    "daemon": "Start, stop and look at the daemon.",
+    "daemon": "Start, stop, install and look at the daemon.",
 }
 
 # Replies that hold an agent's Markdown, which only the full client can draw on a terminal.

@@ -33,7 +33,15 @@ def supervisor_environment(home: Home) -> dict[str, str]:
 
 
 def start(home: Home) -> None:
-    """Start a supervisor unless one runs. Raises OSError with the cause when it cannot listen."""
+    """Start a supervisor unless one runs: as the service, if that is installed and works.
+
+    Raises OSError with the cause when it cannot listen.
+    """
+    if os.path.exists(home.unit):
+        from roost.core import units
+
+        if units.service(home).start():
+            return
     reader, writer = os.pipe()
     pid = os.posix_spawn(
         sys.executable,

@@ -40,6 +40,14 @@ class Home:
         key = int.from_bytes(os.fsencode(self.state)) % _PRIME
         self.runtime = f"/tmp/roost-{os.getuid()}/{key:016x}"
         self.socket = f"{self.runtime}/daemon.sock"
+        self.service = f"roost-{key:016x}"
+
+    @property
+    def unit(self) -> str:
+        """The service's file, which exists if it is installed."""
+        if sys.platform == "darwin":
+            return os.path.expanduser(f"~/Library/LaunchAgents/{self.service}.plist")
+        return f"{_xdg('XDG_CONFIG_HOME', '~/.config', 'systemd/user')}/{self.service}.service"
 
     def prepare(self) -> None:
         """Make the directories, private to this user."""
@@ -56,6 +64,6 @@ class Home:
             raise PermissionError(f"{shared} is not a directory that only you can write; remove it")
 
 
-def _xdg(variable: str, default: str) -> str:
+def _xdg(variable: str, default: str, name: str = "roost") -> str:
     chosen = os.environ.get(variable, "")
-    return f"{chosen if os.path.isabs(chosen) else os.path.expanduser(default)}/roost"
+    return f"{chosen if os.path.isabs(chosen) else os.path.expanduser(default)}/{name}"

@@ -4,8 +4,8 @@ The supervisor holds the lock and the listening socket, so callers queue while a
 The daemon holds nothing that it could not rebuild from the store and the keepers.
 
 The daemon's stdin and stdout are a socket to its supervisor, and so is its stderr until it is up.
-It writes a line there to say UP, STOP, or RESTART and a Python to run. The end of that stream tells
-each that the other is gone.
+It writes a line there to say UP, STOP, or RESTART and a Python to run. The supervisor says STOP
+when it is sent SIGTERM. The end of that stream tells each that the other is gone.
 """
 
 UP = "roost: up"

@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from roost import __version__
@@ -64,8 +65,11 @@ class Control:
         self.before_stop()
         _leave(STOP)
 
-    def orphaned(self) -> NoReturn:
-        """The supervisor is gone. Leaving frees the lock, so that the next command starts one."""
+    def heed_supervisor(self) -> NoReturn:
+        """It says to stop, or is gone. Leaving frees the lock, so the next command starts one."""
+        with suppress(OSError):
+            if os.read(sys.stdin.fileno(), len(STOP)):
+                self.stop()
         logger.info("the supervisor is gone")
         os._exit(0)
 

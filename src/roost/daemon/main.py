@@ -52,7 +52,7 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
             Settings(home.config),
         ]
         server = Server(Dispatcher(store, features), control, tasks)
-        asyncio.get_running_loop().add_reader(sys.stdin, control.orphaned)
+        asyncio.get_running_loop().add_reader(sys.stdin, control.heed_supervisor)
         engine.take_over(generations)
         tasks.create_task(log.shred())
         log_file = logs.start(home)

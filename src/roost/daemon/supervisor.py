@@ -8,13 +8,17 @@ import sys
 import time
 
 from roost.core import wire
-from roost.core.dial import SUPERVISOR
+from roost.core.dial import SUPERVISOR, supervisor_environment
 from roost.core.paths import Home
 from roost.daemon import RESTART, STOP, UP
 
 ATTEMPTS = 3  # starts in a row that never came up
 BACKLOG = 1024
 LAST_CALLS = 0.3  # seconds to go on telling callers the cause, before leaving
+# Seconds that a service waits for the lock. A manager restarts it as soon as the last supervisor
+# is dead, which is a moment before that one's daemon lets go.
+HANDOVER = 1.0
+HEEDING = 3  # seconds for the daemon to stop when told to, before it is killed
 LOCK, LISTENER = 3, 4  # the descriptors, in the supervisor and in the daemon
 
 
@@ -27,15 +31,19 @@ def start_clean() -> None:
     os.chdir("/")
 
 
-def take_lock(home: Home) -> bool:
+def take_lock(home: Home, seconds: float) -> bool:
     """False when another supervisor has it, or a daemon that is on its way out."""
     assert os.open(home.lock, os.O_RDWR | os.O_CREAT) == LOCK
-    try:
-        fcntl.flock(LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
     os.set_inheritable(LOCK, True)
-    return True
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.01)
 
 
 def listen(home: Home) -> None:
@@ -51,20 +59,39 @@ def listen(home: Home) -> None:
     os.set_inheritable(LISTENER, True)
 
 
-def run_daemon() -> list[str]:
-    """Run one daemon to its end, and return the lines that it said."""
+def run_daemon(home: Home) -> list[str]:
+    """Run one daemon to its end, and return the lines that it said. SIGTERM counts as STOP."""
     ours, theirs = _socket.socketpair()
     pid = os.posix_spawn(
         sys.executable,
         [sys.executable, "-P", "-m", "roost.daemon.main"],
-        os.environ,
+        supervisor_environment(home),
         file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), fd) for fd in (0, 1, 2)],
     )
     theirs.close()
-    with open(ours.detach(), errors="replace") as said:
-        lines = said.read().splitlines()
+    told = []
+
+    def stop(*_: object) -> None:
+        told.append(STOP)
+        _signal.alarm(HEEDING)
+        try:  # noqa: SIM105 (the supervisor does without contextlib)
+            ours.send(STOP.encode())
+        except OSError:
+            pass
+
+    _signal.signal(_signal.SIGALRM, lambda *_: os.kill(pid, _signal.SIGKILL))
+    _signal.signal(_signal.SIGTERM, stop)
+    said = b""
+    try:
+        while data := ours.recv(1 << 16):
+            said += data
+    except ConnectionResetError:
+        pass  # it died without reading that
+    _signal.signal(_signal.SIGTERM, _signal.SIG_DFL)
+    _signal.alarm(0)
+    ours.close()
     os.waitpid(pid, 0)
-    return lines
+    return said.decode(errors="replace").splitlines() + told
 
 
 def turn_away(why: str) -> None:
@@ -84,7 +111,7 @@ def supervise(home: Home) -> None:
     while failures < ATTEMPTS:
         if not os.path.exists(home.socket):
             listen(home)
-        said = run_daemon() or [""]
+        said = run_daemon(home) or [""]
         failures = 0 if UP in said else failures + 1
         if said[-1] == STOP:
             return
@@ -100,8 +127,8 @@ def main(mode: str = "--foreground") -> None:
     if mode != "--again":
         start_clean()
         home.prepare()
-        if not take_lock(home):
-            sys.exit(0 if mode == "--detach" else "a daemon is already running")
+        if not take_lock(home, HANDOVER if mode == "--service" else 0):
+            sys.exit("a daemon is already running" if mode == "--foreground" else 0)
         listen(home)
     if mode == "--detach":
         if os.fork():

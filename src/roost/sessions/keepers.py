@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 
 from roost import keeper
-from roost.core import barejson, wire
+from roost.core import barejson, scopes, wire
 from roost.core.paths import Home
 
 PROGRAM = os.path.join(os.path.dirname(keeper.__file__), "__main__.py")
@@ -82,7 +82,10 @@ class Place:
                 listener.bind(self._socket)
                 listener.listen()
                 subprocess.run(
-                    [sys.executable, "-IS", PROGRAM, self.directory, self._launch, str(lock)],
+                    scopes.apart(
+                        [sys.executable, "-IS", PROGRAM, self.directory, self._launch, str(lock)],
+                        os.path.basename(self.directory),
+                    ),
                     stdin=listener.fileno(),
                     stdout=subprocess.DEVNULL,
                     pass_fds=[lock],
