@@ -1,9 +1,11 @@
 """Turns and states from the screen alone.
 
 With rules, a turn lasts from `working` until the screen is `idle` again. Without any, nothing is
-known of the program's state, and a message's turn lasts until the terminal is quiet.
+known of the program's state, and a message's turn lasts until the terminal is quiet. A `draft` rule
+that is named "working" means both: the turn goes on, and nothing may be typed.
 """
 
+import inspect
 import re
 from collections.abc import Mapping
 from typing import Generic, Literal, TypeVar
@@ -27,6 +29,8 @@ BUSY: list[ScreenState] = ["working", "needs_approval", "needs_answer"]
 
 # These would act as keys, or end a paste early.
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+# After these, the submit key would complete a file's name or continue the line.
+_UNFINISHED = re.compile(r"(@\S{0,1000}|\\)\Z")
 
 
 class TerminalState(Struct, kw_only=True):
@@ -37,6 +41,7 @@ class TerminalState(Struct, kw_only=True):
     ready: bool = False
     screen: ScreenState | None = None
     rule: str = ""
+    drafted: bool = False  # whether the composer holds text, be the screen `draft` or `working`
     prompted: bool = False  # whether it has ever been idle: before that, it is only starting
     message: str | None = None  # the one that is being typed, or was and is not yet taken
     presses: int = 0  # how often that has been submitted
@@ -88,20 +93,27 @@ class Terminal(Adapter[S], Generic[S]):
         if state.message:
             return self.report(signals.Returned(message.id))
         state.message, state.presses = message.id, 0
-        order = records.Type(message.id, message.text, [how.submit], None, "", how.paste)
+        order = records.Type(message.id, self.as_typed(message.text), [how.submit], paste=how.paste)
         order.pause, order.newline = how.pause, how.newline or ("" if state.watched else how.submit)
         if state.watched:
             order.when = ["idle", "working"] if message.steer else ["idle"]
         self.order(order)
         self.tell()
 
+    def as_typed(self, text: str) -> str:
+        """What to type, so that the program reads `text`."""
+        return f"{text} " if self.state.watched and _UNFINISHED.search(text) else text
+
     def interrupt(self) -> None:
         """A message on its way is interrupted once it is taken; before that, the key could quit."""
         state = self.state
         state.interrupting = state.running or state.message is not None
         if state.running:
-            when = BUSY if state.watched else None
-            self.order(records.Type("interrupt", keys=[state.input.interrupt], when=when))
+            order = records.Type("interrupt", keys=[state.input.interrupt])
+            if state.watched:
+                beside_draft = state.drafted and state.screen == "working"
+                order.when = [*BUSY, "draft"] if beside_draft else BUSY
+            self.order(order)
 
     def reply(self, reply: Reply) -> None:
         """The screen raises no items."""
@@ -122,6 +134,9 @@ class Terminal(Adapter[S], Generic[S]):
             case records.Started() | records.Timeout("start"):
                 self.be_ready()
             case records.Screen():
+                state.drafted = record.state == "draft"
+                if state.drafted and record.rule == "working":
+                    record.state = "working"
                 state.screen, state.rule = record.state, record.rule
                 state.prompted |= record.state in ("idle", "draft")
                 if record.state:
@@ -145,7 +160,7 @@ class Terminal(Adapter[S], Generic[S]):
 
     def on_screen(self, screen: records.Screen) -> None:
         state = self.state
-        if screen.state in BUSY and state.message and state.presses:
+        if screen.state in BUSY and state.message and state.presses and not state.drafted:
             self.take()
         elif screen.state == "working" and state.prompted:
             self.begin()
@@ -161,11 +176,11 @@ class Terminal(Adapter[S], Generic[S]):
     def on_no_uptake(self, timeout: records.Timeout) -> None:
         """A message was typed a while ago, and nothing has shown since that it was taken."""
         state = self.state
-        if state.screen == "draft" and state.presses >= PRESSES:
+        if state.drafted and state.presses >= PRESSES:
             state.message, state.interrupting = None, False
             why = "the message was typed, but the program would not submit it"
             self.report(signals.Rejected(timeout.id, why))
-        elif state.screen == "draft":
+        elif state.drafted:
             state.presses += 1
             self.order(records.Type("submit", keys=[state.input.submit], when=["draft"]))
         elif state.screen in ("idle", "working") and state.presses:
@@ -184,7 +199,7 @@ class Terminal(Adapter[S], Generic[S]):
             case "draft":
                 return Activity("idle", "there is a draft in its terminal", False)
             case "working":
-                return Activity("working", "", free and state.running)
+                return Activity("working", "", free and state.running and not state.drafted)
             case None if state.watched:
                 return Activity("unknown", "no rule matches its screen", False)
             case None:
@@ -213,10 +228,10 @@ class Terminal(Adapter[S], Generic[S]):
         if state.interrupting:
             self.interrupt()
 
-    def begin(self) -> None:
-        """The program is at work without a message from Roost."""
-        if not self.state.running:
-            self._run(signals.Began())
+    def begin(self, typed: str | None = None) -> None:
+        """The program is at work without a message from Roost, perhaps on what a person typed."""
+        if typed or not self.state.running:
+            self._run(signals.Began(typed))
 
     def end(
         self, status: Literal["done", "interrupted", "failed"], text: str | None, error: str = ""
@@ -231,12 +246,15 @@ class Terminal(Adapter[S], Generic[S]):
         if not self.state.answer:
             return text
         found = list(re.finditer(self.state.answer, text, re.MULTILINE))
-        return (found[-1][bool(found[-1].lastindex)] or "").strip() if found else ""
+        # A TUI indents the later lines of an answer, to go under its bullet.
+        return inspect.cleandoc(found[-1][bool(found[-1].lastindex)] or "").strip() if found else ""
+
+    def save(self) -> None:
+        if self.state.unsaved:
+            self.report(signals.Saved(self.state.unsaved))
+            self.state.unsaved = None
 
     def _run(self, signal: signals.Signal) -> None:
-        state = self.state
         self.report(signal)
-        state.running = True
-        if state.unsaved:
-            self.report(signals.Saved(state.unsaved))
-            state.unsaved = None
+        self.state.running = True
+        self.save()
