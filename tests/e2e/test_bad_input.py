@@ -33,7 +33,7 @@ def test_mistakes_on_the_command_line(world):
         (2, [*new, "--schema", "{oops"], "JSON"),
         (2, [*new, "--schema", '{"type": 3}'], "not a JSON Schema"),
         (2, [*new, "--schema", "absent.json"], "cannot read absent.json"),
-        (2, ["new", "--", "bash"], "cannot run a command"),
+        (4, ["new", "--", "ls -l | less"], "is not on your PATH"),
         (1, [*new, "--name", "BYSTANDER"], "already a session"),
         (1, ["fork", "bystander"], "no turn yet"),
         (4, ["new", "-a", "clod"], "claude, codex"),

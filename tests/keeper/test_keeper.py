@@ -11,7 +11,7 @@ import pytest
 from roost.core import wire
 from roost.core.paths import Home
 from roost.keeper import INPUT, spool
-from roost.sessions.keepers import Exit, Place, Status
+from roost.sessions.keepers import Child, Exit, Place, Status
 from tests.support.world import kill
 
 
@@ -19,6 +19,7 @@ class Daemon:
     def __init__(self, path):
         self.link, self.frames = socket.socket(socket.AF_UNIX), wire.Frames()
         self.link.connect(path)
+        self.link.sendall(wire.frame(wire.MESSAGE, b'{"role": "daemon"}'))
 
     def give(self, number, data):
         self.link.sendall(wire.in_parts(INPUT, number.to_bytes(8) + data))
@@ -35,7 +36,7 @@ def kept(tmp_path):
     home = Home(str(tmp_path))
     home.prepare()
     place = Place(home, "g")
-    place.prepare([shutil.which("cat")], "/", {}, 0o022)
+    place.prepare("s", Child([shutil.which("cat")], "/", {}, 0o022))
     launch = Path(home.runtime, "keepers/g/launch")
     written = launch.read_bytes()
     place.spawn()

@@ -21,8 +21,9 @@ from roost.core.store import Store
 from roost.inbox import items
 from roost.sessions import api, rows, views
 from roost.sessions.engine import Engine
-from roost.sessions.keepers import Exit
+from roost.sessions.keepers import Child, Exit
 from roost.sessions.launches import Plan
+from roost.sessions.reconcile import Verdict
 from roost.sessions.rows import SessionRow
 
 LAUNCH = Launch(agent="echo", cwd="/", fresh_id="")
@@ -62,14 +63,14 @@ class Echo(Adapter):
 class Bench:
     def __init__(self):
         self.scratch = tempfile.TemporaryDirectory()
-        self.patch = mock.patch.object(catalog, "adapter", lambda _: Echo)
+        self.patch = mock.patch.object(catalog, "adapter", lambda *_: Echo)
         self.patch.start()
         root = self.scratch.name
         self.store = Store(f"{root}/roost.db")
         home = SimpleNamespace(state=f"{root}/state", runtime=f"{root}/runtime")
         self.engine = Engine(home, self.store, Log(self.store), None)
         self.engine.in_touch, self.engine._run = lambda _: True, lambda _: None
-        row = SessionRow("s", "s", "s", "echo", "echo", "/", b"{}", "ask", None, 0, 0)
+        row = SessionRow("s", "s", "s", "echo", "echo", "structured", "/", b"{}", "ask", None, 0, 0)
         self.store.insert("sessions", row)
         self.launch()
 
@@ -78,7 +79,9 @@ class Bench:
 
     def launch(self):
         with self.change() as it:
-            self.engine.launch(it, Plan(uuid.uuid4().hex, [], {}, 0, begin(Echo, LAUNCH)))
+            self.engine.launch(
+                it, Plan(uuid.uuid4().hex, Child([], "/", {}, 0), begin(Echo, LAUNCH))
+            )
             it.advance()
 
     def hear(self, report):
@@ -158,7 +161,8 @@ class Turns(Bench, RuleBasedStateMachine):
         doubtful = len(self.turns("sent")) if taken != 0 else 0
         before = len(self.turns("unknown"))
         with self.change() as it:
-            it.judge(Exit(None, taken), "died")
+            it.judge(Exit(None, taken), "died", [])
+            it.conclude(Verdict("bury", "lost"), "died", None)
         assert len(self.turns("unknown")) == before + doubtful
         assert not (self.turns("running") or self.turns("sent") or items.pending(self.store))
 

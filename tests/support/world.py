@@ -16,6 +16,7 @@ from roost import Roost, RoostError
 from roost.core.api import Describe
 from roost.core.paths import Home
 from roost.sessions import api
+from roost.terminals.api import ShowScreen
 
 ROOST = str(Path(sys.executable).with_name("roost"))
 PUPPET = str(Path(__file__).with_name("puppet.py"))
@@ -63,18 +64,18 @@ class World:
         return done.stdout
 
     def ok(self, *argv, **how):
-        envelope = json.loads((done := self.run(*argv, "--json", **how)).stdout)
+        envelope = json.loads((done := self.run(*with_json(argv), **how)).stdout)
         assert (done.returncode, envelope["ok"], envelope["version"]) == (0, True, 1), envelope
         return envelope["data"]
 
     def fails(self, status, code, *argv, **how):
-        envelope = json.loads((done := self.run(*argv, "--json", **how)).stdout)
+        envelope = json.loads((done := self.run(*with_json(argv), **how)).stdout)
         assert (done.returncode, envelope.get("error", {}).get("code")) == (status, code), envelope
         return envelope["error"]
 
-    def terminal(self, *argv):
-        env = self.env | {"TERM": "xterm-256color", "PROMPT_TOOLKIT_NO_CPR": "1"}
-        how = {"encoding": "utf-8", "timeout": 60, "dimensions": (40, 100)}
+    def terminal(self, *argv, env=None, **how):
+        env = self.env | {"TERM": "xterm-256color", "PROMPT_TOOLKIT_NO_CPR": "1"} | (env or {})
+        how = {"encoding": "utf-8", "timeout": 60, "dimensions": (40, 100)} | how
         child = pexpect.spawn(self.command, list(argv), cwd=self.work, env=env, **how)
         child.delaybeforesend = None
         return child
@@ -82,6 +83,20 @@ class World:
     def new(self, name, text=None, *flags, agent="puppet", **how):
         texts = [] if text is None else [text]
         return self.ok("new", "-a", agent, "--name", name, *texts, *flags, **how)["session"]
+
+    def program(self, name, *command, size="80x24", **how):
+        return self.ok("new", "--name", name, "--size", size, "--", *command, **how)["session"]
+
+    def shows(self, name, pattern):
+        """The terminal's screen, once the pattern has been on it."""
+        try:
+            self.sdk.call(api.Wait([name], pattern=pattern, timeout=60))
+        except RoostError as error:
+            raise AssertionError("\n".join([error.message, *self.screen(name).lines])) from None
+        return self.screen(name)
+
+    def screen(self, name):
+        return self.sdk.call(ShowScreen(name))
 
     def inspect(self, name):
         return self.sdk.call(api.Inspect(name))
@@ -152,6 +167,11 @@ class World:
         shutil.rmtree(self.home.runtime, ignore_errors=True)
         logs = map(Path, (f"{self.home.log}.1", self.home.log, self.home.stderr))
         return "".join(log.read_text() for log in logs if log.exists())
+
+
+def with_json(argv):
+    end = argv.index("--") if "--" in argv else len(argv)
+    return [*argv[:end], "--json", *argv[end:]]
 
 
 def kill(*pids):

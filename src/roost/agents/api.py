@@ -20,6 +20,9 @@ class Options(Struct, kw_only=True, frozen=True):
     plan: bool = False
     schema: Json | None = None
     arguments: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()  # the program, when it was typed after `--`
+    typed: tuple[str, ...] = ()  # and the arguments there, if that is a known agent
+    size: tuple[int, int] = (120, 40)  # a terminal's columns and rows, until someone attaches
 
 
 class Task(Struct):

@@ -12,6 +12,8 @@ from roost.agents.api import Mode
 
 ADAPTERS = {"claude": "claude:Claude", "codex": "codex:Codex", "acp": "acp:Acp"}
 PLAIN_ACP = "acp"
+PROGRAM = "program"  # the kind of whatever runs on a terminal without being a known agent
+BOTH_MODES = ("claude", "codex")  # whose TUI can take over a structured conversation, and back
 # The kinds whose terminals tell more than their screens show.
 TERMINALS: dict[str, str] = {}
 
@@ -66,7 +68,7 @@ BUILT_IN = {
 
 
 def profile(kind: str) -> Profile:
-    """A *kind* of agent is a built-in name, or PLAIN_ACP for any other."""
+    """A *kind* of agent is a built-in name, or PLAIN_ACP for any other agent."""
     return BUILT_IN.get(kind) or Profile(protocol="acp", command=[])
 
 

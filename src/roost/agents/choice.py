@@ -3,13 +3,15 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, structs
 
-from roost.agents.catalog import BUILT_IN, PLAIN_ACP, Profile, profile
+from roost.agents.api import Mode
+from roost.agents.catalog import BUILT_IN, PLAIN_ACP, PROGRAM, Profile, profile
 from roost.core.config import AgentConfig, Config
 from roost.core.errors import Code, RoostError
+from roost.core.profiles import TerminalProfile
 
 # Only these are split off a model's name, since names such as `llama3:8b` hold colons too.
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -37,15 +39,44 @@ class Agent(Struct):
     profile: Profile
     settings: AgentConfig
 
+    def terminal(self) -> TerminalProfile:
+        """With no command of its own, that is the configured one without the protocol's words."""
+        from roost.agents.terminal import profiles
+
+        found = profiles.profile(self.kind, own := self.settings.terminal)
+        if self.kind in BUILT_IN and found.command and not (own and own.command):
+            protocol = BUILT_IN[self.kind].command[1:]
+            given = [word for word in self.settings.argv() if word not in protocol]
+            found.command = given or found.command
+        return found
+
+    def command(self, mode: Mode | None = None) -> list[str]:
+        """With no `mode`, the structured command if it has one."""
+        if mode == "terminal" or not (mode or self.profile.command):
+            command, key = self.terminal().argv(), "terminal.command"
+        else:
+            command, key = self.profile.command, "command"
+        if not command:
+            raise RoostError(
+                Code.INVALID_INPUT,
+                f"{self.name} has no command for {mode or 'either'} mode",
+                f"Run `roost config set agents.{self.name}.{key} 'PROGRAM ARGUMENTS'`.",
+            )
+        return command
+
     def environment(self, client: Mapping[str, str]) -> dict[str, str]:
         kept = {name: value for name, value in client.items() if name not in NESTING_MARKERS}
         return kept | self.settings.env
 
-    def locate(self, client: Mapping[str, str]) -> list[str]:
+    def locate(
+        self, client: Mapping[str, str], command: Sequence[str] = (), cwd: str = ""
+    ) -> list[str]:
         """The command, with its program found on the client's PATH rather than the daemon's."""
-        program, *arguments = self.profile.command
+        program, *arguments = command or self.command()
         path = self.environment(client).get("PATH", os.defpath)
-        if found := shutil.which(os.path.expanduser(program), path=path):
+        wanted = os.path.join(cwd, os.path.expanduser(program)) if os.sep in program else program
+        searched = os.pathsep.join(os.path.join(cwd, one) for one in path.split(os.pathsep))
+        if found := shutil.which(wanted, path=searched):
             return [os.path.abspath(found), *arguments]
         fix = f"Install it with `{self.profile.install}`, or set" if self.profile.install else "Set"
         raise RoostError(
@@ -53,7 +84,9 @@ class Agent(Struct):
             f"{program} is not an executable file"
             if os.sep in program
             else f"{program} is not on your PATH ({path})",
-            f"{fix} agents.{self.name}.command in config.toml.",
+            "For a shell's command line, write `-- sh -c 'COMMAND LINE'`."
+            if self.kind == PROGRAM
+            else f"{fix} agents.{self.name}.command in config.toml.",
         )
 
 
@@ -83,17 +116,30 @@ def named(config: Config, name: str) -> Agent:
             f"Choose one of {', '.join(names(config))}, or add [agents.{name}] to config.toml.",
         )
     # A known agent must be treated as such under any name: opencode as plain ACP would never ask.
-    program = os.path.basename("".join(settings.argv()[:1]))
-    known = [one for one in (name, program) if one in BUILT_IN]
+    command = settings.argv() or (settings.terminal.argv() if settings.terminal else [])
+    known = [one for one in (name, os.path.basename("".join(command[:1]))) if one in BUILT_IN]
     kind = settings.like or (known[0] if known else PLAIN_ACP)
     base = profile(kind)
-    if not (command := settings.argv() or base.command):
-        raise RoostError(
-            Code.INVALID_INPUT,
-            f"[agents.{name}] in config.toml has no command",
-            f"Run `roost config set agents.{name}.command 'PROGRAM ARGUMENTS'`.",
-        )
-    return Agent(name, kind, structs.replace(base, command=command), settings)
+    return Agent(
+        name, kind, structs.replace(base, command=settings.argv() or base.command), settings
+    )
+
+
+def program(name: str) -> Agent:
+    return Agent(name, PROGRAM, profile(PROGRAM), AgentConfig())
+
+
+def recognise(config: Config, typed: Sequence[str]) -> tuple[Agent, int]:
+    """The agent that a command line starts, and how many of its words are that agent's command."""
+    words = [os.path.basename(typed[0]), *typed[1:]]
+    found = []
+    for agent in (named(config, name) for name in names(config)):
+        if command := agent.terminal().argv():
+            if [os.path.basename(command[0]), *command[1:]] == words[: len(command)]:
+                found.append((agent, len(command)))
+            elif agent.name == words[0] and agent.name in BUILT_IN:
+                found.append((agent, 1))
+    return max(found, key=lambda both: both[1], default=(program(words[0]), len(words)))
 
 
 def default(config: Config, client: Mapping[str, str]) -> Spec:

@@ -21,14 +21,15 @@ from roost.inbox.render import card
 from roost.sdk.client import Client
 from roost.sessions import api, render
 from roost.sessions.transcript import Transcript
+from roost.terminals.api import Attach
 
 OWN_COMMANDS = ("/steer", "/interrupt", "/deny", "/answer", "/detach")
 DENIAL = re.compile(r"no?(?:[,.:;]\s*(.*))?", re.I | re.S)  # as in "no, use staging"
 HELP = "Enter sends, Alt-Enter adds a line, Ctrl-D leaves. Also /steer TEXT and /interrupt."
 
 
-async def chat(client: Client, request: api.Attach, style: Style) -> None:
-    attached = await client.call(request)
+async def chat(client: Client, request: Attach, style: Style) -> None:
+    attached = await client.call(api.Inspect(request.session))
     if style.interactive:
         return await Chat(client, attached, style).run()
     for line in filter(str.strip, sys.stdin):

@@ -14,7 +14,7 @@ from roost.core.style import Style
 from roost.sdk.blocking import finish
 from roost.sdk.client import Client
 from roost.sdk.io import Blocking
-from roost.sessions import api as sessions
+from roost.terminals import api as terminals
 
 INTERRUPTED = 130
 
@@ -63,7 +63,13 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
             from roost.cli.following import watch_plainly
 
             return finish(watch_plainly(client, command, style))
-        case local.Watch() | sessions.Attach():
+        case terminals.Attach() if not invocation.json:
+            if (attached := finish(client.call(command))).ticket:
+                from roost.cli.attaching import attach
+
+                client.close()
+                return attach(attached, command.read_only, style)
+        case local.Watch() | terminals.Attach():
             pass
         case _ if isinstance(command, daemon.Describe) or not isinstance(command, Operation):
             from roost.cli.upkeep import upkeep

@@ -17,13 +17,14 @@ from roost.commands.tree import Invocation
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Operation
 from roost.core.paths import Home
-from roost.core.style import Style
+from roost.core.style import Style, safe
 from roost.inbox.api import Item
 from roost.sdk.client import Client
 from roost.sdk.handles import FOLLOWING
 from roost.sdk.io import Suspending
 from roost.sessions import api, render
 from roost.sessions.transcript import Transcript
+from roost.terminals.api import Attach
 
 R = TypeVar("R", bound=Struct)
 
@@ -35,9 +36,11 @@ def at_terminal(invocation: Invocation, style: Style) -> Output:
 
 async def _run(client: Client, invocation: Invocation, style: Style) -> Output:
     match command := invocation.command:
-        case api.Attach() | api.ListInbox() if invocation.json:
+        case Attach() | api.ListInbox() if invocation.json:
             raise RoostError(Code.INVALID_INPUT, "this takes a person, and --json never prompts")
-        case api.Attach():
+        case Attach(read_only=True):
+            await _watch(client, Watch(command.session), style)
+        case Attach():
             from roost.cli.chat import chat
 
             await chat(client, command, style)
@@ -117,6 +120,10 @@ class _Attendant:
             except RoostError as error:
                 if error.code != Code.INTERACTION_REQUIRED or not self._style.interactive:
                     raise
+                if not error.details["items"]:
+                    self._stage.print(f"{safe(error.message)}. {safe(error.recover)}\n")
+                    seen.append(error.details["session"])
+                    continue
                 item = msgspec.convert(error.details["items"][0], Item)
                 seen.append(item.id)
                 await self._ask(item, error)

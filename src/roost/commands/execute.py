@@ -65,6 +65,7 @@ def success(data: object) -> Output:
 
 def failure(error: RoostError, argv: list[str], style: Style) -> Output:
     """Takes the arguments themselves, because they may be what could not be parsed."""
+    argv = argv[: argv.index("--")] if "--" in argv else argv
     if "--jsonl" in argv or "--json" in argv:
         envelope = json_line({"ok": False, "version": JSON_VERSION, "error": error.to_json()})
         streams = ("", envelope) if "--jsonl" in argv else (envelope, "")

@@ -13,6 +13,8 @@ from roost.sessions import api as sessions
 from roost.sessions import render as show
 from roost.settings import api as settings
 from roost.settings import render as show_settings
+from roost.terminals import api as terminals
+from roost.terminals import render as show_terminal
 
 Render = Callable[[Any, Style], str]
 
@@ -36,7 +38,7 @@ COMMANDS: dict[type[Command], Render | None] = {
     sessions.Show: show.shown,
     sessions.Wait: show.waited,
     local.Watch: None,
-    sessions.Attach: None,
+    terminals.Attach: None,
     sessions.ListInbox: show.waiting,
     inbox.Approve: show_inbox.answered,
     inbox.Deny: show_inbox.answered,
@@ -49,6 +51,15 @@ COMMANDS: dict[type[Command], Render | None] = {
     sessions.Inspect: show.inspected,
     sessions.Events: show.page,
     sessions.Recover: show.changed,
+    sessions.SetMode: show.moved,
+    terminals.ShowScreen: show_terminal.lines,
+    terminals.Read: show_terminal.lines,
+    terminals.ReadOutput: show_terminal.output,
+    terminals.Input: show_terminal.nothing,
+    terminals.Resize: show_terminal.size,
+    terminals.Detect: show_terminal.detection,
+    sessions.Inventory: show.keepers,
+    sessions.Sweep: show.swept,
     local.Status: None,
     local.Doctor: None,
     local.Demo: None,
@@ -68,7 +79,7 @@ COMMANDS: dict[type[Command], Render | None] = {
 }
 
 FAMILIES = {
-    "session": "Inspect and recover sessions, and read their events.",
+    "session": "Inspect and recover sessions; read and drive their terminals.",
     "config": "Read and change config.toml.",
     "daemon": "Start, stop, install and look at the daemon.",
 }

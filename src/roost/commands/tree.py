@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import click
 import msgspec
@@ -42,6 +42,7 @@ class Leaf(click.Command):
     def __init__(self, name: str, declared: type[Command], completer: Completer | None) -> None:
         self.declared = declared
         self.markers: dict[str, Argument | Option] = {}
+        self.rest: str | None = None  # the field that takes all words after `--`
         hints = get_type_hints(declared, include_extras=True)
         params = []
         for field in msgspec.structs.fields(declared):
@@ -50,6 +51,9 @@ class Leaf(click.Command):
                 (note for note in notes if isinstance(note, Argument | Option)), None
             ):
                 self.markers[field.name] = marker
+                if marker.holds == "command":
+                    self.rest = field.name
+                    continue
                 params.append(_parameter(field.name, kind, marker, field.required, completer))
         params += (_parameter(name, bool, option) for name, option in declared.switches.items())
         if issubclass(declared, Operation) and declared.mutates:
@@ -57,6 +61,9 @@ class Leaf(click.Command):
             params.append(_parameter("idempotency_key", str, key))
         params.append(_parameter("json", bool, Option("Print one JSON object.")))
         super().__init__(name, params=params, help=inspect.getdoc(declared))
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return super().collect_usage_pieces(ctx) + ["[-- COMMAND...]"] * bool(self.rest)
 
     def invocation(self, given: dict[str, Any], in_client: bool) -> Invocation:
         fields = {}
@@ -68,7 +75,8 @@ class Leaf(click.Command):
         except msgspec.ValidationError as error:
             why, _, name = str(error).rstrip("`").partition(" - at `$.")
             raise RoostError(
-                Code.INVALID_INPUT, f"--{name}: {why.lower().replace('`int`', 'a number')}"
+                Code.INVALID_INPUT,
+                f"--{name.replace('_', '-')}: {why.lower().replace('`int`', 'a number')}",
             ) from None
         switches = frozenset(name for name in self.declared.switches if given[name])
         return Invocation(command, switches, given["json"], given.get("idempotency_key"))
@@ -127,18 +135,17 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
     options = words[: words.index("--")] if "--" in words else words
     if helping or "--help" in options or "-h" in options:
         return node.get_help(context)
-    if options != words and node.name == "new":
-        raise RoostError(
-            Code.INVALID_INPUT, "`roost new` takes a message, and cannot run a command"
-        )
+    rest = {node.rest: tuple(words[len(options) + 1 :])} if node.rest else {}
+    if rest and words[len(options) :] == ["--"]:
+        raise RoostError(Code.INVALID_INPUT, "there is no command after --")
     try:
-        node.parse_args(context, early + words)
+        node.parse_args(context, early + (options if rest else words))
     except click.UsageError as error:
         message = error.format_message().replace(_ESCAPE, "")
         wordy = "extra argument" in message and "text" in node.markers
         hint = "Put a TEXT of several words in quotes." if wordy else _see(context.command_path)
         raise RoostError(Code.INVALID_INPUT, message, hint) from None
-    return node.invocation(context.params, in_client)
+    return node.invocation(context.params | rest, in_client)
 
 
 def _unknown(name: str, known: list[str], path: str) -> RoostError:
@@ -166,6 +173,7 @@ def _parameter(
 ) -> click.Parameter:
     if get_origin(kind) in (Union, UnionType):
         kind = get_args(kind)[0]  # the other is None
+        kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
     many = get_origin(kind) in (list, dict) and marker.holds != "json"
     settings: dict[str, Any] = {"type": int if kind is int else str}
     if get_origin(kind) is Literal:

@@ -66,7 +66,7 @@ class Call:
         self.secret = False  # set by a handler: even a hash of the private fields could be guessed
         self._store = store
         self._request = request
-        self._key = key
+        self.key = key
         self._origin = origin
 
     @property
@@ -82,12 +82,12 @@ class Call:
         """What an earlier attempt with this key committed, or None."""
         row = self._store.run(
             "SELECT fingerprint, finished, reply FROM requests WHERE key = ? AND at > ?",
-            *(self._key, time.time() - KEY_LIFETIME),
+            *(self.key, time.time() - KEY_LIFETIME),
         ).fetchone()
         if row and row[0] not in (self._fingerprint(False), self._fingerprint(True)):
             raise RoostError(
                 Code.CONFLICT,
-                f"the idempotency key {self._key} was used for a different request",
+                f"the idempotency key {self.key} was used for a different request",
                 "Use a new key for a new request.",
             )
         if row is None or (finished and not row[1]):
@@ -109,13 +109,13 @@ class Call:
             self._record(reply, finished=True)
 
     def _record(self, reply: Struct, finished: bool) -> None:
-        if self._key is None:
+        if self.key is None:
             return
         now = time.time()
         self._store.run("DELETE FROM requests WHERE at < ?", now - KEY_LIFETIME)
         self._store.run(
             "INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?)",
-            *(self._key, self._fingerprint(self.secret), now, finished, msgspec.json.encode(reply)),
+            *(self.key, self._fingerprint(self.secret), now, finished, msgspec.json.encode(reply)),
         )
 
     def _fingerprint(self, secret: bool) -> bytes:

@@ -24,6 +24,7 @@ _PLAINER = {
     "`$.approvals`": f"`approvals`, which is one of {', '.join(get_args(Approvals))}",
     ".like`": f".like`, which is one of {', '.join(get_args(Like))}",
     "`$.": "`",
+    "Object missing required field": "missing:",
     "character: '\\x00'": "end of file",
 }
 

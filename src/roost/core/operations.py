@@ -26,7 +26,9 @@ from msgspec import Struct
 R = TypeVar("R", bound=Struct)
 
 # What a value on the command line stands for, where that changes how it is read or completed.
-Holds = Literal["word", "text", "duration", "json", "directory", "session", "item", "agent"]
+Holds = Literal[
+    "word", "text", "duration", "json", "directory", "session", "item", "agent", "command"
+]
 
 
 class Argument(Struct, frozen=True):

@@ -1,8 +1,12 @@
 """Telling processes apart, and the one way to end them."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -13,6 +17,14 @@ _TICK = 0.01  # the kernel counts start times in these, and only a parent can wa
 def started(process: psutil.Process) -> float:
     """When a process began, counted from boot so that setting the clock does not change it."""
     return round(process.create_time() - psutil.boot_time(), 2)
+
+
+@cache
+def boot() -> str:
+    """Names this boot of the machine. After another, a pid and start time may well recur."""
+    if sys.platform == "linux":
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return subprocess.check_output(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], text=True)
 
 
 def start_of(pid: int | None) -> float | None:
@@ -34,6 +46,12 @@ def find(pid: int | None, start: float | None) -> psutil.Process | None:
 def alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def frozen(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
     return False
 
 

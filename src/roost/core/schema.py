@@ -7,7 +7,8 @@ MIGRATIONS = (
         name TEXT NOT NULL,
         folded TEXT NOT NULL UNIQUE,      -- the name, without letter case
         agent TEXT NOT NULL,
-        kind TEXT NOT NULL,               -- the built-in agent that it is like, or acp
+        kind TEXT NOT NULL,               -- the built-in agent that it is like, acp, or program
+        mode TEXT NOT NULL,
         cwd TEXT NOT NULL,
         options BLOB NOT NULL,
         approvals TEXT NOT NULL,
@@ -22,11 +23,19 @@ MIGRATIONS = (
         commands BLOB NOT NULL,
         runtime TEXT NOT NULL,
         runtime_reason TEXT NOT NULL,
+        runtime_next TEXT NOT NULL,       -- the commands that lead on, with {name} for its name
+        exit_status INTEGER,              -- of a program that ended by itself
+        leftovers BLOB NOT NULL,          -- processes that a sweep could not end, or not rule out
         generation INTEGER NOT NULL,
         ready INTEGER NOT NULL,           -- whether that generation got through its handshake
         last_turn TEXT,
-        subagents BLOB NOT NULL,
-        usage BLOB NOT NULL
+        tasks BLOB NOT NULL,              -- running subagents and background tasks
+        usage BLOB NOT NULL,
+        activity TEXT,                    -- a terminal's state, from its hooks or its screen
+        activity_reason TEXT NOT NULL,
+        accepts INTEGER NOT NULL,         -- whether it could be given a message now
+        settings BLOB NOT NULL,           -- digests of the settings that it was last launched with
+        terminal BLOB NOT NULL            -- that launch's terminal profile, without the rules
     );
     CREATE INDEX sessions_unended ON sessions (created) WHERE runtime != 'ended';
 
@@ -38,12 +47,13 @@ MIGRATIONS = (
         offset INTEGER NOT NULL,          -- how much of the spool has been read
         skipping INTEGER NOT NULL,        -- whether that is inside a line over the limit
         inputs INTEGER NOT NULL,          -- the last outbox number given out
-        ending TEXT,                      -- stop, remove or broken
+        ending TEXT,                      -- broken, switch, stop, remove or abandon
         why TEXT NOT NULL,
         keeper_pid INTEGER,
         keeper_started REAL,
         agent_pid INTEGER,
-        agent_started REAL
+        agent_started REAL,
+        boot TEXT                         -- in which those start times count
     );
     CREATE INDEX generations_by_keeper ON generations (keeper_pid);
     CREATE INDEX generations_by_agent ON generations (agent_pid);

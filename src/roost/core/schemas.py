@@ -1,8 +1,5 @@
 """Checking values against users' JSON Schemas. Slow to import, so imported where it is needed."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -10,6 +7,7 @@ from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from referencing import Registry
 
+from roost.core.deadline import CpuLimit
 from roost.core.errors import Code, RoostError
 
 CPU_SECONDS = 2
@@ -30,25 +28,10 @@ def misfit(schema: dict[str, Any], value: Any) -> str | None:
     try:
         # With a registry of its own, a validator never fetches a $ref from the network.
         validator = kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
-        with _time_limit():
+        with CpuLimit(CPU_SECONDS):
             error = best_match(validator.iter_errors(value))
     except Exception as unusable:  # a valid schema can still hold a $ref that leads nowhere
         return f"it could not be checked: {unusable}"
     if error is None:
         return None
     return f"{error.message} at {error.json_path}" if error.path else str(error.message)
-
-
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    """A `pattern` can backtrack for years while it holds the GIL. Only a signal stops that."""
-
-    def expire(*_: object) -> None:
-        raise TimeoutError(f"checking took over {CPU_SECONDS} s; is a pattern too loose?")
-
-    signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

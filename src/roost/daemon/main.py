@@ -24,10 +24,12 @@ from roost.inbox.handlers import InboxHandlers
 from roost.sessions import rows
 from roost.sessions.driving import Driving
 from roost.sessions.engine import Engine
+from roost.sessions.inventory import Inventory
 from roost.sessions.reading import Reading
 from roost.sessions.starting import Starting
 from roost.sessions.waiting import Waiting
 from roost.settings.handlers import Settings
+from roost.terminals.handlers import Terminals
 
 logger = logging.getLogger(__name__)
 
@@ -42,12 +44,15 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
         log = Log(store)
         engine = Engine(home, store, log, tasks)
         control = Control(home)
+        terminals = Terminals(engine)
         features = [
+            terminals,
+            Inventory(engine),
             control,
             Starting(engine),
             Driving(engine),
             Reading(store, log),
-            Waiting(store, log),
+            Waiting(store, log, terminals.until_shown),
             InboxHandlers(store, log, engine.inbox, lambda name: rows.find(store, name).id),
             Settings(home.config),
         ]

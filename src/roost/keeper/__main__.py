@@ -10,7 +10,7 @@ import sys
 # -S saves a megabyte in each keeper, and leaves site-packages off the path.
 sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
 
-from roost.keeper.relay import keep
+from roost.keeper.start import keep
 
 directory, launch_file, lock = sys.argv[1:]
 os.set_inheritable(int(lock), False)

@@ -37,8 +37,12 @@ class Spool:
         self._segment: int | None = None
 
     @property
+    def held(self) -> int:
+        return self.size - self._freed + len(self.unwritten)
+
+    @property
     def has_room(self) -> bool:
-        return not self.unwritten and self.size - self._freed < MAX_SPOOL
+        return not self.unwritten and self.held < MAX_SPOOL
 
     def append(self, data: bytes = b"") -> None:
         self.unwritten += data

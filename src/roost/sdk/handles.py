@@ -167,6 +167,8 @@ class AsyncSession:
             except RoostError as error:
                 if error.code != Code.INTERACTION_REQUIRED or on_item is None:
                     raise
+                if not error.details["items"]:
+                    raise  # a prompt on a terminal's screen, which `on_item` cannot answer
                 item = msgspec.convert(error.details["items"][0], Item)
             seen.append(item.id)
             if inspect.isawaitable(handled := on_item(item)):

@@ -6,6 +6,7 @@ user, which could as well open the store.
 
 import os
 
+from roost.agents.catalog import PROGRAM
 from roost.core.calls import Caller
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
@@ -15,7 +16,10 @@ from roost.sessions.rows import SessionRow
 
 
 def session_of(store: Reader, pid: int) -> str | None:
-    """The session that a process belongs to, by its environment, ancestry or POSIX session."""
+    """The session that a process belongs to, by its environment, ancestry or POSIX session.
+
+    Only the owner can start a plain program, such as a shell, and what runs there is the owner.
+    """
     if not store.value("SELECT 1 FROM generations"):
         return None  # no agent is running, and what earlier ones left has been swept
     import psutil
@@ -23,8 +27,9 @@ def session_of(store: Reader, pid: int) -> str | None:
     from roost.core import processes
 
     def held_by(role: str, pid: int) -> str | None:
-        sql = f"SELECT session, {role}_started FROM generations WHERE {role}_pid = ?"
-        found = store.run(sql, pid).fetchall()
+        sql = f"""SELECT session, {role}_started FROM generations
+            JOIN sessions ON session = sessions.id WHERE {role}_pid = ? AND kind != ?"""
+        found = store.run(sql, pid, PROGRAM).fetchall()
         return next((id for id, start in found if processes.find(pid, start)), None)
 
     try:
@@ -35,7 +40,7 @@ def session_of(store: Reader, pid: int) -> str | None:
             Code.FORBIDDEN, f"the daemon cannot tell who is calling from process {pid}: {error}"
         ) from error
     # A marker that names no session here comes from another ROOST_HOME.
-    if store.value("SELECT 1 FROM sessions WHERE id = ?", marked):
+    if store.value("SELECT 1 FROM sessions WHERE id = ? AND kind != ?", marked, PROGRAM):
         return marked
     while ancestor > 1 and ancestor not in (os.getpid(), os.getppid()):
         if session := held_by("keeper", ancestor):
@@ -53,10 +58,17 @@ def require_control(caller: Caller, session: SessionRow) -> None:
         raise _forbidden(f"command {session.name}, which it did not start")
 
 
+def require_no_keyboard(caller: Caller, session: SessionRow) -> None:
+    """Whoever can type into a terminal can run commands and answer its prompts."""
+    if caller.session is not None and session.mode == "terminal":
+        raise _forbidden("start a terminal, or type into one")
+
+
 def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bool) -> None:
     """An agent starts nothing with more authority than its own."""
     if caller.session is None:
         return
+    require_no_keyboard(caller, wanted)
     own = rows.session(store, caller.session)
     if wanted.approvals == "all" and own.approvals != "all":
         raise _forbidden("start a session whose approvals are laxer than its own")

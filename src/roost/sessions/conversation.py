@@ -6,19 +6,20 @@ together, or not at all. That is the whole of "exactly once" on the daemon's sid
 
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 
 from roost.agents import catalog, signals
-from roost.agents.adapter import Command, Interrupt, Message, Report, Step, step
-from roost.agents.api import Answer, Reasoning, Spent, Subagent, Text
+from roost.agents.adapter import Adapter, Command, Interrupt, Message, Report, Step, step
+from roost.agents.api import Answer, Reasoning, Spent, Subagent, Task, Text
 from roost.core.errors import RoostError
 from roost.core.events import Event
 from roost.inbox.overwrites import with_diff
-from roost.sessions import rows, views
-from roost.sessions.api import RuntimeChanged, Usage
+from roost.sessions import messages, rows, views
+from roost.sessions.api import ActivityChanged, Leftover, RuntimeChanged, Usage
 from roost.sessions.keepers import Exit, Place
+from roost.sessions.reconcile import RESUME, Verdict
 from roost.sessions.rows import Ending, GenerationRow, SessionRow, TurnRow
 from roost.sessions.states import RUNTIME
 from roost.sessions.turns import Turns
@@ -26,7 +27,7 @@ from roost.sessions.turns import Turns
 if TYPE_CHECKING:
     from roost.sessions.engine import Engine
 
-ENDINGS = (None, "broken", "stop", "remove")  # a later one overrules an earlier
+ENDINGS = (None, *get_args(Ending))
 AUTOMATIC = "policy:all"  # who is recorded as giving the answers of `--approvals all`
 
 
@@ -38,34 +39,38 @@ class Conversation:
         self.generation = rows.generation(self._store, session.id)
         self.turns = Turns(self._store, engine.log, session)
         self._events: list[Event] = []  # held back, so that neighbouring pieces of text merge
+        self._ended: Ending | None = None
 
     @property
     def held(self) -> GenerationRow:
         assert self.generation, "only a session with a generation has an adapter"
         return self.generation
 
-    def launch(self, generation: GenerationRow, first: Step) -> None:
+    @property
+    def _adapter(self) -> type[Adapter[Any]]:
+        return catalog.adapter(self.session.kind, self.session.mode)
+
+    def launch(self, generation: GenerationRow, first: Step, columns: dict[str, object]) -> None:
         self._store.insert("generations", generation)
         self.generation = generation
         number = self.session.generation + 1
-        self._store.update("sessions", self.session, generation=number, ready=False)
+        fresh = {"generation": number, "ready": False, "exit_status": None}
+        self._store.update("sessions", self.session, **fresh, **columns)
         self.move("launch", "")
         self._apply(first)
         self._save()
 
     def read(self, lines: Iterable[bytes | Event], offset: int, skipping: bool) -> None:
         """Take the agent's output up to `offset`. An event stands for a line too long to read."""
-        adapter = catalog.adapter(self.session.kind)
         for line in lines:
             if isinstance(line, Event):
                 self._record(line)
             else:
-                self._apply(step(adapter, self.held.adapter, line))
+                self._apply(step(self._adapter, self.held.adapter, line))
         self._save(offset=offset, skipping=skipping)
 
     def command(self, command: Command, secret: bool = False) -> None:
-        adapter = catalog.adapter(self.session.kind)
-        self._apply(step(adapter, self.held.adapter, command), secret)
+        self._apply(step(self._adapter, self.held.adapter, command), secret)
         self._save()
 
     def advance(self) -> None:
@@ -75,6 +80,8 @@ class Conversation:
             text, steer = rows.message(self._store, turn), self.turns.running is not None
             self.turns.send(turn, self.held.inputs + 1)
             try:
+                if self.session.mode == "terminal":  # it may have been queued in the other mode
+                    messages.check(self.session, text, steer, schema)
                 self.command(Message(turn.id, text, steer, schema))
             except RoostError as refusal:
                 self.turns.reject(turn, refusal.message)
@@ -84,7 +91,7 @@ class Conversation:
         generation, turns = self.generation, self.turns
         if not generation or generation.ending or not self.session.ready or turns.where("unknown"):
             return None
-        if not self._engine.in_touch(self.session.id):
+        if not self.session.accepts or not self._engine.in_touch(self.session.id):
             return None
         steering = [turn for turn in turns.where("queued") if turn.steer]
         if turns.running:
@@ -104,14 +111,18 @@ class Conversation:
         self._engine.inbox.withdraw(self.session.id, why)
         self._engine.wake(self.session.id)
 
+    def stop(self, ending: Ending, why: str) -> None:
+        self.end(ending, why)
+        self.interrupt()
+
     def interrupt(self) -> None:
         if self.generation and self.busy and self.session.runtime != "incompatible":
             self.command(Interrupt())
             self.advance()  # an adapter may end the turn by itself, with no line to follow
 
-    def judge(self, exit: Exit, why: str) -> None:
+    def judge(self, exit: Exit, why: str, left: list[Leftover]) -> None:
         """Close a generation whose processes are gone, and whose spool has been read to its end."""
-        ending = self.held.ending
+        self._ended = self.held.ending
         self._engine.inbox.withdraw(self.session.id, why)
         for id in self.session.running_subagents():
             self._report(Subagent(id, "interrupted"))
@@ -123,24 +134,50 @@ class Conversation:
                 self.turns.give_back(turn)
             else:
                 self.turns.lose(turn, why)
-        if self.session.ready:
-            clean = exit.status is not None and exit.status >= 0
-            self._store.update("sessions", self.session, clean_exit=clean)
+        session = self.session
+        self._store.update(
+            "sessions",
+            session,
+            clean_exit=exit.clean if session.ready else session.clean_exit,
+            leftovers=msgspec.json.encode(session.left_over() + left),
+            tasks=b"[]",
+            activity=None,
+            activity_reason="",
+            accepts=True,
+        )
         self._store.run("DELETE FROM generations WHERE id = ?", self.held.id)
         self.generation = None
-        self.move("stop" if ending in ("stop", "remove") else "die", why)
-        if ending == "remove":
+
+    def conclude(self, verdict: Verdict, why: str, status: int | None) -> None:
+        """After `judge`, when no other generation follows."""
+        if verdict.state == "ended" and not self._ended:
+            self._store.update("sessions", self.session, exit_status=status)
+        self.move(verdict.state, why, verdict.next)
+        if self._ended == "abandon" or (self._ended == "remove" and not self.leftovers()):
             self.forget()
+
+    def give_up(self, why: str) -> None:
+        """Stop a session that has no generation."""
+        if self.session.runtime == "lost":
+            self.move("ended", why, RESUME)
+
+    def leftovers(self) -> list[Leftover]:
+        """Those that are still running. The others are forgotten."""
+        if left := self.session.left_over():
+            from roost.sessions.sweep import still_running
+
+            left = still_running(left)
+            self._store.update("sessions", self.session, leftovers=msgspec.json.encode(left))
+        return left
 
     def forget(self) -> None:
         self._store.run("DELETE FROM sessions WHERE id = ?", self.session.id)
         self._engine.log.discard(self.session.id)
 
-    def move(self, move: str, reason: str) -> None:
+    def move(self, move: str, reason: str, next: str = "") -> None:
         session, state = self.session, RUNTIME.after(self.session.runtime, move)
-        self._store.update(
-            "sessions", session, runtime=state, runtime_reason=reason, updated=time.time()
-        )
+        columns = {"runtime": state, "runtime_reason": reason, "runtime_next": next}
+        self._store.update("sessions", session, updated=time.time(), **columns)
         changed = RuntimeChanged(session.runtime, reason, session.generation)
         self._engine.log.append(session.id, None, changed)
 
@@ -182,9 +219,9 @@ class Conversation:
                 total = msgspec.json.encode(_add(views.usage(session.usage), event))
                 self._store.update("sessions", session, usage=total)
             case Subagent():
-                others = [id for id in session.running_subagents() if id != event.id]
-                running = [*others, event.id] if event.status == "running" else others
-                self._store.update("sessions", session, subagents=msgspec.json.encode(running))
+                tasks = [task for task in session.running_tasks() if task.id != event.id]
+                tasks += [Task(event.id, "subagent", event.title)] * (event.status == "running")
+                self._store.update("sessions", session, tasks=msgspec.json.encode(tasks))
         self._events.append(event)
 
     def _flush(self) -> None:
@@ -215,8 +252,20 @@ class Conversation:
                 turns.give_back(turn)
             case signals.Rejected() if turn := turns.sent(signal.message):
                 turns.reject(turn, signal.why)
+            case signals.Began() if signal.typed is not None:
+                turns.take(turns.add_typed(signal.typed))
             case signals.Began() if not turns.running:
                 turns.begin_unprompted()
+            case signals.Activity():
+                now = {"activity": signal.state, "activity_reason": signal.reason}
+                if (session.activity, session.activity_reason) != (signal.state, signal.reason):
+                    self._events.append(ActivityChanged(signal.state, signal.reason))
+                store.update("sessions", session, accepts=signal.accepts, **now)
+                self._engine.log.touch(session.id)
+            case signals.Background():
+                tasks = [task for task in session.running_tasks() if task.kind == "subagent"]
+                store.update("sessions", session, tasks=msgspec.json.encode(tasks + signal.tasks))
+                self._engine.log.touch(session.id)
             case signals.Ended() if turn := turns.running:
                 if not session.running_subagents():
                     inbox.withdraw(session.id, "the turn ended")

@@ -8,7 +8,6 @@ from roost.core import log
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.sessions import api, authority, messages, rows, views
-from roost.sessions.conversation import Conversation
 from roost.sessions.engine import Engine
 from roost.sessions.rows import Ending, SessionRow
 
@@ -23,6 +22,7 @@ class Driving:
     @handles(api.Send)
     def send(self, request: api.Send, call: Call) -> api.Sent:
         row = self._controlled(request.session, call)
+        authority.require_no_keyboard(call.caller, row)
         if request.schema is not None:
             messages.check_schema(request.schema)
         messages.check(row, request.text, request.steer, request.schema)
@@ -31,7 +31,8 @@ class Driving:
             messages.require_certainty(self._store, row, conversation.turns.open)
             messages.require_room(row, conversation.turns.open)
             generation = conversation.generation
-            if generation is None or generation.ending or row.runtime == "incompatible":
+            ending = generation is None or generation.ending not in (None, "switch")
+            if ending or row.runtime in ("conflict", "incompatible"):
                 raise messages.not_running(
                     row, (generation and generation.why) or row.runtime_reason
                 )
@@ -70,14 +71,18 @@ class Driving:
             with self._engine.conversation(row) as conversation:
                 why = f"stopped by {call.caller.name}"
                 if conversation.generation:
-                    _end(conversation, "stop", why)
-                elif row.runtime == "lost":
-                    conversation.move("stop", why)
+                    conversation.stop("stop", why)
+                else:
+                    conversation.give_up(why)
+                conversation.leftovers()
             return api.One(self._view(row))
 
         session = call.commit(stop).session
-        await self._gone(session)
-        return api.One(self._view(rows.session(self._store, session.id)))
+        await self._engine.outlive(session)
+        row = rows.session(self._store, session.id)
+        if left := row.left_over():
+            raise messages.left_over(row, left)
+        return api.One(self._view(row))
 
     @handles(api.Remove)
     async def remove(self, request: api.Remove, call: Call) -> api.One:
@@ -92,22 +97,23 @@ class Driving:
                         f"Run `roost rm --force {shlex.quote(row.name)}` to remove it anyway.",
                     )
                 if conversation.generation:
-                    _end(conversation, "remove", f"removed by {call.caller.name}")
+                    ending: Ending = "abandon" if request.accept_leftovers else "remove"
+                    conversation.stop(ending, f"stopped by {call.caller.name}")
+                elif (left := conversation.leftovers()) and not request.accept_leftovers:
+                    raise messages.left_over(row, left)
                 else:
                     conversation.forget()
-            session.runtime = api.Runtime("ended", "removed", row.generation)
+            session.runtime = api.Runtime(
+                "ended", "removed", row.generation, leftovers=row.left_over()
+            )
             return api.One(session)
 
         removed = call.commit(remove)
-        await self._gone(removed.session)
+        await self._engine.outlive(session := removed.session)
+        if row := self._store.first(SessionRow, "SELECT * FROM sessions WHERE id = ?", session.id):
+            raise messages.left_over(row, row.left_over())
+        await self._engine.tidy(session.id)
         return removed
-
-    async def _gone(self, session: api.Session) -> None:
-        """Wait for the end of the generation that the session was in."""
-        sql = """SELECT 1 FROM sessions JOIN generations ON session = sessions.id
-            WHERE session = ? AND generation = ?"""
-        while self._store.value(sql, session.id, session.runtime.generation):
-            await self._engine.log.changed([session.id])
 
     def _controlled(self, name: str, call: Call) -> SessionRow:
         row = rows.find(self._store, name)
@@ -116,8 +122,3 @@ class Driving:
 
     def _view(self, row: SessionRow) -> api.Session:
         return views.session(self._store, row, brief=True)
-
-
-def _end(conversation: Conversation, ending: Ending, why: str) -> None:
-    conversation.end(ending, why)
-    conversation.interrupt()

@@ -9,12 +9,14 @@ from roost.core.log import Log
 from roost.core.paths import Home
 from roost.core.store import Store
 from roost.inbox.items import Inbox
-from roost.sessions import rows
+from roost.sessions import remains, rows
+from roost.sessions.api import Session
 from roost.sessions.conversation import Conversation
-from roost.sessions.keepers import Place
+from roost.sessions.keepers import PATIENCE, Place
 from roost.sessions.launches import Plan
 from roost.sessions.rows import GenerationRow, SessionRow
 from roost.sessions.runner import Runner
+from roost.sessions.strays import Strays
 
 
 class Engine:
@@ -23,6 +25,7 @@ class Engine:
         self.store = store
         self.log = log
         self.inbox = Inbox(store, log, self._reply)
+        self.strays = Strays(home)
         self._tasks = tasks
         self._runners: dict[str, Runner] = {}
         self._open: dict[str, Conversation] = {}
@@ -30,9 +33,13 @@ class Engine:
     def take_over(self, generations: list[GenerationRow]) -> None:
         """Run every generation that the last daemon left, and clear the files of any other."""
         for id in Place.generations(self.home) - {generation.id for generation in generations}:
-            Place(self.home, id).clear()
+            self.strays.release(id)
         for generation in generations:
             self._run(generation)
+        if had_terminals := remains.sessions(self.home):
+            known = {id for (id,) in self.store.run("SELECT id FROM sessions")}
+            for session in had_terminals - known:
+                remains.clear(self.home, session, None)
 
     @contextmanager
     def conversation(self, session: SessionRow) -> Iterator[Conversation]:
@@ -57,12 +64,12 @@ class Engine:
 
     def launch(self, conversation: Conversation, plan: Plan) -> None:
         """Commit to a new generation. Its runner starts the keeper once that is on the disk."""
-        session = conversation.session
-        Place(self.home, plan.generation).prepare(
-            plan.argv, session.cwd, plan.environment, plan.umask
-        )
+        session, place = conversation.session, Place(self.home, plan.generation)
+        place.prepare(session.id, plan.child, plan.terminal)
+        if plan.ssh_agent:
+            place.point_ssh_agent(plan.ssh_agent)
         generation = GenerationRow(plan.generation, session.id)
-        conversation.launch(generation, plan.first)
+        conversation.launch(generation, plan.first, plan.columns)
         self.store.after_commit(lambda: self._run(generation))
 
     def wake(self, session: str) -> None:
@@ -80,8 +87,30 @@ class Engine:
                 for runner in filter(None, map(self._runners.get, wanted)):
                     await runner.settled.wait()
 
-    def retire(self, generation: GenerationRow) -> None:
-        del self._runners[generation.session]
+    async def outlive(self, session: Session) -> None:
+        """Wait for the end of the generation that the session was in."""
+        sql = """SELECT 1 FROM sessions JOIN generations ON session = sessions.id
+            WHERE session = ? AND generation = ?"""
+        while self.store.value(sql, session.id, session.runtime.generation):
+            await self.log.changed([session.id])
+
+    async def doubt(self, session: str) -> None:
+        """Have a session's runtime looked at afresh, and wait for the verdict."""
+        if runner := self._runners.get(session):
+            runner.doubt()
+            await self.settled([session], 3 * PATIENCE)
+
+    def retire(self, runner: Runner, session: str) -> None:
+        if self._runners[session] is runner:  # else its successor has been launched
+            del self._runners[session]
+
+    async def tidy(self, session: str, ended: str | None = None) -> None:
+        """Delete the files that a session no longer needs, with those of an `ended` generation."""
+        await self.store.synced()
+        current = self.store.value("SELECT generation FROM sessions WHERE id = ?", session)
+        if ended:
+            await asyncio.to_thread(self.strays.release, ended)
+        await asyncio.to_thread(remains.clear, self.home, session, current)
 
     def _run(self, generation: GenerationRow) -> None:
         runner = self._runners[generation.session] = Runner(self, generation)

@@ -1,8 +1,10 @@
 """The daemon's side of a keeper: its files, starting it, and the connection to it."""
 
 import asyncio
+import errno
 import fcntl
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -11,7 +13,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 from msgspec import Struct
@@ -21,6 +23,15 @@ from roost.core import barejson, scopes, wire
 from roost.core.paths import Home
 
 PROGRAM = os.path.join(os.path.dirname(keeper.__file__), "__main__.py")
+HOOK = os.path.join(os.path.dirname(keeper.__file__), "terminal", "hook.py")
+PATIENCE = 3.0  # a keeper that owes an answer for this long is said to be out of reach
+
+
+class Child(Struct):
+    argv: list[str]
+    cwd: str
+    environment: dict[str, str]
+    umask: int
 
 
 class Status(Struct):
@@ -35,7 +46,21 @@ class Status(Struct):
 class Exit(Struct):
     """How a child ended, and the last input taken for it; None where the journal does not say."""
 
-    status: int | None = msgspec.field(name="exit", default=None)
+    status: int | None = None
+    taken: int | None = None
+
+    @property
+    def clean(self) -> bool:
+        return self.status is not None and self.status >= 0
+
+
+class Journal(Struct):
+    """All of its lines together."""
+
+    keeper_pid: int | None = None
+    session: str | None = None
+    program: str = ""
+    exit: int | None = None
     taken: int | None = None
 
 
@@ -46,7 +71,10 @@ class Place:
         self._home = home
         self.directory = f"{home.state}/keepers/{generation}"
         self._runtime = f"{home.runtime}/keepers/{generation}"
-        self._socket = f"{self._runtime}/sock"
+        self.socket = f"{self._runtime}/sock"
+        self.hook = f"{self.directory}/hook"
+        self.ssh_agent = f"{self._runtime}/ssh"
+        self.successor = Path(self._runtime, "successor")
         self._launch = f"{self._runtime}/launch"
         self._journal = Path(self.directory, keeper.JOURNAL)
 
@@ -56,11 +84,38 @@ class Place:
         roots = (Path(home.state, "keepers"), Path(home.runtime, "keepers"))
         return {entry.name for root in roots for entry in root.glob("*")}
 
-    def prepare(self, argv: list[str], cwd: str, environment: dict[str, str], umask: int) -> None:
+    def prepare(self, session: str, child: Child, terminal: dict[str, Any] | None = None) -> None:
         for directory in (self.directory, self._runtime):
             os.makedirs(directory)
-        launch = {"argv": argv, "cwd": cwd, "environment": environment, "umask": umask}
+        if terminal:
+            os.makedirs(terminal["directory"], exist_ok=True)
+        if self.hook in child.environment.values():
+            self._write_hook(session)
+        launch = {"session": session, "child": msgspec.structs.asdict(child), "terminal": terminal}
         Path(self._launch).write_bytes(barejson.encode(launch))
+
+    def _write_hook(self, session: str) -> None:
+        """It runs on the interpreter behind Roost's own, which a reinstall leaves in place."""
+        script = shutil.copyfile(HOOK, f"{self.hook}.py")
+        argv = [os.path.realpath(sys.executable), "-IS", script, self.socket]
+        command = shlex.join([*argv, self._home.hook_log, session])
+        text = f'[ -x {shlex.quote(argv[0])} ] || exit 0\nexec {command} "$@"\n'
+        Path(self.hook).write_bytes(os.fsencode(text))
+
+    def point_ssh_agent(self, target: str) -> None:
+        """The agent's SSH_AUTH_SOCK is a link, which follows its user from login to login."""
+        if target.startswith(self._home.runtime):
+            target = os.path.realpath(target)  # another session's link, which may go first
+        if target != self.ssh_agent:
+            os.symlink(target, fresh := f"{self.ssh_agent}.new")
+            os.replace(fresh, self.ssh_agent)
+
+    def launchable(self) -> bool:
+        return os.path.exists(self._launch)
+
+    def listed(self) -> bool:
+        """Whether the socket's file is there."""
+        return os.path.exists(self.socket)
 
     def clear(self) -> None:
         for directory in (self.directory, self._runtime):
@@ -72,14 +127,14 @@ class Place:
         The lock and the socket are made here and inherited. So there is no moment at which a
         keeper exists without them, and a connection made at once waits until it is served.
         """
-        if not os.path.exists(self._launch) or (lock := self._take_lock()) is None:
+        if not self.launchable() or (lock := self._take_lock()) is None:
             return
         try:
             if self._journal.exists():
                 return
-            Path(self._socket).unlink(missing_ok=True)
+            Path(self.socket).unlink(missing_ok=True)
             with socket.socket(socket.AF_UNIX) as listener:
-                listener.bind(self._socket)
+                listener.bind(self.socket)
                 listener.listen()
                 subprocess.run(
                     scopes.apart(
@@ -116,23 +171,39 @@ class Place:
     async def connect(self, changed: Callable[[], None]) -> "Link | None":
         loop = asyncio.get_running_loop()
         try:
-            return (await loop.create_unix_connection(lambda: Link(changed), self._socket))[1]
-        except (FileNotFoundError, ConnectionError):
+            return (await loop.create_unix_connection(lambda: Link(changed), self.socket))[1]
+        except OSError:
             return None
 
     def ask_to_listen(self, pid: int | None, started: float | None) -> None:
-        """Have a living keeper make its socket again, after the runtime directory was wiped."""
+        """Have a living keeper make its socket again, after its file was deleted or replaced."""
         from roost.core import processes
 
-        if (found := processes.find(pid, started)) and not os.path.exists(self._socket):
+        if (found := processes.find(pid, started)) and not self._accepting():
+            Path(self.socket).unlink(missing_ok=True)
             self._home.prepare()
             os.makedirs(self._runtime, exist_ok=True)
             found.send_signal(signal.SIGUSR1)
 
+    def _accepting(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.setblocking(False)
+            return probe.connect_ex(self.socket) in (0, errno.EAGAIN)
+
+    def journal(self) -> Journal | None:
+        """None when it cannot be read. A line that is still being written does not count."""
+        try:
+            lines = self._journal.read_bytes().split(b"\n")[:-1]
+            facts = [msgspec.json.decode(line, type=dict[str, Any]) for line in lines]
+            merged = {name: value for fact in facts for name, value in fact.items()}
+            return msgspec.convert(merged, Journal) if lines else None
+        except FileNotFoundError:
+            return Journal()
+        except (OSError, ValueError):
+            return None
+
     def exit(self) -> Exit:
-        with suppress(OSError, IndexError, msgspec.DecodeError):
-            return msgspec.json.decode(self._journal.read_bytes().splitlines()[-1], type=Exit)
-        return Exit()
+        return Exit(journal.exit, journal.taken) if (journal := self.journal()) else Exit()
 
     def stderr(self) -> str:
         with suppress(OSError):
@@ -157,6 +228,7 @@ class Link(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        self.order(role="daemon")
 
     def data_received(self, data: bytes) -> None:
         if statuses := [body for kind, body in self._frames.feed(data) if kind == wire.MESSAGE]:
@@ -172,8 +244,13 @@ class Link(asyncio.Protocol):
             wire.in_parts(keeper.INPUT, number.to_bytes(keeper.NUMBER_BYTES) + data)
         )
 
-    def order(self, **order: int) -> None:
+    def order(self, **order: object) -> None:
         self._transport.write(wire.frame(wire.MESSAGE, msgspec.json.encode(order)))
+
+    def require_taken(self, number: int) -> None:
+        """Hang up on a keeper that has stopped taking inputs, so that it is looked into."""
+        if self.status and self.status.taken < number and self.status.exit is None:
+            self.close()
 
     def close(self) -> None:
         self._transport.abort()

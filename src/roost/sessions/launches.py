@@ -3,29 +3,63 @@
 import os
 import secrets
 import uuid
+from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from roost.agents import catalog, choice
 from roost.agents.adapter import Launch, Step, begin
+from roost.agents.api import Mode
+from roost.agents.terminal import arguments
+from roost.core import config
 from roost.core.calls import Origin
 from roost.core.config import Config
 from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
+from roost.core.profiles import TerminalProfile
+from roost.sessions import remains, resuming
+from roost.sessions.keepers import Child, Place
 from roost.sessions.rows import SessionRow
 
 # Set in an agent's environment: one tells the daemon who calls, the other marks what to sweep.
 SESSION = "ROOST_SESSION"
 GENERATION = "ROOST_GENERATION"
+SSH_AGENT = "SSH_AUTH_SOCK"
+
+# The program's terminal is the keeper, whichever one the session was started from.
+TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+OTHER_TERMINALS = (
+    *(
+        "COLUMNS=",
+        "LINES=",
+        "TERMCAP=",
+        "TERM_",
+        "TMUX=",
+        "TMUX_PANE=",
+        "STY=",
+        "WINDOW=",
+        "ZELLIJ",
+    ),
+    *("KITTY_", "GHOSTTY_", "WEZTERM_", "ITERM_", "LC_TERMINAL", "VTE_VERSION=", "SSH_TTY="),
+)
 
 
 class Plan(Struct):
     generation: str
-    argv: list[str]
-    environment: dict[str, str]
-    umask: int
+    child: Child
     first: Step
+    columns: dict[str, object] = {}  # of the session, which hold from this launch on
+    terminal: dict[str, Any] | None = None
+    ssh_agent: str | None = None
+
+
+class Successor(Struct):
+    """What a switch of modes launches, once the generation before it has ended."""
+
+    mode: Mode
+    origin: Origin
 
 
 def directory(origin: Origin, given: str | None) -> str:
@@ -41,38 +75,98 @@ def directory(origin: Origin, given: str | None) -> str:
     return path
 
 
-def launch(session: SessionRow) -> Launch:
+def launch(session: SessionRow, profile: TerminalProfile | None = None) -> Launch:
+    profile = profile or msgspec.json.decode(session.terminal, type=TerminalProfile)
+    options, conversation = session.chosen(), session.conversation or session.fork_of
+    first = session.generation == 0 and not conversation
+    typed = options.typed if first else arguments.kept(options.typed, profile.keep)
     return Launch(
-        agent=session.agent if session.kind == catalog.PLAIN_ACP else session.kind,
+        agent=session.kind if session.kind in catalog.BUILT_IN else session.agent,
         cwd=session.cwd,
-        options=session.chosen(),
-        conversation=session.conversation or session.fork_of,
+        options=replace(options, arguments=(*options.arguments, *typed)),
+        conversation=conversation,
         fork=session.conversation is None and session.fork_of is not None,
         fresh_id=str(uuid.uuid4()),
         carried=msgspec.json.decode(session.carried),
         clean_exit=bool(session.clean_exit),
+        terminal=profile,
     )
 
 
-def plan(home: Home, config: Config, session: SessionRow, origin: Origin) -> Plan:
-    """Raises, naming the cause, when the session's agent could not start."""
-    _require_directory(session.cwd)
-    agent = choice.named(config, session.agent)
+def agent_of(settings: Config, session: SessionRow) -> choice.Agent:
+    if session.is_program:
+        return choice.program(session.agent)
+    agent = choice.named(settings, session.agent)
     if agent.kind != session.kind:
         raise RoostError(
             Code.CONFLICT,
             f"{session.name} began on an agent like {session.kind}, "
             f"but config.toml now makes {agent.name} like {agent.kind}",
         )
-    generation, client = secrets.token_hex(8), origin.variables()
-    environment = agent.environment(client)
+    return agent
+
+
+def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> Plan:
+    """Raises, naming the cause, when the session's agent could not start."""
+    _require_directory(session.cwd)
+    agent, client, on_terminal = (
+        agent_of(settings, session),
+        origin.variables(),
+        session.mode == "terminal",
+    )
+    place = Place(home, generation := secrets.token_hex(8))
+    environment = agent.environment(_for_terminal(client) if on_terminal else client)
     environment |= {"PWD": session.cwd, SESSION: session.id, GENERATION: generation}
+    environment.pop("ROOST_HOOK", None)  # it would report to the session that this was started from
     if home.root:
         environment["ROOST_HOME"] = home.root
-    adapter, wanted = catalog.adapter(session.kind), launch(session)
-    process = adapter.process(wanted, agent.locate(client), environment)
+    if on_terminal and not session.is_program:
+        environment["ROOST_HOOK"] = place.hook
+    if ssh_agent := environment.get(SSH_AGENT):
+        environment[SSH_AGENT] = place.ssh_agent
+    needed = on_terminal or session.conversation or session.fork_of
+    profile = agent.terminal() if needed else TerminalProfile()
+    adapter, wanted = catalog.adapter(session.kind, session.mode), launch(session, profile)
+    command = wanted.options.command or agent.command(session.mode)
+    process = adapter.process(wanted, agent.locate(client, command, session.cwd), environment)
     environment |= process.environment
-    return Plan(generation, process.argv, environment, origin.umask, begin(adapter, wanted))
+    resuming.require_transcript(session, profile.transcript, environment)
+    columns: dict[str, object] = {
+        "mode": session.mode,
+        "settings": resuming.digests(session, agent.settings),
+        "terminal": msgspec.json.encode(replace(profile, rules=[])) if on_terminal else b"{}",
+    }
+    child = Child(process.argv, session.cwd, environment, origin.umask)
+    terminal = _terminal(home, session, profile) if on_terminal else None
+    return Plan(generation, child, begin(adapter, wanted), columns, terminal, ssh_agent)
+
+
+def successor(home: Home, session: SessionRow, ended: Place) -> Plan:
+    try:
+        wanted = msgspec.json.decode(ended.successor.read_bytes(), type=Successor)
+    except (OSError, msgspec.DecodeError):
+        raise RoostError(Code.FAILED, "the environment to start it in is gone") from None
+    clean_exit = ended.exit().clean if session.ready else session.clean_exit
+    moved = replace(session, mode=wanted.mode, clean_exit=clean_exit)
+    return plan(home, config.load(home.config), moved, wanted.origin)
+
+
+def _terminal(home: Home, session: SessionRow, profile: TerminalProfile) -> dict[str, Any]:
+    cols, rows = session.chosen().size
+    return {
+        "cols": cols,
+        "rows": rows,
+        "rules": msgspec.to_builtins(profile.rules),
+        "library": remains.library(),
+        "directory": remains.directory(home, session.id, session.generation + 1),
+    }
+
+
+def _for_terminal(client: dict[str, str]) -> dict[str, str]:
+    own = {
+        name: value for name, value in client.items() if not f"{name}=".startswith(OTHER_TERMINALS)
+    }
+    return own | TERMINAL
 
 
 def _require_directory(path: str) -> None:

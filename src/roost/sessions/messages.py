@@ -2,6 +2,8 @@
 
 import shlex
 
+import msgspec
+
 from roost.agents import catalog
 from roost.agents.adapter import Message
 from roost.agents.api import Json
@@ -9,6 +11,8 @@ from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
 from roost.core.style import line
 from roost.sessions import launches, rows
+from roost.sessions.api import Leftover
+from roost.sessions.reconcile import RESUME
 from roost.sessions.rows import SessionRow, TurnRow
 
 MAX_QUEUED = 1000
@@ -20,7 +24,7 @@ def check(session: SessionRow, text: str, steer: bool = False, schema: Json | No
         raise RoostError(Code.INVALID_INPUT, "the message is empty")
     launch = launches.launch(session)
     message = Message(launch.fresh_id, text, steer, schema or launch.options.schema)
-    catalog.adapter(session.kind).check(launch, message)
+    catalog.adapter(session.kind, session.mode).check(launch, message)
 
 
 def check_schema(schema: Json) -> None:
@@ -53,13 +57,22 @@ def require_certainty(store: Reader, session: SessionRow, open_turns: list[TurnR
 
 
 def not_running(session: SessionRow, why: str, code: Code = Code.CONFLICT) -> RoostError:
-    name = shlex.quote(session.name)
-    stop = (
-        f"`roost stop {name}`, then " if session.runtime in ("reconnecting", "incompatible") else ""
-    )
+    steps = (session.runtime_next or RESUME).replace("{name}", shlex.quote(session.name))
     return RoostError(
-        code,
-        f"{session.name} is not running: {why}",
-        f"Run {stop}`roost resume {name}`.",
+        code, f"{session.name} is not running: {why}", f"Next: {steps}", session=session.id
+    )
+
+
+def listed(leftovers: list[Leftover]) -> str:
+    return "".join(f"\n  {one.pid} {one.command}: {one.why}" for one in leftovers)
+
+
+def left_over(session: SessionRow, leftovers: list[Leftover]) -> RoostError:
+    return RoostError(
+        Code.RECOVERY_REQUIRED,
+        f"{session.name} has been stopped, but these processes are left:{listed(leftovers)}",
+        "End those that are its own and try again, or let them run with "
+        f"`roost rm {shlex.quote(session.name)} --accept-leftovers`.",
         session=session.id,
+        leftovers=msgspec.to_builtins(leftovers),
     )

@@ -40,20 +40,8 @@ class Reading:
         return api.Waiting(found, views.needing_action(store))
 
     @handles(api.Inspect)
-    def inspect(self, request: api.Inspect | api.Attach, call: Call) -> api.Inspected:
-        store, row = self._store, rows.find(self._store, request.session)
-        waiting = [turn for turn in rows.open_turns(store, row.id) if turn.state != "running"]
-        return api.Inspected(
-            session=views.session(store, row),
-            cursor=log.cursor(row.id, log.last_seq(store, row.id)),
-            items=[items.view(store, item) for item in items.pending(store, row.id)],
-            queue=[views.turn(store, turn) for turn in waiting],
-            commands=row.slash_commands(),
-        )
-
-    @handles(api.Attach)
-    def attach(self, request: api.Attach, call: Call) -> api.Inspected:
-        return self.inspect(request, call)
+    def inspect(self, request: api.Inspect, call: Call) -> api.Inspected:
+        return views.inspection(self._store, rows.find(self._store, request.session))
 
     @handles(api.Events)
     async def events(self, request: api.Events, call: Call) -> api.Page:

@@ -13,12 +13,16 @@ from roost.sessions.transcript import Transcript
 
 _COLOURS = dict.fromkeys(NEEDS_YOU, "yellow") | {"working": "cyan", "done": "green"}
 _UNSAID = ("type", "kind", "seq", "session", "turn", "at", "message", "call", "arguments", "format")
-_WORDS = {"ended": "stopped", "lost": "lost", "reconnecting": "unreachable"}
+_WORDS = {"ended": "stopped", "lost": "lost", "reconnecting": "unreachable", "conflict": "conflict"}
 
 
 def state(session: Session, style: Style) -> str:
     """One or two words: what became of the runtime, or else who must act."""
     words = _WORDS.get(session.runtime.state) or session.state.replace("_", " ")
+    if session.runtime.exit_status is not None:
+        words = "exited"
+    elif words == "unknown" and not session.reason:
+        words = "running"  # which is all that is known of a plain program
     return style.paint("dim" if words == "stopped" else _COLOURS.get(session.state, "dim"), words)
 
 
@@ -27,11 +31,11 @@ def next_step(session: Session) -> str:
     name = shlex.quote(session.name)
     if session.reason == IN_DOUBT:
         return f"roost session recover {name} --resend  or  --abandon"
-    if session.runtime.state in ("lost", "ended"):
-        return f"roost resume {name}  or  roost rm --force {name}"
-    if session.runtime.state == "live":
-        return f"roost show {name}  then  roost send {name} TEXT"
-    return f"roost stop {name}  then  roost resume {name}"
+    if session.runtime.state != "live":
+        return session.runtime.next
+    if session.mode == "terminal":
+        return f"roost attach {name}"
+    return f"roost show {name}  then  roost send {name} TEXT"
 
 
 def table(sessions: list[Session], style: Style) -> str:
@@ -62,8 +66,24 @@ def started(reply: api.Sent | api.One, style: Style) -> str:
     agent = safe(f"{session.agent}/{session.model}" if session.model else session.agent)
     verbs = ("watch", "wait") if session.last_turn else ("attach", "send")
     hint = style.dim("  or  ".join(f"roost {verb} {name}" for verb in verbs))
+    if session.mode == "terminal":
+        hint = _attach_hint(session, style)
     where = style.path(session.cwd)
     return f"Started {style.bold(session.name)} ({session.id}): {agent} in {where}\n{hint}"
+
+
+def moved(reply: api.One, style: Style) -> str:
+    session = reply.session
+    hint = f"\n{_attach_hint(session, style)}" if session.mode == "terminal" else ""
+    return f"{style.bold(session.name)} is in {session.mode} mode{hint}"
+
+
+def _attach_hint(session: Session, style: Style) -> str:
+    name = shlex.quote(session.name)
+    if session.runtime.state == "ended":
+        return f"{safe(session.runtime.reason).capitalize()}: roost session read {name}"
+    needs = f"It needs you: {safe(session.reason)}\n" if session.state in NEEDS_YOU else ""
+    return style.paint("yellow", needs) + style.dim(f"roost attach {name}  (Ctrl-] detaches)")
 
 
 def sent(reply: api.Sent, style: Style) -> str:
@@ -93,10 +113,36 @@ def waited(reply: api.Many, style: Style) -> str:
 def changed(reply: api.One, style: Style) -> str:
     session = reply.session
     if session.runtime.reason == "removed":
-        return f"Removed {style.bold(session.name)}"
-    _, _, leftovers = session.runtime.reason.partition("; ")
-    notes = [f"{session.queued} queued" if session.queued else "", safe(leftovers)]
-    return ", ".join(filter(None, [f"{style.bold(session.name)}: {state(session, style)}", *notes]))
+        return f"Removed {style.bold(session.name)}" + _leftovers(session, "\n  left running: ")
+    queued = f", {session.queued} queued" if session.queued else ""
+    return f"{style.bold(session.name)}: {state(session, style)}{queued}"
+
+
+def _leftovers(session: Session, before: str) -> str:
+    return "".join(f"{before}{one.pid} {safe(one.command)}" for one in session.runtime.leftovers)
+
+
+def keepers(reply: api.Keepers, style: Style) -> str:
+    rows = [
+        (
+            one.id,
+            str(one.pid),
+            style.paint("dim" if one.recorded else "yellow", one.state),
+            safe(one.session_name or one.session or "?"),
+            one.command,
+        )
+        for one in reply.keepers
+    ]
+    if not rows:
+        return "No keeper is running."
+    table = style.table(("KEEPER", "PID", "STATE", "SESSION", "PROGRAM"), rows)
+    if all(one.recorded for one in reply.keepers):
+        return table
+    return f"{table}\n{style.dim('A stray has no record. `roost session sweep KEEPER` ends it.')}"
+
+
+def swept(reply: api.Keepers, style: Style) -> str:
+    return "\n".join(f"Ended the keeper {one.id}, and all that it held" for one in reply.keepers)
 
 
 def interrupted(reply: api.One, style: Style) -> str:
@@ -110,6 +156,10 @@ def resumed(reply: api.Resumed, style: Style) -> str:
         + (f"\n  {next_step(one)}" if one.state == "needs_action" else "")
         for one in reply.sessions
     ]
+    rows += (
+        f"{style.bold(name)} would start over, so it was left: roost resume {shlex.quote(name)}"
+        for name in reply.skipped
+    )
     return "\n".join(rows) or "No session is lost."
 
 
@@ -139,12 +189,16 @@ def inspected(reply: api.Inspected, style: Style) -> str:
             "directory": style.path(session.cwd),
             "state": state(session, style),
             "reason": line(session.reason, style.columns * 2),
-            "next": next_step(session) if session.state == "needs_action" else None,
-            "runtime": f"{runtime.state}, generation {runtime.generation}{pids}",
+            "next": next_step(session) if session.state == "needs_action" else runtime.next,
+            "runtime": f"{runtime.state}, {session.mode}, generation {runtime.generation}{pids}",
+            "left over": _leftovers(session, ", ").removeprefix(", "),
             "approvals": session.approvals + (", read-only" if session.read_only else ""),
             "last turn": turn and f"{turn.number or '-'}, {turn.status}",
             "queued": session.queued or None,
-            "subagents": len(session.subagents) or None,
+            **{
+                f"{line(task.kind, 20)} {number}": line(task.title or task.id, style.columns - 24)
+                for number, task in enumerate(reply.tasks, 1)
+            },
             "items": " ".join(item.id for item in reply.items),
             "usage": usage(session.usage),
             "conversation": safe(session.conversation or ""),

@@ -5,18 +5,22 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from roost.agents.api import Options
+from roost.agents.api import Mode, Options, Task
+from roost.agents.catalog import PROGRAM
 from roost.core.config import Approvals
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
-from roost.sessions.api import RuntimeState
+from roost.sessions.api import Leftover, RuntimeState, State
 from roost.sessions.names import fold
 
-# Why a generation is being ended on purpose.
-Ending = Literal["stop", "remove", "broken"]
+# Why a generation is being ended on purpose; a later one overrules an earlier. After `switch` the
+# session goes on in its other mode. `abandon` removes it even if some process is left over.
+Ending = Literal["broken", "switch", "stop", "remove", "abandon"]
 
 _options = msgspec.json.Decoder(Options).decode
 _words = msgspec.json.Decoder(list[str]).decode
+_tasks = msgspec.json.Decoder(list[Task]).decode
+_leftovers = msgspec.json.Decoder(list[Leftover]).decode
 
 
 class SessionRow(Struct):
@@ -25,6 +29,7 @@ class SessionRow(Struct):
     folded: str
     agent: str
     kind: str
+    mode: Mode
     cwd: str
     options: bytes
     approvals: Approvals
@@ -39,17 +44,35 @@ class SessionRow(Struct):
     commands: bytes = b"[]"
     runtime: RuntimeState = "ended"
     runtime_reason: str = ""
+    runtime_next: str = ""
+    exit_status: int | None = None
+    leftovers: bytes = b"[]"
     generation: int = 0
     ready: bool = False
     last_turn: str | None = None
-    subagents: bytes = b"[]"
+    tasks: bytes = b"[]"
     usage: bytes = b"{}"
+    activity: State | None = None
+    activity_reason: str = ""
+    accepts: bool = True
+    settings: bytes = b"{}"
+    terminal: bytes = b"{}"
+
+    @property
+    def is_program(self) -> bool:
+        return self.kind == PROGRAM
 
     def chosen(self) -> Options:
         return _options(self.options)
 
+    def running_tasks(self) -> list[Task]:
+        return _tasks(self.tasks)
+
     def running_subagents(self) -> list[str]:
-        return _words(self.subagents)
+        return [task.id for task in self.running_tasks() if task.kind == "subagent"]
+
+    def left_over(self) -> list[Leftover]:
+        return _leftovers(self.leftovers)
 
     def slash_commands(self) -> list[str]:
         return _words(self.commands)
@@ -68,6 +91,7 @@ class GenerationRow(Struct):
     keeper_started: float | None = None
     agent_pid: int | None = None
     agent_started: float | None = None
+    boot: str | None = None
 
 
 class TurnRow(Struct):

@@ -1,4 +1,4 @@
-"""The operations that launch an agent: new, fork, resume and recover.
+"""The operations that launch an agent: new, fork, resume, recover and mode.
 
 Each works out its launch in a thread, commits to it, and then waits for the agent's handshake, so
 that a missing login or transcript is the command's own error.
@@ -6,20 +6,20 @@ that a missing login or transcript is the command's own error.
 
 import asyncio
 import re
-import secrets
 import shlex
 import time
 from contextlib import suppress
 
 import msgspec
 
-from roost.agents import catalog, choice
-from roost.agents.api import Options
+from roost.agents import catalog
+from roost.agents.adapter import unsupported
 from roost.core import config, log
 from roost.core.calls import Call, Origin, handles
 from roost.core.errors import Code, RoostError
-from roost.sessions import api, authority, launches, messages, names, rows, views
+from roost.sessions import api, authority, drafts, launches, messages, names, resuming, rows, views
 from roost.sessions.engine import Engine
+from roost.sessions.keepers import Place
 from roost.sessions.launches import Plan
 from roost.sessions.rows import SessionRow
 
@@ -50,37 +50,13 @@ class Starting:
         self, request: api.New, origin: Origin, parent: SessionRow | None
     ) -> tuple[SessionRow, Plan]:
         settings = config.load(self._engine.home.config)
-        given = request.agent
-        spec = (
-            choice.default(settings, origin.variables()) if given is None else choice.parse(given)
-        )
-        agent = choice.named(settings, spec.name)
-        options = Options(
-            model=request.model or spec.model or agent.settings.model,
-            effort=request.effort or spec.effort or agent.settings.effort,
-            read_only=request.read_only or bool(parent and parent.chosen().read_only),
-            plan=request.plan,
-            schema=request.schema,
-            arguments=(*agent.settings.args, *request.arguments),
-        )
-        row = SessionRow(
-            id=secrets.token_hex(6),
-            name="",
-            folded="",
-            agent=agent.name,
-            kind=agent.kind,
-            cwd=launches.directory(origin, request.cwd),
-            options=msgspec.json.encode(options),
-            approvals=request.approvals or (parent or settings).approvals,
-            parent=parent.id if parent else None,
-            created=time.time(),
-            updated=time.time(),
-        )
+        row = drafts.new(settings, request, origin, parent)
         if request.schema is not None:
             messages.check_schema(request.schema)
+        plan = launches.plan(self._engine.home, settings, row, origin)
         if request.text is not None:
-            messages.check(row, request.text)
-        return row, launches.plan(self._engine.home, settings, row, origin)
+            messages.check(msgspec.structs.replace(row, **plan.columns), request.text)
+        return row, plan
 
     @handles(api.Fork)
     async def fork(self, request: api.Fork, call: Call) -> api.One:
@@ -89,7 +65,8 @@ class Starting:
             source = rows.find(self._store, request.session)
             if call.caller.session != source.id:
                 authority.require_control(call.caller, source)
-            row = _copy(source, call.caller.session)
+            row = drafts.copy(source, call.caller.session)
+            authority.require_no_keyboard(call.caller, row)
             plan = await self._plan(row, call)
             forked = call.commit(
                 lambda: api.One(self._create(row, plan, request.name, None, call).session)
@@ -118,20 +95,23 @@ class Starting:
         if request.all == (request.session is not None):
             raise RoostError(Code.INVALID_INPUT, "name one session to resume, or give --all")
         if request.session is not None:
-            return await self._resume_one(request.session, call)
+            return await self._resume_one(request, request.session, call)
         resumed: api.Resumed | None = call.earlier()
         if resumed is None:
             await self._engine.settled(None, SETTLE)
-            plans, failures = {}, {}
+            plans, failures, skipped = {}, {}, []
             for row in rows.sessions(self._store):
                 try:
-                    if row.runtime == "lost":
-                        plans[row.id] = (row, await self._plan(row, call))
+                    if row.runtime == "lost" and resuming.starts_over(row):
+                        skipped.append(row.name)
+                    elif row.runtime == "lost":
+                        plan = await self._replan(row, call, request.accept_profile_change)
+                        plans[row.id] = (row, plan)
                 except RoostError as error:
                     failures[row.name] = error.message
             resumed = call.commit(
                 lambda: api.Resumed(
-                    None, [self._relaunch(*both) for both in plans.values()], failures
+                    None, [self._relaunch(*both) for both in plans.values()], failures, skipped
                 )
             )
         failures = resumed.failed
@@ -150,12 +130,12 @@ class Starting:
                 resumed=[session.id for session in sessions],
                 failed=failures,
             )
-        return api.Resumed(None, sessions)
+        return api.Resumed(None, sessions, skipped=resumed.skipped)
 
-    async def _resume_one(self, name: str, call: Call) -> api.Resumed:
+    async def _resume_one(self, request: api.Resume, name: str, call: Call) -> api.Resumed:
         resumed: api.Resumed | None = call.earlier()
         if resumed is None:
-            row, plan = await self._revival(name, call)
+            row, plan = await self._revival(name, call, request.accept_profile_change)
             resumed = call.commit(lambda: api.Resumed(None, [self._relaunch(row, plan)]))
         session = await self._up(resumed.sessions[0].id)
         return api.Resumed(session, [session])
@@ -183,8 +163,41 @@ class Starting:
             recovered = call.commit(lambda: decide(row, plan))
         return api.One(await self._up(recovered.session.id)) if request.resend else recovered
 
+    @handles(api.SetMode)
+    async def set_mode(self, request: api.SetMode, call: Call) -> api.One:
+        def switch(planned: SessionRow, plan: Plan) -> api.One:
+            row = rows.session(self._store, planned.id)
+            with self._engine.conversation(row) as conversation:
+                if not conversation.generation:
+                    return api.One(self._relaunch(planned, plan))
+                if conversation.held.ending:
+                    raise messages.not_running(row, conversation.held.why)
+                if not request.force:
+                    _require_idle(row, conversation.busy)
+                successor = launches.Successor(request.mode, call.origin)
+                place = Place(self._engine.home, conversation.held.id)
+                place.successor.write_bytes(msgspec.json.encode(successor))
+                conversation.stop("switch", f"it was being moved to {request.mode} mode")
+            return api.One(views.session(self._store, row, brief=True))
+
+        moved: api.One | None = call.earlier()
+        if moved is None:
+            row, _ = await self._revival(request.session, call, launch=False)
+            if row.mode == request.mode and row.runtime == "live":
+                return api.One(views.session(self._store, row, brief=True))
+            if row.kind not in catalog.BOTH_MODES:
+                raise unsupported(row.agent, "moving a conversation between modes")
+            _require_in_hand(row)
+            plan = await self._replan(msgspec.structs.replace(row, mode=request.mode), call, True)
+            moved = call.commit(lambda: switch(row, plan))
+        if moved.session.mode != request.mode:
+            await self._engine.outlive(moved.session)
+        if (row := rows.session(self._store, moved.session.id)).mode != request.mode:
+            raise messages.not_running(row, row.runtime_reason, Code.FAILED)
+        return api.One(await self._up(row.id))
+
     async def _revival(
-        self, name: str, call: Call, launch: bool = True
+        self, name: str, call: Call, changed: bool = False, launch: bool = True
     ) -> tuple[SessionRow, Plan | None]:
         """A session, and the plan to launch it if it has no process."""
         id = rows.find(self._store, name).id
@@ -192,9 +205,17 @@ class Starting:
         while (held := rows.generation(self._store, id)) and held.ending:
             await self._engine.log.changed([id])
         row = rows.session(self._store, id)
-        if launch and row.runtime in ("reconnecting", "incompatible"):
-            raise messages.not_running(row, row.runtime_reason)
-        return row, await self._plan(row, call) if launch and not held else None
+        if launch:
+            _require_in_hand(row)
+        return row, await self._replan(row, call, changed) if launch and not held else None
+
+    async def _replan(self, row: SessionRow, call: Call, changed: bool) -> Plan:
+        """For a session that has run before. `changed` accepts other settings than it had."""
+        resuming.require_no_other_process(row, self._engine.strays.claiming(row.id))
+        plan = await self._plan(row, call)
+        if not changed:
+            resuming.require_same_settings(row, plan.columns["settings"])
+        return plan
 
     def _relaunch(self, planned: SessionRow, plan: Plan | None) -> api.Session:
         """Launch, unless another caller has since the plan was made: one process at a time."""
@@ -216,7 +237,8 @@ class Starting:
             async with asyncio.timeout(seconds):
                 while rows.generation(self._store, id) and not rows.session(self._store, id).ready:
                     await self._engine.log.changed([id])
-        row = rows.session(self._store, id)
+        if (row := rows.session(self._store, id)).mode == "terminal":
+            await self._engine.tidy(id)
         if row.runtime == "lost" and not row.ready:
             login, name = catalog.profile(row.kind).login, shlex.quote(row.name)
             cure = (
@@ -232,26 +254,20 @@ class Starting:
         return views.session(self._store, row, brief=True)
 
 
-def _copy(source: SessionRow, parent: str | None) -> SessionRow:
-    if not (conversation := source.conversation or source.fork_of):
-        raise RoostError(
-            Code.CONFLICT,
-            f"{source.name} has saved no turn yet, so there is nothing to fork",
-            "Wait for its first turn, or start another with `roost new`.",
-        )
-    return SessionRow(
-        id=secrets.token_hex(6),
-        name=f"{source.name}-fork",
-        folded="",
-        agent=source.agent,
-        kind=source.kind,
-        cwd=source.cwd,
-        options=source.options,
-        approvals=source.approvals,
-        parent=parent,
-        created=time.time(),
-        updated=time.time(),
-        fork_of=conversation,
-        carried=source.carried,
-        clean_exit=source.clean_exit,
+def _require_in_hand(row: SessionRow) -> None:
+    if row.runtime in ("reconnecting", "conflict", "incompatible"):
+        raise messages.not_running(row, row.runtime_reason)
+
+
+def _require_idle(row: SessionRow, busy: bool) -> None:
+    if busy or row.activity == "working":
+        what = "it is working"
+    elif row.running_tasks():
+        what = "it has background tasks running"
+    elif row.activity == "idle" and not row.accepts:
+        what = row.activity_reason
+    else:
+        return
+    raise RoostError(
+        Code.CONFLICT, f"{row.name} cannot be moved now: {what}", "Try later, or add --force."
     )

@@ -6,8 +6,10 @@ another turn has `joined` that one. If the agent dies in between, nobody can kno
 on the message: the turn is `unknown`, and holds up the queue until a person decides.
 """
 
+from typing import get_args
+
 from roost.core.machine import Machine
-from roost.sessions.api import Delivery, TurnStatus
+from roost.sessions.api import Delivery, RuntimeState, TurnStatus
 
 TURN = Machine(
     "turn",
@@ -38,16 +40,15 @@ SHOWN: dict[str, tuple[TurnStatus, Delivery]] = {
     "dropped": ("interrupted", "dropped"),
 }
 
-# While there are processes, what was last found out about them simply replaces what was known.
-_HELD = {"miss": "reconnecting", "mismatch": "incompatible", "stop": "ended", "die": "lost"}
+# While there are processes, each verdict of `reconcile` simply replaces the last. `launch` from
+# such a state is a switch of modes, which ends one generation and begins the next in one commit.
+_HELD = {state: state for state in get_args(RuntimeState)} | {"launch": "live"}
 
 RUNTIME = Machine(
     "runtime",
     {
-        "live": _HELD,
-        "reconnecting": {"reach": "live", **_HELD},
-        "incompatible": {"reach": "live", **_HELD},
+        **dict.fromkeys(("live", "reconnecting", "conflict", "incompatible"), _HELD),
         "ended": {"launch": "live"},
-        "lost": {"launch": "live", "stop": "ended"},
+        "lost": {"launch": "live", "ended": "ended"},
     },
 )

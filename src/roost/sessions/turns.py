@@ -17,6 +17,7 @@ from roost.sessions.rows import SessionRow, TurnRow
 from roost.sessions.states import SHOWN, TURN
 
 PREVIEW = 80
+TYPED = "terminal"  # who is recorded as sending what was typed there
 _text = msgspec.json.Decoder(Text).decode
 
 
@@ -47,6 +48,12 @@ class Turns:
             self._make_last(turn)
         elif not steer:
             self._log.append(turn.session, turn.id, Queued(line(text, PREVIEW), sender))
+        return turn
+
+    def add_typed(self, text: str) -> TurnRow:
+        """A message that a person typed into the terminal, where the agent already has it."""
+        turn = self._insert(sender=TYPED, state="sent")
+        self._store.run("INSERT INTO messages VALUES (?, ?)", turn.id, text)
         return turn
 
     def begin_unprompted(self) -> None:

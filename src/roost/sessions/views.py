@@ -1,11 +1,15 @@
 """From rows to the sessions and turns that users see, with who must act next."""
 
+import shlex
+
 import msgspec
 
+from roost.core import log
 from roost.core.store import Reader
 from roost.core.style import count
+from roost.inbox import items
 from roost.sessions import rows
-from roost.sessions.api import IN_DOUBT, NEEDS_YOU, Runtime, Session, State, Turn, Usage
+from roost.sessions.api import IN_DOUBT, NEEDS_YOU, Inspected, Runtime, Session, State, Turn, Usage
 from roost.sessions.rows import SessionRow, TurnRow
 from roost.sessions.states import SHOWN
 
@@ -53,10 +57,16 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         name=row.name,
         agent=row.agent,
         cwd=row.cwd,
+        mode=row.mode,
         state=state,
         reason=reason,
         last_turn=last,
-        runtime=Runtime(row.runtime, row.runtime_reason, row.generation, keeper_pid, agent_pid),
+        runtime=Runtime(
+            *(row.runtime, row.runtime_reason, row.generation, keeper_pid, agent_pid),
+            next=row.runtime_next and row.runtime_next.replace("{name}", shlex.quote(row.name)),
+            exit_status=row.exit_status,
+            leftovers=row.left_over(),
+        ),
         usage=usage(row.usage),
         queued=open_turns.count("queued"),
         subagents=subagents,
@@ -71,6 +81,18 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
     )
 
 
+def inspection(store: Reader, row: SessionRow) -> Inspected:
+    waiting = [one for one in rows.open_turns(store, row.id) if one.state != "running"]
+    return Inspected(
+        session=session(store, row),
+        cursor=log.cursor(row.id, log.last_seq(store, row.id)),
+        items=[items.view(store, item) for item in items.pending(store, row.id)],
+        queue=[turn(store, one) for one in waiting],
+        commands=row.slash_commands(),
+        tasks=row.running_tasks(),
+    )
+
+
 def listing(store: Reader, ended: bool = False) -> list[Session]:
     """Those that need a person first, then those at work; within each, the oldest first."""
     found = [session(store, row, brief=True) for row in rows.sessions(store, ended)]
@@ -82,10 +104,12 @@ def needing_action(store: Reader) -> list[Session]:
     candidates = store.all(
         SessionRow,
         """SELECT sessions.* FROM sessions LEFT JOIN turns ON turns.id = last_turn
-        WHERE runtime != 'ended' AND (runtime != 'live' OR state != 'done') ORDER BY created""",
+        WHERE runtime != 'ended' AND (runtime != 'live' OR state != 'done' OR NOT accepts)
+        AND NOT EXISTS (SELECT 1 FROM items WHERE session = sessions.id AND state = 'pending')
+        ORDER BY created""",
     )
     found = (session(store, row, brief=True) for row in candidates)
-    return [one for one in found if one.state in ("needs_action", "unknown")]
+    return [one for one in found if one.state in NEEDS_YOU or one.runtime.state == "reconnecting"]
 
 
 def attention(
@@ -97,11 +121,21 @@ def attention(
         return "needs_approval" if kind == "approval" else "needs_answer", summary
     if "unknown" in open_turns:
         return "needs_action", IN_DOUBT
-    if row.runtime in ("lost", "incompatible"):
+    if row.runtime in ("lost", "conflict", "incompatible"):
         return "needs_action", row.runtime_reason
     if row.runtime == "reconnecting":
         return "unknown", row.runtime_reason
-    if row.runtime == "live" and (open_turns or subagents):
+    if row.exit_status is not None and row.is_program:
+        return "needs_action" if row.exit_status else "done", row.runtime_reason
+    if row.activity in NEEDS_YOU:
+        return row.activity, row.activity_reason
+    under_way = subagents or row.activity == "working" or {"sent", "running"} & set(open_turns)
+    if row.activity and not under_way and row.ready:
+        if row.activity == "unknown":
+            return "unknown", row.activity_reason
+        if open_turns and not row.accepts:
+            return "needs_action", f"{row.activity_reason}, so messages wait"
+    if row.runtime == "live" and (open_turns or under_way or (row.activity and not row.ready)):
         notes = [] if row.ready else ["starting"]
         notes += [f"{len(open_turns) - 1} queued"] if len(open_turns) > 1 else []
         notes += [count(subagents, "subagent")] if subagents else []

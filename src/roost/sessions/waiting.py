@@ -2,7 +2,8 @@
 
 import asyncio
 import shlex
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,10 +18,15 @@ from roost.sessions import api, messages, rows, views
 from roost.sessions.rows import SessionRow, TurnRow
 
 R = TypeVar("R")
+# Returns those of the sessions whose screens came to show a pattern: all, or with the flag any.
+UntilShown = Callable[[list[str], str, bool], Awaitable[list[str]]]
+
+LINGER = 1.0  # seconds that a dialog may stay on a screen after it was answered
 
 
 class Waiting:
-    def __init__(self, store: Store, log: Log) -> None:
+    def __init__(self, store: Store, log: Log, until_shown: UntilShown) -> None:
+        self._until_shown = until_shown
         self._store = store
         self._log = log
 
@@ -28,6 +34,10 @@ class Waiting:
     async def wait(self, request: api.Wait, call: Call) -> api.Many:
         store = self._store
         ids = list(dict.fromkeys(rows.find(store, name).id for name in request.sessions))
+        if request.pattern is not None:
+            async with self._in_time(ids, request.timeout):
+                shown = await self._until_shown(ids, request.pattern, request.any)
+            return api.Many([views.session(store, rows.session(store, id)) for id in shown])
 
         def outcome() -> api.Many | None:
             found = [rows.session(store, id) for id in ids]
@@ -35,6 +45,7 @@ class Waiting:
             if not over or (len(over) < len(found) and not request.any):
                 return None
             for row in over:
+                _require_good_exit(row)
                 if row.last_turn:
                     self._require_not_cut_off(row, turn := rows.turn(store, row.last_turn))
                     self._require_success(row, turn)
@@ -65,24 +76,52 @@ class Waiting:
     async def _until(
         self, outcome: Callable[[], R | None], ids: list[str], request: api.Awaiting[Any]
     ) -> R:
-        try:
-            async with asyncio.timeout(request.timeout):
-                while (result := outcome()) is None:
-                    if not request.past_items:
-                        self._require_no_items(ids, request.seen)
+        async with self._in_time(ids, request.timeout):
+            while (result := outcome()) is None:
+                if not request.past_items:
+                    self._require_no_items(ids, request.seen)
+                if request.past_items or not (stuck := self._stuck(ids, request.seen)):
                     await self._log.changed(ids)
+                    continue
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._log.changed(ids), LINGER)
+                    continue
+                raise RoostError(
+                    Code.INTERACTION_REQUIRED,
+                    f"{stuck.name} needs you in its terminal: {stuck.reason}",
+                    f"Run `roost attach {shlex.quote(stuck.name)}`.",
+                    session=stuck.id,
+                    items=[],
+                )
+        return result
+
+    @asynccontextmanager
+    async def _in_time(self, ids: list[str], seconds: float | None) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(seconds):
+                yield
         except TimeoutError:
             names = ", ".join(rows.session(self._store, id).name for id in ids)
             raise RoostError(
                 Code.TIMEOUT, f"the time ran out waiting for {names}", "The work goes on."
             ) from None
-        return result
+
+    def _stuck(self, ids: list[str], seen: list[str]) -> api.Session | None:
+        """A terminal that waits for a person, and has no item to say so."""
+        for row in (rows.session(self._store, id) for id in ids if id not in seen):
+            session = views.session(self._store, row, brief=True) if row.activity else None
+            needy = session and session.state in api.NEEDS_YOU and self._working(row)
+            if needy and not items.pending(self._store, row.id):
+                return session
+        return None
 
     def _working(self, row: SessionRow) -> bool:
-        """Whether the session has work left that it will do without a person's command."""
+        """Whether the session has work left that it will do without a command of Roost's."""
         states = [turn.state for turn in rows.open_turns(self._store, row.id)]
         if row.runtime not in ("live", "reconnecting") or "unknown" in states:
             return False
+        if row.activity not in (None, "idle", "unknown") or (row.is_program and not row.last_turn):
+            return True
         return bool(states or row.running_subagents())
 
     def _require_not_cut_off(self, row: SessionRow, turn: TurnRow) -> None:
@@ -114,3 +153,14 @@ class Waiting:
                 session=first.session,
                 items=msgspec.to_builtins(waiting),
             )
+
+
+def _require_good_exit(row: SessionRow) -> None:
+    if row.is_program and (row.exit_status or row.runtime not in ("live", "ended")):
+        raise RoostError(
+            Code.FAILED,
+            f"{row.name} failed: {row.runtime_reason}",
+            f"Run `roost session read {shlex.quote(row.name)}` to see its output.",
+            session=row.id,
+            exit_status=row.exit_status,
+        )

@@ -155,6 +155,10 @@ class Terminal(Adapter[S], Generic[S]):
                 self.end("done", record.text)
             case records.Timeout() if record.id == state.message:
                 self.on_no_uptake(record)
+            case records.Exited(status=0):
+                if state.message and state.presses:  # such as /exit
+                    self.take()
+                self.end("done", "" if state.watched else record.text)
             case records.Viewers():
                 state.viewers = record.count
 

@@ -71,7 +71,14 @@ class Viewers(Record, tag="viewers"):
     count: int
 
 
-AnyRecord = Started | Screen | Typed | Untyped | Timeout | Hook | HookGone | Viewers
+class Exited(Record, tag="exited"):
+    """The program ended without being stopped. `text` is what came since the last `Type`."""
+
+    status: int
+    text: str
+
+
+AnyRecord = Started | Exited | Screen | Typed | Untyped | Timeout | Hook | HookGone | Viewers
 
 
 class Order(Struct, tag_field="kind"):
@@ -93,6 +100,7 @@ class Type(Order, tag="type"):
     paste: bool = True
     newline: str = "\r"  # for a line break when not pasting; if empty, such a text is refused
     pause: float = 0.0
+    last_hook: int | None = None  # begin only if no hook has run since this one
 
 
 class SetTimer(Order, tag="timer"):

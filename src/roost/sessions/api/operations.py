@@ -1,196 +1,24 @@
-"""Sessions and turns as users see them, and the operations on them."""
+"""The operations on sessions."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 import msgspec
-from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from roost.agents import api as agent
-from roost.agents.api import Json
+from roost.agents.api import Json, Mode
 from roost.core.config import Approvals
-from roost.core.events import Event
 from roost.core.operations import Access, Argument, Operation, Option, R
-from roost.inbox.api import Answered, Asked, Item, Withdrawn
-
-State = Literal[
-    "idle",
-    "working",
-    "needs_approval",
-    "needs_answer",
-    "needs_action",
-    "done",
-    "aborted",
-    "unknown",
-]
-RuntimeState = Literal["live", "reconnecting", "ended", "lost", "incompatible"]
-TurnStatus = Literal["queued", "running", "done", "interrupted", "failed"]
-Delivery = Literal["waiting", "sent", "taken", "unknown", "dropped"]
-
-NEEDS_YOU = ("needs_approval", "needs_answer", "needs_action")
-IN_DOUBT = "the agent may or may not have taken a message before it ended"
-
-
-class Turn(Struct, kw_only=True):
-    """`text` is the final answer, and `output` that answer parsed, when a schema was given."""
-
-    id: str
-    number: int | None
-    status: TurnStatus
-    delivery: Delivery
-    text: str = ""
-    output: Any = None
-    error: str = ""
-
-
-class Runtime(Struct):
-    state: RuntimeState
-    reason: str
-    generation: int
-    keeper_pid: int | None = None
-    agent_pid: int | None = None
-
-
-class Usage(Struct):
-    """Totals for a session. What its agent does not report is `None`."""
-
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0
-    cost: float | None = None
-    context_used: int | None = None
-    context_window: int | None = None
-
-
-class Session(Struct, kw_only=True):
-    id: str
-    name: str
-    agent: str
-    cwd: str
-    project: str | None = None
-    branch: str | None = None
-    mode: Literal["structured", "terminal"] = "structured"
-    state: State
-    reason: str
-    last_turn: Turn | None
-    runtime: Runtime
-    usage: Usage
-    queued: int
-    subagents: list[str]
-    model: str | None
-    effort: str | None
-    approvals: Approvals
-    read_only: bool
-    conversation: str | None
-    parent: str | None
-    created_at: float
-    updated_at: float
-
-
-class Queued(Event, tag="queued"):
-    """A message has to wait for its turn. Its whole text comes with the `user` event."""
-
-    preview: str
-    by: str
-
-
-class TurnStarted(Event, tag="turn_started"):
-    number: int
-
-
-class User(Event, tag="user"):
-    """The agent took a message."""
-
-    text: str
-    by: str
-    steered: bool = False
-
-
-class TurnEnded(Event, tag="turn_ended"):
-    status: TurnStatus
-    error: str = ""
-
-
-class RuntimeChanged(Event, tag="runtime"):
-    state: RuntimeState
-    reason: str
-    generation: int
-
-
-_EVENTS = msgspec.json.Decoder(
-    Queued | TurnStarted | User | TurnEnded | RuntimeChanged | Asked | Answered | Withdrawn
-    | agent.Text | agent.Reasoning | agent.ToolCall | agent.ToolResult | agent.Subagent
-    | agent.Plan | agent.Spent | agent.Compacted | agent.Notice | agent.Unread
-)  # fmt: skip
-
-
-class _Envelope(Struct):
-    seq: int
-    session: str
-    turn: str | None
-    at: float
-
-
-def parse_event(encoded: Raw | bytes) -> Event:
-    """A kind that only a newer daemon knows comes out as a `raw` event."""
-    try:
-        event: Event = _EVENTS.decode(encoded)
-    except msgspec.ValidationError as error:
-        envelope = msgspec.structs.asdict(msgspec.json.decode(encoded, type=_Envelope))
-        event = agent.Unread(bytes(encoded).decode(), str(error), **envelope)
-    return event
-
-
-class One(Struct):
-    session: Session
-
-
-class Many(Struct):
-    sessions: list[Session]
-
-
-class Sent(Struct):
-    """Following the session from `cursor` shows all that comes of the message."""
-
-    session: Session
-    turn: Turn | None
-    cursor: str | None = None
-
-
-class Resumed(Struct):
-    """`session` is the one that was named; `sessions` is all that were resumed."""
-
-    session: Session | None
-    sessions: list[Session]
-    failed: dict[str, str] = {}  # why, by name; a reply to the client is an error if there are any
-
-
-class Inspected(Struct):
-    session: Session
-    cursor: str
-    items: list[Item]
-    queue: list[Turn]
-    commands: list[str]
-
-
-class Waiting(Struct):
-    items: list[Item]
-    sessions: list[Session]
-
-
-class Page(Struct):
-    events: list[Raw]
-    cursor: str
-
-
-class Shown(Struct):
-    """The pieces of each message are joined in `events`; `cursor` stands after the last."""
-
-    session: Session
-    turns: list[Turn]
-    events: list[Raw]
-    cursor: str
-
+from roost.sessions.api.objects import (
+    Inspected,
+    Keepers,
+    Many,
+    One,
+    Page,
+    Resumed,
+    Sent,
+    Shown,
+    Waiting,
+)
 
 S = Annotated[str, Argument("S", "session")]
 Name = Annotated[str | None, Option("Name the session.", "NAME")]
@@ -205,7 +33,7 @@ class New(Operation[Sent]):
     """Start a session, and give it TEXT as its first message.
 
     The agent runs in this directory, with this shell's environment, and goes on when the terminal
-    closes. A TEXT of `-` is read from stdin.
+    closes. A TEXT of `-` is read from stdin. A COMMAND after `--` runs on a terminal of its own.
 
     Example: roost new -a claude --name fix "fix the failing test"
     """
@@ -234,6 +62,11 @@ class New(Operation[Sent]):
     arguments: Annotated[
         list[str], Option("Pass an argument on to the agent's program.", "ARG", flags=("--arg",))
     ] = []
+    terminal: Annotated[bool, Option("Run the agent's own TUI, to attach to.")] = False
+    size: Annotated[str | None, Option("The terminal's size; 120x40 by default.", "COLSxROWS")] = (
+        None
+    )
+    command: Annotated[list[str], Argument("COMMAND", "command")] = []
 
 
 class Send(Operation[Sent]):
@@ -327,7 +160,7 @@ class Awaiting(Operation[R], kw_only=True):
         None
     )
     past_items: bool = False  # go on waiting while items wait for someone else
-    seen: list[str] = []  # the same, for these items only
+    seen: list[str] = []  # the same, for these items only, or the screens of these sessions
 
     def after(self, seconds: float) -> Self:
         return replace(self, timeout=self.timeout and max(self.timeout - seconds, 0))
@@ -337,7 +170,8 @@ class Wait(Awaiting[Many]):
     """Wait until sessions have no turn or subagent left.
 
     When an item arrives, this asks you at the terminal; with no terminal it exits 6. It exits 1
-    when a last turn failed, or its agent was lost.
+    when a last turn failed, or its agent was lost. For a plain program that has been sent nothing,
+    it waits for the exit.
 
     Example: roost wait fix docs --timeout 30m
     """
@@ -347,6 +181,9 @@ class Wait(Awaiting[Many]):
 
     sessions: Annotated[list[str], msgspec.Meta(min_length=1), Argument("S", "session")]
     any: Annotated[bool, Option("Return with the first that is done.")] = False
+    pattern: Annotated[
+        str | None, Option("Wait instead until this is on a terminal's screen.", "REGEX")
+    ] = None
 
 
 class AwaitTurn(Awaiting[Sent]):
@@ -412,6 +249,9 @@ class Resume(Operation[Resumed]):
 
     session: Annotated[str | None, Argument("S", "session")] = None
     all: Annotated[bool, Option("Resume every lost session, as after a reboot.")] = False
+    accept_profile_change: Annotated[
+        bool, Option("Even though the agent's settings have changed since it last ran.")
+    ] = False
 
 
 class Recover(Operation[One]):
@@ -457,17 +297,46 @@ class Remove(Operation[One]):
 
     session: S
     force: Annotated[bool, Option("Even when it is working, or has messages queued.")] = False
+    accept_leftovers: Annotated[
+        bool, Option("Even when processes that may be its own are still running.")
+    ] = False
 
 
-class Attach(Operation[Inspected]):
-    """Chat with a session.
+class SetMode(Operation[One]):
+    """Move a Claude or Codex conversation between the agent's own TUI and structured mode.
 
-    See it work, send messages and answer its items. Ctrl-D leaves, and the session goes on.
+    It keeps its id, its history and its queue. One process ends before the next starts.
 
-    Example: roost attach fix
+    Example: roost session mode fix terminal
     """
 
-    verb = "session.attach"
-    names = ("attach", "session attach")
+    verb = "session.mode"
+    names = ("session mode",)
+    mutates = launches = True
 
     session: S
+    mode: Annotated[Mode, Argument("terminal|structured")]
+    force: Annotated[bool, Option("Even when that ends work under way, or loses a draft.")] = False
+
+
+class Inventory(Operation[Keepers]):
+    """List the keepers that are running, and mark those that no session's record names.
+
+    Example: roost session inventory
+    """
+
+    verb = "session.inventory"
+    names = ("session inventory",)
+
+
+class Sweep(Operation[Keepers]):
+    """End a keeper that has no record, and all that it holds.
+
+    Example: roost session sweep 5f1c09e2a7b3d486
+    """
+
+    verb = "session.sweep"
+    names = ("session sweep",)
+    mutates = True
+
+    keeper: Annotated[str, Argument("KEEPER")]

@@ -1,0 +1,37 @@
+"""The connection between a terminal's keeper and someone attached to it. It only gains fields.
+
+viewer → keeper   MESSAGE {role: "viewer", ticket, cols, rows}, first
+                  KEYS    bytes for the program
+                  MESSAGE {cols, rows} when the window changes; {colour, rgb} for its own colours
+keeper → viewer   OUTPUT  bytes for the viewer's terminal, beginning with a repaint
+                  GONE    why it is over
+"""
+
+KEYS = b"K"
+OUTPUT = b"O"
+
+MAX_CELLS = 1000  # columns, or rows
+
+# The private modes that a viewer's terminal has to share with the program, and their defaults:
+# cursor keys, reverse video, wrapping, the cursor, the mouse, focus, pastes, graphemes, colours.
+MODES = {1: False, 5: False, 7: True, 25: True, 45: False} | dict.fromkeys(
+    (9, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 2004, 2031), False
+)
+
+
+def set_mode(mode: int, on: bool) -> bytes:
+    return b"\x1b[?%d%s" % (mode, b"h" if on else b"l")
+
+
+_PLAIN_KEYS = b"\x1b[<99u\x1b[=0;1u\x1b[>4m"  # kitty's protocol, whose stack is per screen; xterm's
+
+# Undoes whatever a program may have turned on, and leaves the cursor on the main screen. Leaving
+# the alternate screen restores a saved cursor even if it was never entered, hence the saves.
+RESET = b"".join(
+    (
+        b"\x1b[?2026l" + _PLAIN_KEYS + b"\x1b7\x1b[?1049l" + _PLAIN_KEYS,
+        b"\x1b7\x1b[?6l\x1b[?69l\x1b[r\x1b8",
+        b"\x1b[0m\x1b(B\x0f\x1b]8;;\x1b\\\x1b[4l\x1b>\x1b[0 q\x1b[?2027l\x1b[?2048l",
+        *(set_mode(mode, default) for mode, default in MODES.items()),
+    )
+)

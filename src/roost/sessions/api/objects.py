@@ -1,0 +1,248 @@
+"""Sessions, turns and their events, and the replies that hold them."""
+
+import re
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Raw, Struct
+
+from roost.agents import api as agent
+from roost.agents.api import Mode, Task
+from roost.core.config import Approvals
+from roost.core.errors import Code, RoostError
+from roost.core.events import Event
+from roost.core.viewing import MAX_CELLS
+from roost.inbox.api import Answered, Asked, Item, Withdrawn
+
+State = Literal[
+    "idle",
+    "working",
+    "needs_approval",
+    "needs_answer",
+    "needs_action",
+    "done",
+    "aborted",
+    "unknown",
+]
+RuntimeState = Literal["live", "reconnecting", "ended", "lost", "conflict", "incompatible"]
+TurnStatus = Literal["queued", "running", "done", "interrupted", "failed"]
+Delivery = Literal["waiting", "sent", "taken", "unknown", "dropped"]
+
+NEEDS_YOU = ("needs_approval", "needs_answer", "needs_action")
+IN_DOUBT = "the agent may or may not have taken a message before it ended"
+
+
+class Turn(Struct, kw_only=True):
+    """`text` is the final answer, and `output` that answer parsed, when a schema was given."""
+
+    id: str
+    number: int | None
+    status: TurnStatus
+    delivery: Delivery
+    text: str = ""
+    output: Any = None
+    error: str = ""
+
+
+class Leftover(Struct):
+    """A process that outlived a sweep, or that could not be told from the session's own."""
+
+    pid: int
+    started: float
+    command: str
+    why: str
+    is_agent: bool = False
+
+
+class Runtime(Struct):
+    """`next` holds the commands that lead out of any state but `live`."""
+
+    state: RuntimeState
+    reason: str
+    generation: int
+    keeper_pid: int | None = None
+    agent_pid: int | None = None
+    next: str = ""
+    exit_status: int | None = None
+    leftovers: list[Leftover] = []
+
+
+class Usage(Struct):
+    """Totals for a session. What its agent does not report is `None`."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+    context_used: int | None = None
+    context_window: int | None = None
+
+
+class Session(Struct, kw_only=True):
+    id: str
+    name: str
+    agent: str
+    cwd: str
+    project: str | None = None
+    branch: str | None = None
+    mode: Mode = "structured"
+    state: State
+    reason: str
+    last_turn: Turn | None
+    runtime: Runtime
+    usage: Usage
+    queued: int
+    subagents: list[str]
+    model: str | None
+    effort: str | None
+    approvals: Approvals
+    read_only: bool
+    conversation: str | None
+    parent: str | None
+    created_at: float
+    updated_at: float
+
+
+class Queued(Event, tag="queued"):
+    """A message has to wait for its turn. Its whole text comes with the `user` event."""
+
+    preview: str
+    by: str
+
+
+class TurnStarted(Event, tag="turn_started"):
+    number: int
+
+
+class User(Event, tag="user"):
+    """The agent took a message."""
+
+    text: str
+    by: str
+    steered: bool = False
+
+
+class TurnEnded(Event, tag="turn_ended"):
+    status: TurnStatus
+    error: str = ""
+
+
+class RuntimeChanged(Event, tag="runtime"):
+    state: RuntimeState
+    reason: str
+    generation: int
+
+
+class ActivityChanged(Event, tag="activity"):
+    """What a terminal's hooks or screen say that it is doing."""
+
+    state: State
+    reason: str
+
+
+_EVENTS = msgspec.json.Decoder(
+    Queued | TurnStarted | User | TurnEnded | RuntimeChanged | Asked | Answered | Withdrawn
+    | agent.Text | agent.Reasoning | agent.ToolCall | agent.ToolResult | agent.Subagent
+    | agent.Plan | agent.Spent | agent.Compacted | agent.Notice | agent.Unread | ActivityChanged
+)  # fmt: skip
+
+
+class _Envelope(Struct):
+    seq: int
+    session: str
+    turn: str | None
+    at: float
+
+
+def parse_event(encoded: Raw | bytes) -> Event:
+    """A kind that only a newer daemon knows comes out as a `raw` event."""
+    try:
+        event: Event = _EVENTS.decode(encoded)
+    except msgspec.ValidationError as error:
+        envelope = msgspec.structs.asdict(msgspec.json.decode(encoded, type=_Envelope))
+        event = agent.Unread(bytes(encoded).decode(), str(error), **envelope)
+    return event
+
+
+class One(Struct):
+    session: Session
+
+
+class Many(Struct):
+    sessions: list[Session]
+
+
+class Sent(Struct):
+    """Following the session from `cursor` shows all that comes of the message."""
+
+    session: Session
+    turn: Turn | None
+    cursor: str | None = None
+
+
+class Resumed(Struct):
+    """`session` is the one that was named; `sessions` is all that were resumed."""
+
+    session: Session | None
+    sessions: list[Session]
+    failed: dict[str, str] = {}  # why, by name; a reply to the client is an error if there are any
+    skipped: list[str] = []  # lost terminals that would run from their start again
+
+
+class Inspected(Struct):
+    session: Session
+    cursor: str
+    items: list[Item]
+    queue: list[Turn]
+    commands: list[str]
+    tasks: list[Task] = []
+
+
+class Waiting(Struct):
+    items: list[Item]
+    sessions: list[Session]
+
+
+class Page(Struct):
+    events: list[Raw]
+    cursor: str
+
+
+class Shown(Struct):
+    """The pieces of each message are joined in `events`; `cursor` stands after the last."""
+
+    session: Session
+    turns: list[Turn]
+    events: list[Raw]
+    cursor: str
+
+
+class Keeper(Struct):
+    """A keeper that is running. `recorded` is false for a *stray*, which no session's record names.
+
+    `session` is the id of the one that it says it is for.
+    """
+
+    id: str
+    pid: int
+    recorded: bool
+    session: str | None
+    session_name: str | None
+    state: str
+    command: str
+
+
+class Keepers(Struct):
+    keepers: list[Keeper]
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    """Columns and rows, from such as 120x40."""
+    found = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
+    if not found or not all(2 <= int(number) <= MAX_CELLS for number in found.groups()):
+        raise RoostError(
+            Code.INVALID_INPUT,
+            f"{text!r} is not a terminal's size",
+            f"Write COLSxROWS, such as 120x40, with each from 2 to {MAX_CELLS}.",
+        )
+    return int(found[1]), int(found[2])

@@ -1,0 +1,89 @@
+"""A new session's row, from what was asked for."""
+
+import secrets
+import time
+
+import msgspec
+
+from roost.agents import catalog, choice
+from roost.agents.adapter import unsupported
+from roost.agents.api import Options
+from roost.core.calls import Origin
+from roost.core.config import Config
+from roost.core.errors import Code, RoostError
+from roost.sessions import api, launches
+from roost.sessions.rows import SessionRow
+
+
+def new(
+    settings: Config, request: api.New, origin: Origin, parent: SessionRow | None
+) -> SessionRow:
+    given, command = request.agent, request.command
+    if command and given is not None:
+        raise RoostError(Code.INVALID_INPUT, "give -a or a command after --, not both")
+    if command:
+        agent, words = choice.recognise(settings, command)
+        spec = choice.Spec(agent.name)
+    else:
+        spec = (
+            choice.default(settings, origin.variables()) if given is None else choice.parse(given)
+        )
+        agent, words = choice.named(settings, spec.name), 0
+    terminal = request.terminal or bool(command) or not agent.profile.command
+    if request.size is not None and not terminal:
+        raise RoostError(Code.INVALID_INPUT, "--size is for terminals", "Add --terminal.")
+    if terminal and request.approvals == "all" and agent.kind not in catalog.TERMINALS:
+        raise unsupported(agent.name, "--approvals all in its terminal", "Use its own option.")
+    options = Options(
+        model=request.model or spec.model or agent.settings.model,
+        effort=request.effort or spec.effort or agent.settings.effort,
+        read_only=request.read_only or bool(parent and parent.chosen().read_only),
+        plan=request.plan,
+        schema=request.schema,
+        arguments=(*agent.settings.args, *request.arguments),
+        command=tuple(command[:words]),
+        typed=tuple(command[words:]),
+        size=Options().size if request.size is None else api.parse_size(request.size),
+    )
+    return SessionRow(
+        id=secrets.token_hex(6),
+        name="",
+        folded="",
+        agent=agent.name,
+        kind=agent.kind,
+        mode="terminal" if terminal else "structured",
+        cwd=launches.directory(origin, request.cwd),
+        options=msgspec.json.encode(options),
+        approvals=request.approvals or (parent or settings).approvals,
+        parent=parent.id if parent else None,
+        created=time.time(),
+        updated=time.time(),
+    )
+
+
+def copy(source: SessionRow, parent: str | None) -> SessionRow:
+    if source.is_program:
+        raise unsupported(source.agent, "fork", "Start another with `roost new`.")
+    if not (conversation := source.conversation or source.fork_of):
+        raise RoostError(
+            Code.CONFLICT,
+            f"{source.name} has saved no turn yet, so there is nothing to fork",
+            "Wait for its first turn, or start another with `roost new`.",
+        )
+    return SessionRow(
+        id=secrets.token_hex(6),
+        name=f"{source.name}-fork",
+        folded="",
+        agent=source.agent,
+        kind=source.kind,
+        mode=source.mode,
+        cwd=source.cwd,
+        options=source.options,
+        approvals=source.approvals,
+        parent=parent,
+        created=time.time(),
+        updated=time.time(),
+        fork_of=conversation,
+        carried=source.carried,
+        clean_exit=source.clean_exit,
+    )

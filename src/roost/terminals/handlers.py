@@ -1,0 +1,182 @@
+"""The daemon's side of the operations on terminals."""
+
+import asyncio
+import codecs
+import os
+import re
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+
+import msgspec
+
+from roost.core import crash
+from roost.core.calls import Call, handles
+from roost.core.deadline import CpuLimit
+from roost.core.errors import Code, RoostError
+from roost.keeper.terminal import ring
+from roost.sessions import remains, rows, views
+from roost.sessions.api import parse_size
+from roost.sessions.engine import Engine
+from roost.sessions.keepers import Place
+from roost.sessions.launches import SSH_AGENT
+from roost.sessions.rows import SessionRow
+from roost.terminals import api, asking, keys
+from roost.terminals.asking import Json
+
+MATCHING = 0.5  # seconds of CPU for a pattern on one screen; the loop waits meanwhile
+
+
+class Terminals:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._store = engine.store
+
+    @handles(api.Attach)
+    async def attach(self, request: api.Attach, call: Call) -> api.Attached:
+        row, ticket = rows.find(self._store, request.session), None
+        if row.mode == "terminal":
+            answer = await asking.require(
+                self._engine, row, do="ticket", read_only=request.read_only
+            )
+            row, ticket = rows.session(self._store, row.id), answer["ticket"]
+        attached = api.Attached(**msgspec.structs.asdict(views.inspection(self._store, row)))
+        if held := rows.generation(self._store, row.id):
+            place = Place(self._engine.home, held.id)
+            attached.socket, attached.ticket = ticket and place.socket, ticket
+            if not request.read_only and (ssh_agent := call.origin.variables().get(SSH_AGENT)):
+                with suppress(FileNotFoundError):  # the runtime directory is yet to be made again
+                    place.point_ssh_agent(ssh_agent)
+        return attached
+
+    @handles(api.ShowScreen)
+    async def screen(self, request: api.ShowScreen, call: Call) -> api.Screen:
+        row = asking.find(self._engine, request.session)
+        return msgspec.convert(await self._look(row, "screen", ansi=request.ansi), api.Screen)
+
+    @handles(api.Read)
+    async def read(self, request: api.Read, call: Call) -> api.Lines:
+        row = asking.find(self._engine, request.session)
+        how = {"lines": request.lines, "ansi": request.ansi, "unwrap": not request.wrapped}
+        return msgspec.convert(await self._look(row, "read", **how), api.Lines)
+
+    async def _look(self, row: SessionRow, view: str, **how: object) -> Json:
+        def from_remains() -> Json:
+            from roost.keeper.terminal import questions
+
+            look: Callable[..., Json] = getattr(questions, view)
+            with remains.replay(self._engine.home, row) as emulator:
+                return look(emulator, **how)
+
+        answer = await asking.ask(self._engine, row, do=view, **how)
+        return await asyncio.to_thread(from_remains) if answer is None else answer
+
+    @handles(api.ReadOutput)
+    async def output(self, request: api.ReadOutput, call: Call) -> api.Output:
+        row = asking.find(self._engine, request.session)
+        if request.generation not in (None, row.generation):
+            raise RoostError(
+                Code.CONFLICT,
+                f"{row.name} is in generation {row.generation}, not {request.generation}",
+                "Offsets begin again with each launch: read on from offset 0.",
+                generation=row.generation,
+            )
+        files = remains.directory(self._engine.home, row.id, row.generation)
+        end = max((extent.stop for extent in ring.extents(files)), default=0)
+        wanted = max(end - request.max_bytes, 0) if request.offset is None else request.offset
+        if wanted > end:
+            raise RoostError(Code.INVALID_INPUT, f"the output of {row.name} ends at offset {end}")
+        if wanted == end and request.wait:
+            with suppress(TimeoutError):
+                async with (
+                    asyncio.timeout(request.wait),
+                    aclosing(asking.answers(self._engine, row, do="follow")) as changes,
+                ):
+                    async for change in changes:
+                        if change["offset"] > wanted:
+                            break
+        start, data = await asyncio.to_thread(ring.read, files, wanted, request.max_bytes)
+        whole = codecs.utf_8_decode(data, "replace", False)[1]  # a page splits no character
+        data = data[: whole or None]
+        text = data.decode(errors="replace")
+        return api.Output(row.generation, start, start + len(data), start - wanted, text, data)
+
+    @handles(api.Input)
+    async def input(self, request: api.Input, call: Call) -> api.Typed:
+        """The keeper remembers the key, and the commit which generation that was."""
+        call.secret = True
+        row = asking.find(self._engine, request.session)
+        pressed = [*map(keys.sequence, request.keys), *["\r"] * request.enter]
+        if not request.text and not pressed:
+            raise RoostError(Code.INVALID_INPUT, "give TEXT, --key or --enter")
+        if request.paste and "\x1b" in request.text:
+            raise RoostError(Code.INVALID_INPUT, "a paste cannot hold the escape character")
+        typed = call.commit(lambda: api.Typed(row.id, row.generation))
+        await self._store.synced()
+        row.generation = typed.generation
+        how = {"text": request.text, "keys": pressed, "paste": request.paste}
+        await asking.require(
+            self._engine, row, do="input", key=call.key or os.urandom(8).hex(), **how
+        )
+        crash.point("terminal.after-input")
+        return typed
+
+    @handles(api.Resize)
+    async def resize(self, request: api.Resize, call: Call) -> api.Size:
+        row, (cols, height) = asking.find(self._engine, request.session), parse_size(request.size)
+        await asking.require(self._engine, row, do="resize", cols=cols, rows=height)
+        return api.Size(cols, height)
+
+    @handles(api.Detect)
+    async def detect(self, request: api.Detect, call: Call) -> api.Detection:
+        row = asking.find(self._engine, request.session)
+        tried = [
+            api.Tried(
+                **{"region": "screen", "unless": ""}
+                | {key: value for key, value in one["rule"].items() if key != "ansi"},
+                text=one["text"],
+                match=one["match"],
+            )
+            for one in (await asking.require(self._engine, row, do="detect"))["rules"]
+        ]
+        session = views.session(self._store, rows.session(self._store, row.id), brief=True)
+        first = next((rule.name for rule in tried if rule.match is not None), None)
+        return api.Detection(session.state, session.reason, first, tried)
+
+    async def until_shown(self, ids: list[str], pattern: str, any_one: bool) -> list[str]:
+        """Wait until all of the terminals, or any one, have shown the pattern."""
+        try:
+            compiled = re.compile(pattern, re.MULTILINE)
+        except re.error as error:
+            why = f"{pattern!r} is not a regular expression: {error}"
+            raise RoostError(Code.INVALID_INPUT, why) from None
+        sessions = [asking.find(self._engine, id) for id in ids]
+        waits = [asyncio.create_task(self._until_shown(row, compiled)) for row in sessions]
+        try:
+            if any_one:
+                return [await next(asyncio.as_completed(waits))]
+            return await asyncio.gather(*waits)
+        finally:
+            for wait in waits:
+                wait.cancel()
+            await asyncio.gather(*waits, return_exceptions=True)
+
+    async def _until_shown(self, row: SessionRow, pattern: re.Pattern[str]) -> str:
+        """What scrolls past between two looks counts too."""
+        async with aclosing(asking.answers(self._engine, row, do="follow")) as changes:
+            async for change in changes:
+                if _matches(pattern, change["text"]):
+                    return row.id
+        last = await self._look(row, "read", lines=None, ansi=False, unwrap=True)
+        if _matches(pattern, "\n".join(last["lines"])):
+            return row.id
+        why = rows.session(self._store, row.id).runtime_reason
+        raise RoostError(Code.FAILED, f"{row.name} ended without showing the pattern: {why}")
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> bool:
+    try:
+        with CpuLimit(MATCHING):
+            return pattern.search(text) is not None
+    except TimeoutError:
+        why = f"matching {pattern.pattern!r} took over {MATCHING} seconds"
+        raise RoostError(Code.INVALID_INPUT, why, "Use a simpler pattern.") from None

@@ -1,0 +1,50 @@
+"""Terminals, for people. An emulator's cells hold no control characters, but raw output does."""
+
+from roost.core.style import Style, count, indent, line, safe
+from roost.terminals import api
+
+CONTEXT = 12  # lines of a region that `detection` shows
+
+
+def lines(reply: api.Screen | api.Lines, style: Style) -> str:
+    return "\n".join(reply.lines).rstrip("\n")
+
+
+def output(reply: api.Output, style: Style) -> str:
+    gap = f"[{count(reply.gap, 'byte')} no longer kept]\n" if reply.gap else ""
+    if not style.terminal:
+        return gap + reply.text.removesuffix("\n")
+    text = safe(reply.text.replace("\r\n", "\n")).removesuffix("\n")
+    footer = f"generation {reply.generation}, next offset {reply.next_offset}"
+    return f"{style.dim(gap)}{text}\n{style.dim(footer)}".lstrip("\n")
+
+
+def nothing(reply: api.Typed, style: Style) -> str:
+    return ""
+
+
+def size(reply: api.Size, style: Style) -> str:
+    return f"{reply.cols}x{reply.rows}"
+
+
+def detection(reply: api.Detection, style: Style) -> str:
+    state = reply.state.replace("_", " ") + (f": {line(reply.reason, 200)}" if reply.reason else "")
+    if not reply.rules:
+        return f"{state}\nIts profile has no screen rules."
+    rows = [
+        (
+            "" if rule.match is None else "✓" if rule.name == reply.rule else "(✓)",
+            safe(rule.name),
+            rule.state,
+            rule.region,
+            rule.pattern if rule.match is None else f"matched: {rule.match}",
+        )
+        for rule in reply.rules
+    ]
+    regions = {rule.region: rule.text for rule in reversed(reply.rules)}
+    shown = (
+        f"{style.dim(region)}\n" + indent(safe("\n".join(text.split("\n")[-CONTEXT:])), "  │")
+        for region, text in sorted(regions.items())
+    )
+    table = style.table(("", "RULE", "STATE", "REGION", "PATTERN"), rows)
+    return "\n\n".join([state, table, *shown])
