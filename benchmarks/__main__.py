@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, scale, turns
+from benchmarks import commands, scale, terminals, turns
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -14,6 +14,9 @@ BENCHMARKS = {
     "turn": turns.added_time,
     "stream": turns.streaming,
     "scale": scale.many_sessions,
+    "drain": terminals.drain,
+    "echo": terminals.echo,
+    "terminals": terminals.memory,
 }
 
 hmz_python, *chosen = sys.argv[1:]

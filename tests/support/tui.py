@@ -79,7 +79,7 @@ if __name__ == "__main__":
     say("\x1b[?2004h")
     if "--trust" in flags:
         dialog()
-    while "--blank" not in flags or os.read(0, 1) is None:
+    while True:
         say("\r\n> ")
         note("messages", text := message())
         note(f"{flags[1]}.log", text)

@@ -43,11 +43,11 @@ async def answers(
     engine: Engine, session: SessionRow, **question: object
 ) -> AsyncGenerator[Json, None]:
     """The answer, and a further one each time that it is wanted, until the generation ends."""
-    doubted = False
+    failures = 0
     while held := rows.generation(engine.store, session.id):
         if (now := rows.session(engine.store, session.id)).generation != session.generation:
             return
-        if doubted and not held.ending:
+        if failures > (now.runtime == "live") and not held.ending:  # it may have been mended
             why = now.runtime_reason or "its keeper does not answer"
             raise messages.not_running(now, why, Code.UNAVAILABLE)
         with suppress(OSError, TimeoutError):
@@ -56,7 +56,7 @@ async def answers(
                     if "error" in reply:
                         raise RoostError(Code.CONFLICT, f"{session.name}: {reply['error']}")
                     yield reply
-        doubted = True
+        failures += 1
         await engine.doubt(session.id)
 
 
