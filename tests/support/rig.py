@@ -28,6 +28,15 @@ stream_max_retries = 0
 """
 
 
+def claude_config(work):
+    """Past the TUI's first-run questions, which cannot be answered without the network."""
+    return {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": ["dummy"]},
+        "projects": {str(work): {"hasTrustDialogAccepted": True}},
+    }
+
+
 def opencode_config(url):
     return {
         "model": "scripted/m",
@@ -57,6 +66,7 @@ class Rig:
         self.model = ScriptedModel(log=root / "model.jsonl")
         threading.Thread(target=self.model.serve_forever, args=(0.02,), daemon=True).start()
         url = self.model.url
+        (self.claude_home / ".claude.json").write_text(json.dumps(claude_config(self.work)))
         (self.codex_home / "config.toml").write_text(CODEX_CONFIG.format(url=url))
         (self.opencode_home / "opencode.json").write_text(json.dumps(opencode_config(url)))
         self.env = {

@@ -15,7 +15,9 @@ PLAIN_ACP = "acp"
 PROGRAM = "program"  # the kind of whatever runs on a terminal without being a known agent
 BOTH_MODES = ("claude", "codex")  # whose TUI can take over a structured conversation, and back
 # The kinds whose terminals tell more than their screens show.
-TERMINALS: dict[str, str] = {}
+TERMINALS = {
+    "claude": "claude.terminal:ClaudeTerminal",
+}
 
 
 class Profile(Struct, kw_only=True):

@@ -8,6 +8,8 @@ makes Roost's turns out of these.
 Control requests go both ways on the same pipes. Roost sends `initialize` and `interrupt`; Claude
 sends approvals, questions and forms (`requests`). The rest is `content` (text and tool calls, which
 `tools` describes), `spending`, and `launching` (the command line). `protocol` routes the lines.
+
+`terminal` is the adapter for Claude's own TUI, which reports through the hooks in `plugin`.
 """
 
 from roost.agents.claude.protocol import Claude

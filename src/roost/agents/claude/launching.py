@@ -1,10 +1,15 @@
 """Claude's command line, and the facts that one launch leaves for the next."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from roost.agents.adapter import Launch, Process, unsupported
 from roost.agents.api import Json, Options, PlanStep
+from roost.agents.terminal import arguments
 
 NAME = "Claude Code"
 PROTOCOL = (
@@ -30,6 +35,13 @@ READING_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "Skill", "AskU
 # `--tools` leaves MCP tools and the shell lines in skills alone. Deny rules reach both, and outrank
 # the user's allow rules.
 WRITING_TOOLS = ("mcp__*", "Bash", "PowerShell", "Edit", "Write", "NotebookEdit")
+# Otherwise a classifier, and not the user, decides which commands run while planning.
+PLAN_SETTINGS = {"useAutoModeDuringPlan": False}
+# That view hands the conversation to a daemon of Claude's own, out of the keeper's reach.
+TERMINAL_ENVIRONMENT = {"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
+# Without colours, a suggestion in the composer would pass for a person's draft.
+COLOURLESS = {"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"}
+PLUGIN = Path(__file__).with_name("plugin") / "roost"  # Claude names it after its directory
 
 
 class Facts(Struct, kw_only=True):
@@ -59,9 +71,10 @@ def facts(launch: Launch) -> Facts:
 
 def process(launch: Launch, command: list[str]) -> Process:
     options, known = launch.options, facts(launch)
+    if reserved := sorted(_flags(options) & RESERVED_FLAGS):
+        raise unsupported(NAME, f"the argument {reserved[0]} under Roost", "Leave it out.")
     _refuse_unsupported(options)
-    mode = "plan" if options.plan and not known.plan_approved else "default"
-    argv = [*command, *PROTOCOL, "--permission-mode", mode]
+    argv = [*command, *PROTOCOL, *_mode(options, known)]
     if launch.conversation:
         argv += _flag("--resume", launch.conversation)
     if launch.fork or not launch.conversation:
@@ -74,10 +87,37 @@ def process(launch: Launch, command: list[str]) -> Process:
         schema: Json = {"type": "object", **options.schema}
         schema.pop("$schema", None)  # Claude exits on a dialect that it does not know, like 2020-12
         argv += ["--json-schema", msgspec.json.encode(schema).decode()]
-    if options.read_only:
-        argv.append(f"--tools={','.join(READING_TOOLS)}")
-        argv.append(f"--disallowedTools={','.join(WRITING_TOOLS)}")
-    return Process([*argv, *options.arguments], dict(ENVIRONMENT))
+    return Process([*argv, *_tools(options), *options.arguments], dict(ENVIRONMENT))
+
+
+def terminal_process(launch: Launch, command: list[str], environment: Mapping[str, str]) -> Process:
+    options, known = launch.options, facts(launch)
+    _refuse_unsupported(options)
+    if any(word.partition("=")[0] == "--settings" for word in (*command, *options.arguments)):
+        # Claude reads only the last --settings, and a merged copy would put its secrets in argv.
+        hooks = [f"--plugin-dir={PLUGIN}"]
+    else:
+        settings = msgspec.json.decode((PLUGIN / "hooks" / "hooks.json").read_bytes())
+        settings |= PLAN_SETTINGS if options.plan else {}
+        hooks = ["--settings", msgspec.json.encode(settings).decode()]
+    rest = replace(options, model=known.model or options.model, plan=False, read_only=False)
+    argv = [*command, *hooks, *_mode(options, known), *_tools(options)]
+    argv += arguments.for_launch(replace(launch, options=rest))
+    return Process(argv, TERMINAL_ENVIRONMENT | (COLOURLESS if environment.get("NO_COLOR") else {}))
+
+
+def _mode(options: Options, known: Facts) -> list[str]:
+    return ["--permission-mode", "plan" if options.plan and not known.plan_approved else "default"]
+
+
+def _tools(options: Options) -> list[str]:
+    if not options.read_only:
+        return []
+    return [f"--tools={','.join(READING_TOOLS)}", f"--disallowedTools={','.join(WRITING_TOOLS)}"]
+
+
+def _flags(options: Options) -> set[str]:
+    return {argument.partition("=")[0] for argument in options.arguments}
 
 
 def _flag(name: str, value: str | None) -> list[str]:
@@ -87,16 +127,13 @@ def _flag(name: str, value: str | None) -> list[str]:
 
 
 def _refuse_unsupported(options: Options) -> None:
-    flags = {argument.partition("=")[0] for argument in options.arguments}
-    if reserved := sorted(flags & RESERVED_FLAGS):
-        raise unsupported(NAME, f"the argument {reserved[0]} under Roost", "Leave it out.")
     if options.effort and options.effort not in EFFORTS:
         raise unsupported(NAME, f"effort {options.effort!r}", f"Use one of {', '.join(EFFORTS)}.")
     if options.schema and options.schema.get("type", "object") != "object":
         raise unsupported(
             NAME, "a schema whose top level is not an object", "Make it a property of an object."
         )
-    if options.read_only and "--tools" in flags:
+    if options.read_only and "--tools" in _flags(options):
         raise unsupported(NAME, "--tools in a read-only session", "Use --disallowedTools.")
     if options.read_only and options.plan:
         raise unsupported(

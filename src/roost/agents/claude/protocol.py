@@ -82,8 +82,7 @@ class Claude(Adapter[ClaudeState]):
     def start(self) -> None:
         self._control("initialize", {"subtype": "initialize"})
         if self.state.plan:
-            # Otherwise a classifier, and not the user, decides which commands run while planning.
-            settings = {"useAutoModeDuringPlan": False}
+            settings = launching.PLAN_SETTINGS
             self._control("settings", {"subtype": "apply_flag_settings", "settings": settings})
 
     def deliver(self, message: Message) -> None:

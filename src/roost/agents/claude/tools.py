@@ -1,5 +1,8 @@
 """What the calls of Claude's own tools mean to a person."""
 
+import json
+from typing import Any
+
 from roost.agents import diffs
 from roost.agents.api import Json
 
@@ -33,3 +36,21 @@ def text_of(content: str | list[Json] | None) -> str:
     if isinstance(content, list):
         return "\n".join(block.get("text", f"[{block.get('type')}]") for block in content)
     return content or ""
+
+
+def result_text(response: Any) -> str:
+    """A tool's result as a hook is given it: data, rather than the words that the model reads."""
+    match response:
+        case {"stdout": str(out), "stderr": str(error)}:
+            return "\n".join(filter(None, (out, error)))
+        case {"structuredPatch": _} | {"isAsync": True} | None:
+            return ""  # the call says it all
+        case {"file": {"content": str(text)}} | {"result": str(text)} | str(text):
+            return text
+        case {"file": _}:
+            return "[file]"
+        case {"content": str() | list() as content} | ([{"type": _}, *_] as content):
+            return text_of(content)
+        case {"filenames": list(names)}:
+            return "\n".join(names)
+    return json.dumps(response, ensure_ascii=False)

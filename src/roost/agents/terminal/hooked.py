@@ -172,10 +172,15 @@ class Hooked(Terminal[S], Generic[S]):
 
     def conclude(self, outcome: Ended) -> None:
         """The agent says that it is done. While the screen says otherwise, it may yet go on."""
-        state = self.state
-        state.outcome = outcome
-        if not state.joined and state.screen != "working":
+        self.state.outcome = outcome
+        if self._over():
             self.finish("")
+
+    def _over(self) -> bool:
+        """Beside a draft, the screen cannot tell the agent's work from its subagents'."""
+        state = self.state
+        busy = state.screen == "working" and not state.drafted
+        return bool(state.outcome) and not state.joined and not busy
 
     def finish(self, screen: str) -> None:
         state = self.state
@@ -191,10 +196,9 @@ class Hooked(Terminal[S], Generic[S]):
         return Ended("interrupted")
 
     def on_screen(self, screen: records.Screen) -> None:
-        state = self.state
-        if not state.heard:
+        if not self.state.heard:
             super().on_screen(screen)
-        elif state.outcome and not state.joined and state.screen != "working":
+        elif self._over():
             self.finish(screen.text)
 
     def on_no_uptake(self, timeout: records.Timeout) -> None:
