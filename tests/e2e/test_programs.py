@@ -192,15 +192,16 @@ def test_stop_ends_a_shells_jobs_and_resume_all_runs_no_command_twice(world):
 
 DRAW = r"""
 print("\x1b[2J\x1b[Htop\x1b[3;8r\x1b[8H", end="")
-for number in range(12): print(f"{number} 世界 ｶﾅ 한글 e\u0301 " * (number % 5 + 1))
-print("\x1b[3H\x1bM\x1bMup\x1b[2L\x1b[r\x1b[20;59H世界\x1b[22H\ta\tb\x1b[3D\x1b[2@done", end="")
+for number in range(12): print(f"{number} 世界 ｶﾅ 한글 e\u0301 " * (number % 9 + 1))
+print("\x1b[3H\x1bM\x1bMup\x1b[2L\x1b[r\x1b[20;99H世界\x1b[22H\ta\tb\x1b[3D\x1b[2@done", end="")
 input()
 """
 PROGRAMS = {
     "vim": (["vim", "-Nu", "NONE", "-n", "text"], "40G\x05\x05ddOnew 世界\x1b:vs|set nu\r", "new"),
     "less": (["less", "-N", "text"], " /line 77\r", "line 85"),
-    # Kept off the last column: erasing from there takes its character in xterm, and not in tmux.
-    "top": (["env", "COLUMNS=59", "top", "-d", "600", "-p", "1"], "", "PID"),
+    # On a narrower screen they differ: top fills a row and then erases to its end, which takes the
+    # last character in xterm and Ghostty, but not in tmux.
+    "top": (["top", "-d", "600", "-p", "1"], "", "PID"),
     "regions": ([sys.executable, "-c", DRAW], "", "done"),
 }
 
@@ -211,8 +212,8 @@ def test_the_screen_agrees_with_tmux(world, name):
     command, keys, done = PROGRAMS[name]
     if not all(map(shutil.which, ("tmux", command[0]))):
         pytest.skip(f"needs tmux and {command[0]}")
-    (world.work / "text").write_text("".join(f"line {n} {'語' * (n % 40)}\n" for n in range(200)))
-    world.program("s", *command, size="60x24")
+    (world.work / "text").write_text("".join(f"line {n} {'語' * (n % 60)}\n" for n in range(200)))
+    world.program("s", *command, size="100x24")
     world.shows("s", r"\S")
     if keys:
         world.ok("session", "input", "s", keys)
@@ -231,8 +232,8 @@ def test_the_screen_agrees_with_tmux(world, name):
 
     [output] = world.state.glob("terminals/*/*/output-0")
     replay = f"stty raw -echo; tail -c +1 -f {shlex.quote(str(output))}"
-    tmux("start", ";", "set", "-g", "status", "off", ";", "new", "-dx60", "-y24", "-sraw", replay)
-    tmux("new", "-dx60", "-y24", "-sattached", "roost attach s")
+    tmux("start", ";", "set", "-g", "status", "off", ";", "new", "-dx100", "-y24", "-sraw", replay)
+    tmux("new", "-dx100", "-y24", "-sattached", "roost attach s")
     for pane in ("raw", "attached"):
         deadline = time.monotonic() + 30
         while (both := seen(pane))[0] != both[1] and time.monotonic() < deadline:
