@@ -43,7 +43,7 @@ def result_text(response: Any) -> str:
     match response:
         case {"stdout": str(out), "stderr": str(error)}:
             return "\n".join(filter(None, (out, error)))
-        case {"structuredPatch": _} | {"isAsync": True} | None:
+        case {"structuredPatch": _} | {"isAsync": True} | {"plan": _} | None:
             return ""  # the call says it all
         case {"file": {"content": str(text)}} | {"result": str(text)} | str(text):
             return text
@@ -51,6 +51,8 @@ def result_text(response: Any) -> str:
             return "[file]"
         case {"content": str() | list() as content} | ([{"type": _}, *_] as content):
             return text_of(content)
+        case {"answers": dict(answers)}:
+            return "\n".join(f"{question} {answer}" for question, answer in answers.items())
         case {"filenames": list(names)}:
             return "\n".join(names)
     return json.dumps(response, ensure_ascii=False)

@@ -1,0 +1,239 @@
+"""Claude Code's own TUI as a session, through the installed command and the scripted model."""
+
+import json
+
+import pytest
+
+from tests.support.scripted_model import history
+from tests.support.world import kill
+
+
+@pytest.fixture(autouse=True)
+def claude(rig):
+    rig.install("claude")
+
+
+def new(world, *flags, arguments=()):
+    return world.ok("new", "--name", "c", *flags, "--", "claude", *arguments)["session"]
+
+
+def press(world, *keys):
+    world.ok("session", "input", "c", *(f"--key={key}" for key in keys))
+
+
+def confirm(world, dialog):
+    """Claude ignores keys in a dialog's first moments, and Enter in an empty composer."""
+    world.shows("c", dialog)
+    while dialog in "\n".join(world.screen("c").lines):
+        press(world, "enter")
+
+
+def last_turn(world):
+    return world.ok("wait", "c")["sessions"][0]["last_turn"]
+
+
+def tool(name, **arguments):
+    return f"tool: {name} {json.dumps(arguments)}"
+
+
+def answers(world):
+    return [event.text for event in world.events("c", "text")]
+
+
+def requests(world):
+    """Claude also asks the model for titles and the like, without tools."""
+    return [request for request in world.rig.requests() if request.get("tools")]
+
+
+def told(world, words):
+    """Each user message with these words in the model's last request."""
+    return [text for _, text in history(requests(world)[-1]) if words in text]
+
+
+def test_messages_arrive_once_and_as_they_were_written(world):
+    own = world.rig.root / "settings.json"
+    hook = {"type": "command", "command": "touch own-hook"}
+    own.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}}))
+    new(world, "--size", "80x24", arguments=["--settings", str(own)])
+    lines = "\n".join(f"line {number} — § ×" for number in range(120))
+    large = "\n".join(f"{number:05} " + "word " * 19 + "end" for number in range(2000))
+    texts = [f"{lines}\nsay: long", f"{large}\nsay: large", "!touch shell", "# note", "?"]
+    texts += ["ends in \\", "ends in @own", "/etc/hosts is a file"]
+    for text in texts:
+        world.ok("send", "c", "-", stdin=text)
+    assert world.answer("c", "say: Do you want to proceed? ❯ 1. Yes").endswith("1. Yes")
+
+    assert [user.text for user in world.events("c", "user")][:-1] == texts
+    ended = world.events("c", "turn_ended")
+    assert [one.status for one in ended] == ["done"] * (len(texts) + 1)
+    assert answers(world)[:2] == ["long", "large"]
+    assert [len(told(world, text)) for text in texts[:2]] == [1, 1]
+    heard = [text.strip() for text in told(world, "")]
+    assert [heard.count(text) for text in texts[2:]] == [1] * len(texts[2:])
+    assert [path.name for path in world.work.iterdir()] == ["own-hook"]
+    world.fails(2, "INVALID_INPUT", "send", "c", "exit")
+
+    assert "400" in world.fails(1, "FAILED", "send", "c", "fail: 400", "--wait")["message"]
+    assert not world.events("c", "raw")
+
+
+def test_a_prompt_is_answered_in_either_place_whatever_the_daemon_does(world):
+    new(world, "--size", "200x50", arguments=["run: echo once >> proof"])
+    assert (item := world.item("c")).text == "echo once >> proof"
+    world.kill_daemon()
+    world.ok("approve", item.id)
+    world.kill_daemon()
+    assert last_turn(world)["status"] == "done"
+    assert (world.work / "proof").read_text() == "once\n"
+    kinds = ["turn_started", "user", "tool_call", "asked", "answered", "tool_result", "turn_ended"]
+    assert [event.kind for event in world.events("c", *kinds)] == kinds
+
+    world.ok("send", "c", tool("Write", file_path=str(world.work / "proof"), content="twice\n"))
+    assert "-once\n+twice" in (item := world.item("c")).text
+    world.ok("deny", item.id, "--reason", "not that file")
+    assert "not that file" in last_turn(world)["text"]
+    assert world.events("c", "tool_result")[-1].failed
+
+    world.ok("send", "c", "ask: Which colour?")
+    assert world.item("c").options == ["Red", "Blue"]
+    world.ok("answer", "c", "2")
+    assert "Blue" in last_turn(world)["text"]
+
+    # Yes in the dialog clears the item while the command is still running. A steer joins the turn.
+    finish = world.gate("gate")
+    world.ok("send", "c", f"run: cp {world.stage / 'gate'} copy")
+    world.item("c")
+    confirm(world, "Do you want to proceed")
+    assert world.until("c", lambda now: not now.items).state == "working"
+    world.ok("send", "c", "say: steered", "--steer")
+    world.shows("c", "Queued")
+    finish()
+    assert last_turn(world)["text"] == "steered"
+    assert len(world.events("c", "turn_started")) == 4
+
+    # With no daemon at all, a person says no, and then has a whole turn.
+    world.ok("send", "c", "run: touch refused")
+    world.item("c")
+    person = world.terminal("attach", "c")
+    person.expect("proceed")
+    world.ok("daemon", "stop")
+    person.send("\x1b")
+    person.expect("Interrupted")
+    person.send("\x1b[200~say: unseen\x1b[201~")
+    person.expect("unseen")
+    person.send("\r")
+    person.expect("●.{0,40}unseen")
+    person.close()
+    world.until("c", lambda now: now.session.last_turn.text == "unseen")
+    assert [one.status for one in world.events("c", "turn_ended")[-2:]] == ["interrupted", "done"]
+    assert world.events("c", "user")[-1].text == "say: unseen"
+    assert world.ok("inbox")["items"] == []
+
+    world.ok("send", "c", "run: mkdir always\nrun: rmdir always\nrun: mkdir always\nsay: thrice")
+    world.ok("approve", world.item("c").id, "--always")
+    assert last_turn(world)["text"] == "thrice"
+    assert sorted(path.name for path in world.work.iterdir()) == ["always", "copy", "proof"]
+
+
+def test_an_interrupt_takes_back_only_roosts_own_words(world):
+    new(world)
+    for text in ("slow: 600", "a\nb\nc\nd\nslow: 600"):
+        world.next("c", "turn_started", world.ok("send", "c", text)["cursor"])
+        world.ok("interrupt", "c")
+        assert last_turn(world)["status"] == "interrupted"
+
+    world.ok("send", "c", "fail: 529")
+    world.shows("c", "esc to interrupt")
+    world.ok("interrupt", "c")
+    assert world.answer("c", "say: onward") == "onward"
+    assert told(world, "onward") == ["say: onward"]
+
+    world.ok("send", "c", "slow: 600")
+    world.shows("c", "esc to interrupt")
+    world.ok("session", "input", "c", "say: mine")
+    world.shows("c", r"❯\ssay: mine")
+    world.ok("send", "c", "say: later")
+    world.ok("interrupt", "c")
+    assert "draft" in world.fails(6, "INTERACTION_REQUIRED", "wait", "c")["message"]
+    press(world, "enter")
+    world.until("c", lambda now: now.session.last_turn.text == "later")
+    assert answers(world)[-2:] == ["mine", "later"]
+
+
+def test_one_conversation_through_commands_modes_and_forks(world):
+    world.new("c", "say: alpha", "--wait", "--effort", "low", agent="claude")
+    first = world.inspect("c").session.conversation
+    world.ok("session", "mode", "c", "terminal")
+    assert "alpha" in world.answer("c", "recall:")
+    assert world.answer("c", "/nosuchthing") == "Unknown command: /nosuchthing"
+    world.answer("c", "/clear")
+    assert world.answer("c", "/model sonnet").startswith("Set model to Sonnet")
+    assert world.inspect("c").session.conversation == first  # the new one has nothing to resume
+    assert "alpha" not in world.answer("c", "recall:")
+    assert world.inspect("c").session.conversation != first
+    world.answer("c", f"/resume {first}")
+    assert world.inspect("c").session.conversation == first
+    world.answer("c", "say: beta")
+
+    kill(world.inspect("c").session.runtime.keeper_pid)
+    world.lost("c")
+    world.ok("resume", "c")
+    assert "alpha | recall  | say beta" in world.answer("c", "recall:")
+    world.ok("session", "mode", "c", "structured")
+    assert world.inspect("c").session.conversation == first
+    world.ok("stop", "c")
+    world.ok("fork", "c", "--name", "copy")
+    world.ok("session", "mode", "copy", "terminal")
+    assert "beta" in world.answer("copy", "recall:")
+    assert world.inspect("copy").session.conversation != first
+    request = requests(world)[-1]
+    assert ("sonnet" in request["model"], request["output_config"]["effort"]) == (True, "low")
+    world.answer("copy", "/compact")
+    assert len(world.events("copy", "compacted")) == 1
+
+
+def test_background_work_is_shown_and_waited_for(world):
+    new(world)
+    agents = [tool("Agent", description=name, prompt=f"run: touch {name}") for name in "ab"]
+    shell = tool("Bash", command="sleep 600", run_in_background=True)
+    world.ok("send", "c", "\n".join([*agents, shell, "say: started"]))
+    world.until("c", lambda now: len(now.items) == 2 and now.session.last_turn.text)
+    now = world.inspect("c")
+    tasks = sorted((task.kind, task.title) for task in now.tasks)
+    assert tasks == [("shell", "sleep 600"), ("subagent", "a"), ("subagent", "b")]
+    items = {item.text: item.id for item in now.items}
+    world.ok("approve", items["touch b"])
+
+    # A subagent's dialog comes up only when its hook has ended, as it does for a person.
+    person = world.terminal("attach", "c")
+    person.expect("proceed")
+    world.until("c", lambda now: not now.items)
+    confirm(world, "Do you want to proceed")
+    person.close()
+    world.ok("wait", "c")
+    assert len(told(world, "<task-notification>")) == 2
+    assert sorted(path.name for path in world.work.iterdir()) == ["a", "b"]
+    assert [task.kind for task in world.inspect("c").tasks] == ["shell"]
+
+    world.ok("send", "c", tool("Agent", description="endless", prompt="slow: 6000"))
+    world.shows("c", "Waiting for 1 background agent")
+    world.ok("interrupt", "c")
+    world.ok("wait", "c")
+    assert world.events("c", "subagent")[-1].status == "interrupted"
+    assert len(world.events("c", "user")) == 2
+
+
+def test_without_hooks_the_screen_tells(world):
+    (world.rig.claude_home / "settings.json").write_text('{"disableAllHooks": true}')
+    config = world.rig.claude_home / ".claude.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"projects": {}}))
+    world.new("c", "say: first", "--terminal", agent="claude")
+    assert "trust" in world.fails(6, "INTERACTION_REQUIRED", "wait", "c")["message"]
+    press(world, "down")
+    confirm(world, "❯ Yes")
+    world.until("c", lambda now: now.session.last_turn.text == "first")
+
+    world.ok("send", "c", "run: touch file\nsay: second")
+    world.until("c", lambda now: now.session.state == "needs_approval")
+    confirm(world, "Do you want to proceed")
+    world.until("c", lambda now: now.session.last_turn.text == "second")
