@@ -11,7 +11,7 @@ from roost.core import wire
 from roost.core.viewing import MODES
 from roost.terminals.api import Attach
 from tests.support.viewer import Viewer
-from tests.support.world import kill
+from tests.support.world import freeze, kill
 
 SHELL = ("env", "PS1=$ ", "bash", "--norc")
 # Turns on modes, redraws at each resize, and notes what it reads in the file `keys`.
@@ -124,11 +124,9 @@ def test_several_people_attach_and_one_only_watches(world):
 def test_a_stalled_viewer_stalls_nothing_and_then_catches_up(world):
     world.program("s", *SHELL)
     viewer = Viewer(world, "s").sees("$")
-    viewer.child.kill(signal.SIGSTOP)
     asking = "printf '\\033[6n'; read -sdR; echo answered"
     world.ok("session", "input", "s", f"seq 400000; {asking}", "--enter")
     world.shows("s", "^answered")
-    viewer.child.kill(signal.SIGCONT)
     viewer.sees("400000\nanswered")
     assert len(viewer.received) < 1_500_000
     tail = [line for line in viewer.window.contents().splitlines() if line.isdigit()][-500:]
@@ -143,6 +141,16 @@ def test_a_dead_keeper_leaves_the_terminal_clean(world):
     assert {mode: viewer.window.mode(mode) for mode in MODES} == MODES
     world.lost("s")
     assert world.screen("s").lines[0] == "size 80x24"
+
+
+def test_a_signal_detaches_and_so_does_the_key_when_the_keeper_is_frozen(world):
+    keeper = world.program("s", sys.executable, "-c", FULL_SCREEN)["runtime"]["keeper_pid"]
+    viewer = Viewer(world, "s").sees("size")
+    viewer.child.kill(signal.SIGTERM)
+    assert (viewer.ended(), viewer.window.mode(1002)) == (0, False)
+    viewer = Viewer(world, "s").sees("size")
+    freeze(keeper)
+    viewer.detach()
 
 
 def test_the_ssh_agent_follows_whoever_attaches(world):
@@ -163,12 +171,15 @@ def test_attaching_takes_a_terminal_and_a_ticket_that_works_once(world):
     world.shows("s", "own terminal")
     attached = world.sdk.call(Attach("s"))
 
+    window, _other_end = socket.socketpair()
+
     def first_frame(ticket):
         with socket.socket(socket.AF_UNIX) as link:
             link.connect(attached.socket)
             hello = {"role": "viewer", "ticket": ticket, "cols": 80, "rows": 24}
-            link.sendall(wire.frame(wire.MESSAGE, json.dumps(hello).encode()))
+            frames = wire.frame(wire.MESSAGE, json.dumps(hello).encode()) + wire.frame(b"M", b"{}")
+            socket.send_fds(link, [frames], [window.fileno()])
             return link.recv(1)
 
     tickets = ("guessed", attached.ticket, attached.ticket)
-    assert list(map(first_frame, tickets)) == [wire.GONE, b"O", wire.GONE]
+    assert list(map(first_frame, tickets)) == [wire.GONE, wire.MESSAGE, wire.GONE]

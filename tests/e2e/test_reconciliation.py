@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import alive, kill
+from tests.support.world import alive, freeze, kill
 
 PR_SET_DUMPABLE, PR_CAPBSET_DROP = 4, 24
 # Detaches itself and hides its environment, as ssh-agent does.
@@ -107,7 +107,7 @@ def test_a_screen_can_be_read_after_its_socket_was_deleted_under_the_daemon(worl
 
 
 def test_a_keeper_that_freezes_is_noticed_and_warned_of_once(world, runtime):
-    os.kill(runtime["keeper_pid"], signal.SIGSTOP)
+    freeze(runtime["keeper_pid"])
     world.ok("send", "s", "say thawed")
     assert f"kill -CONT {runtime['keeper_pid']}" in state(world, "reconnecting").next
     world.ok("daemon", "restart")

@@ -12,7 +12,7 @@ import pytest
 from roost.agents.terminal.records import HOOK
 from tests.e2e.test_crashes import Killer
 from tests.support import tui
-from tests.support.world import kill
+from tests.support.world import freeze, kill
 
 
 @pytest.fixture
@@ -144,7 +144,7 @@ def test_a_hook_that_fails_exits_0_in_silence_and_leaves_a_trace(world):
     hook()
     assert not Path(world.home.hook_log).exists()
     world.ok("daemon", "stop")
-    psutil.Process(session["runtime"]["keeper_pid"]).suspend()
+    freeze(session["runtime"]["keeper_pid"])
     hook()
     kill(session["runtime"]["keeper_pid"])
     Path(world.home.hook_log).write_text(Path(world.home.hook_log).read_text() * 10_000)

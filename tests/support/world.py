@@ -183,6 +183,12 @@ def kill(*pids):
         os.sched_yield()
 
 
+def freeze(pid):
+    os.kill(pid, signal.SIGSTOP)
+    while psutil.Process(pid).status() != psutil.STATUS_STOPPED:
+        os.sched_yield()
+
+
 def alive(pid):
     with contextlib.suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

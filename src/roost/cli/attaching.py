@@ -1,32 +1,30 @@
-"""`roost attach` to a terminal: this terminal joined straight to the keeper, with no daemon."""
+"""`roost attach` to a terminal: this terminal is lent to the keeper, and no daemon is between."""
 
 import os
 import select
 import signal
 import socket
-import struct
 import termios
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from roost.cli.keystrokes import Keystrokes
 from roost.commands.execute import Output
 from roost.core import barejson, wire
 from roost.core.errors import Code, RoostError
 from roost.core.style import Style, safe
-from roost.core.viewing import KEYS, OUTPUT, RESET
+from roost.core.viewing import DETACH, RESET
 from roost.terminals.api import Attached
 
 STDIN, STDOUT = 0, 1
-CHUNK = 1 << 18
-PATIENCE = 5  # seconds that a keeper may leave our keys unread
+CHUNK = 1 << 16
+PATIENCE = 2.0  # seconds between looks at whether the keeper still answers
 SAVE_TITLE, RESTORE_TITLE = b"\x1b[22;0t", b"\x1b[23;0t"
 ASK_COLOURS = b"\x1b]10;?\x1b\\\x1b]11;?\x1b\\"
 LEAVING = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 
 
-def attach(attached: Attached, read_only: bool, style: Style) -> Output:
+def attach(attached: Attached, style: Style) -> Output:
     name = attached.session.name
     if not style.interactive:
         raise RoostError(
@@ -39,12 +37,13 @@ def attach(attached: Attached, read_only: bool, style: Style) -> Output:
     assert attached.socket
     try:
         with socket.socket(socket.AF_UNIX) as link:
-            link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", PATIENCE, 0))
             link.connect(attached.socket)
+            link.settimeout(PATIENCE)
             signals = _signals()
-            with _raw():
-                _tell(link, role="viewer", ticket=attached.ticket, **_size())
-                why = _relay(link, signals, read_only)
+            with _raw(), open(_own_descriptor(), "rb", 0) as window:
+                hello = _message(role="viewer", ticket=attached.ticket, **_size())
+                socket.send_fds(link, [hello], [window.fileno()])
+                why = _stand_by(link, signals, window.fileno())
     except (OSError, termios.error) as error:
         raise RoostError(
             Code.UNAVAILABLE, f"lost the terminal of {name}: {error}", "See `roost ls`."
@@ -52,34 +51,50 @@ def attach(attached: Attached, read_only: bool, style: Style) -> Output:
     return Output(style.dim(safe(f"[{name}: {why}]" if why else f"[detached from {name}]")) + "\n")
 
 
-def _relay(link: socket.socket, signals: int, read_only: bool) -> str:
-    """Returns why the keeper ended it, or nothing when the person left."""
-    frames, keystrokes, keeper = wire.Frames(join_parts=True), Keystrokes(read_only), link.fileno()
+def _stand_by(link: socket.socket, signals: int, window: int) -> str:
+    """Returns why the keeper ended it, or nothing when the person left.
+
+    A keeper that has hung cannot see the detach key, so for as long as it is silent, we look.
+    """
+    frames, unanswered = wire.Frames(), 0
     while True:
-        ready = select.select((STDIN, keeper, signals), (), ())[0]
-        if STDIN in ready:
-            if not (data := os.read(STDIN, CHUNK)):
-                return ""
-            keys, colours, leaving = keystrokes.feed(data)
-            with suppress(BrokenPipeError):  # its last words may still be there to read
-                if keys:
-                    link.sendall(wire.frame(KEYS, keys))
-                for colour, rgb in colours.items():
-                    _tell(link, colour=colour, rgb=rgb)
-            if leaving:
-                return ""
-        if keeper in ready:
+        watched = [link.fileno(), signals, *[window] * (unanswered > 1)]
+        ready = select.select(watched, (), (), PATIENCE)[0]
+        if link.fileno() in ready:
             if not (data := link.recv(CHUNK)):
                 raise ConnectionError("its keeper is gone")
+            unanswered = 0
             for kind, payload in frames.feed(data):
-                if kind == OUTPUT:
-                    _write(payload)
-                elif kind == wire.GONE:
+                if kind == wire.GONE:
                     return payload.decode()
-        if signals in ready:
+        elif signals in ready:
             if set(os.read(signals, CHUNK)) != {signal.SIGWINCH}:
-                return ""
+                return _leave(link)
             _tell(link, **_size())
+        elif ready:
+            with suppress(BlockingIOError):
+                if not (keys := os.read(window, CHUNK)) or DETACH in keys:
+                    return ""
+        elif (unanswered := unanswered + 1) == 1:
+            _tell(link)
+
+
+def _leave(link: socket.socket) -> str:
+    """The keeper hangs up once it has stopped writing to the terminal."""
+    with suppress(OSError):
+        link.shutdown(socket.SHUT_WR)
+        while link.recv(CHUNK):
+            pass
+    return ""
+
+
+def _own_descriptor() -> int:
+    """The keeper must never block on it, so it cannot share its flags with the shell's."""
+    flags = os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK
+    try:
+        return os.open(os.ttyname(STDOUT), flags)
+    except OSError:  # after `su`, the device belongs to the user who logged in
+        return os.open("/dev/tty", flags)
 
 
 @contextmanager
@@ -88,11 +103,12 @@ def _raw() -> Iterator[None]:
     settings = termios.tcgetattr(STDIN)
     tty.setraw(STDIN, termios.TCSANOW)
     try:
-        _write(b"\r" + b"\n" * _size()["rows"] + SAVE_TITLE + ASK_COLOURS)
+        os.write(STDOUT, b"\r" + b"\n" * _size()["rows"] + SAVE_TITLE + ASK_COLOURS)
         yield
     finally:
-        with suppress(OSError, termios.error):  # the terminal may be gone
-            _write(RESET + RESTORE_TITLE + b"\r\n\x1b[J")
+        with suppress(OSError):  # the terminal may be gone
+            os.write(STDOUT, RESET + RESTORE_TITLE + b"\r\n\x1b[J")
+        with suppress(termios.error):
             termios.tcsetattr(STDIN, termios.TCSAFLUSH, settings)
 
 
@@ -111,14 +127,10 @@ def _size() -> dict[str, int]:
     return {"cols": cols, "rows": rows}
 
 
-def _tell(link: socket.socket, **message: object) -> None:
-    link.sendall(wire.frame(wire.MESSAGE, barejson.encode(message)))
+def _message(**fields: object) -> bytes:
+    return wire.frame(wire.MESSAGE, barejson.encode(fields))
 
 
-def _write(data: bytes) -> None:
-    """Another program may have left the terminal non-blocking."""
-    while data:
-        try:
-            data = data[os.write(STDOUT, data) :]
-        except BlockingIOError:
-            select.select((), (STDOUT,), ())
+def _tell(link: socket.socket, **fields: object) -> None:
+    with suppress(OSError):  # if the keeper has hung up, reading tells why
+        link.sendall(_message(**fields))

@@ -68,7 +68,7 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
                 from roost.cli.attaching import attach
 
                 client.close()
-                return attach(attached, command.read_only, style)
+                return attach(attached, style)
         case local.Watch() | terminals.Attach():
             pass
         case _ if isinstance(command, daemon.Describe) or not isinstance(command, Operation):

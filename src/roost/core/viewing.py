@@ -1,15 +1,15 @@
 """The connection between a terminal's keeper and someone attached to it. It only gains fields.
 
-viewer → keeper   MESSAGE {role: "viewer", ticket, cols, rows}, first
-                  KEYS    bytes for the program
-                  MESSAGE {cols, rows} when the window changes; {colour, rgb} for its own colours
-keeper → viewer   OUTPUT  bytes for the viewer's terminal, beginning with a repaint
-                  GONE    why it is over
+A viewer hands over a descriptor of its terminal, which the keeper then reads and writes itself.
+Passing the bytes through the viewer's process would double the time that a key takes to echo.
+
+    viewer → keeper   MESSAGE {role: "viewer", ticket, cols, rows}, first, with the descriptor
+                      MESSAGE {cols, rows} when the window changes, or {} to see that it lives
+    keeper → viewer   MESSAGE {}, for each of those
+                      GONE    why it is over, or nothing after DETACH; the terminal has been let go
 """
 
-KEYS = b"K"
-OUTPUT = b"O"
-
+DETACH = b"\x1d"  # Ctrl-]
 MAX_CELLS = 1000  # columns, or rows
 
 # The private modes that a viewer's terminal has to share with the program, and their defaults:

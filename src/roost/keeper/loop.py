@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import _socket
 import os
 import select
+import sys
 import time
 
 from roost.core import barejson, wire
@@ -68,6 +70,12 @@ class Outlet:
         if not waiting and not self._flush():
             self.loop.writers[self.fd] = self._resume
 
+    def release(self) -> None:
+        """Stop reading and writing the descriptor, and close it."""
+        self.loop.readers.pop(self.fd, None)
+        self.loop.writers.pop(self.fd, None)
+        os.close(self.fd)
+
     def _resume(self) -> None:
         if self._flush():
             del self.loop.writers[self.fd]
@@ -89,6 +97,8 @@ class Peer(Outlet):
     def __init__(self, loop: Loop, fd: int, greet: Callable[[Peer, bytes], None]) -> None:
         super().__init__(loop, fd)
         self.open = True
+        self.passed: int | None = None  # a descriptor that came with a frame, and was not claimed
+        self._link = _socket.socket(fileno=fd)
         self.on_frame: Callable[[bytes, bytes], object] = lambda _, hello: greet(self, hello)
         self.on_closed: Action = lambda: None
         self._frames = wire.Frames(join_parts=True)
@@ -105,16 +115,23 @@ class Peer(Outlet):
     def close(self) -> None:
         if self.open:
             self.open = False
-            del self.loop.readers[self.fd]
-            self.loop.writers.pop(self.fd, None)
-            os.close(self.fd)
             self.on_closed()
+            self._link.detach()
+            self.release()
+            if self.passed is not None:
+                os.close(self.passed)
 
     def _read(self) -> None:
-        if (data := read(self.fd)) is None:
-            return self.close()
         try:
+            room = _socket.CMSG_LEN(4) if self.passed is None else 0
+            data, extra, _, _ = self._link.recvmsg(CHUNK, room)
+            for _, _, descriptor in extra:
+                self.passed = int.from_bytes(descriptor, sys.byteorder)
             for kind, payload in self._frames.feed(data):
                 self.on_frame(kind, payload)
+            if not data:
+                self.close()
+        except BlockingIOError:
+            return
         except Exception:
             self.close()  # nothing that comes over a socket may cost the child its keeper

@@ -40,7 +40,7 @@ class Pipes(Relay):
         if self._stdin and self._stdin.unsent:
             self._stdin.on_drained = self.close
         elif self._stdin:
-            os.close(self._stdin.fd)
+            self._stdin.release()
             self._stdin = None
 
     def on_room(self) -> None:

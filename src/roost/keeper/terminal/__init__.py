@@ -2,7 +2,7 @@
 
 The keeper is the program's terminal: all output goes through an `emulator`, which holds the screen
 and answers the program's queries whether or not anyone is attached. `viewers` get the same bytes,
-after a `repaint`. The newest output is also kept on disk, in a `ring`.
+after a `repaint`, and their `keystrokes` go back. The newest output is also on disk, in a `ring`.
 
 The spool holds no output here. It holds records for the session's adapter, and the inputs are that
 adapter's orders; `roost.agents.terminal.records` declares both. `keyboard` types, `rules` read the

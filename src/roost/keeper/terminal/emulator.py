@@ -72,7 +72,7 @@ class Emulator:
         self.cols, self.rows = cols, rows
         self._call("terminal_resize", self._it, cols, rows, *CELL)
 
-    def set_colour(self, which: str, rgb: tuple[int, int, int]) -> None:
+    def set_colour(self, which: str, rgb: tuple[int, ...]) -> None:
         option = vt.OPT_COLOR_FOREGROUND if which == "foreground" else vt.OPT_COLOR_BACKGROUND
         self._call("terminal_set", self._it, option, vt.Rgb(*rgb))
 

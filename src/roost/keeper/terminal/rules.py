@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from roost.core.deadline import CpuLimit
 from roost.keeper.terminal.emulator import Emulator
 
@@ -16,12 +18,8 @@ class Rules:
     def __init__(self, emulator: Emulator, rules: list[dict[str, Any]]) -> None:
         self.rules = rules
         self._emulator = emulator
-        self._patterns = {}
-        if rules:
-            import re  # a megabyte that a plain program's keeper does without
-
-            sources = {rule.get(key) for rule in rules for key in ("pattern", "unless")}
-            self._patterns = {one: re.compile(one, re.MULTILINE) for one in sources if one}
+        sources = {rule.get(key) for rule in rules for key in ("pattern", "unless")}
+        self._patterns = {one: re.compile(one, re.MULTILINE) for one in sources if one}
 
     def verdict(self) -> tuple[str | None, str]:
         """The state, and the name of the rule that says so."""

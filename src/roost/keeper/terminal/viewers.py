@@ -11,11 +11,12 @@ import os
 import time
 
 from roost.core import barejson, wire
-from roost.core.viewing import KEYS, MAX_CELLS, OUTPUT, RESET
-from roost.keeper.loop import Loop, Peer
+from roost.core.viewing import MAX_CELLS, RESET
+from roost.keeper.loop import Loop, Outlet, Peer, read
 from roost.keeper.terminal import repaint
 from roost.keeper.terminal.emulator import Emulator, Mark
 from roost.keeper.terminal.keyboard import Keyboard
+from roost.keeper.terminal.keystrokes import Keystrokes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,8 +29,10 @@ FRAME = 0.03  # seconds between frames
 
 
 class Viewer:
-    def __init__(self, peer: Peer, read_only: bool) -> None:
+    def __init__(self, peer: Peer, window: Outlet, read_only: bool) -> None:
         self.peer = peer
+        self.window = window
+        self.keystrokes = Keystrokes(read_only)
         self.read_only = read_only
         self.size = (0, 0)
         self.live = False
@@ -65,12 +68,14 @@ class Viewers:
 
     def admit(self, peer: Peer, hello: dict[str, Any]) -> None:
         expires, read_only = self._tickets.pop(hello["ticket"], (0, True))
-        if expires < time.monotonic():
+        if expires < time.monotonic() or peer.passed is None:
             peer.send(wire.GONE, b"the ticket is not valid")
             return peer.close()
-        self.all.append(viewer := Viewer(peer, read_only))
-        peer.on_frame = lambda kind, payload: self._hear(viewer, kind, payload)
-        peer.on_drained = lambda: self._catch_up(viewer)
+        window, peer.passed = Outlet(self._loop, peer.passed), None
+        self.all.append(viewer := Viewer(peer, window, read_only))
+        self._loop.readers[window.fd] = lambda: self._read_keys(viewer)
+        window.on_drained = lambda: self._catch_up(viewer)
+        peer.on_frame = lambda _, payload: self._hear(viewer, barejson.decode(payload))
         peer.on_closed = lambda: self._leave(viewer)
         self._count(viewer)
         self._fit(viewer, hello)
@@ -78,8 +83,8 @@ class Viewers:
     def show(self, data: bytes) -> None:
         """Call this before the emulator is fed the same bytes."""
         for viewer in self.all:
-            if viewer.live and len(viewer.peer.unsent) < BACKLOG:
-                viewer.peer.send(OUTPUT, data)
+            if viewer.live and len(viewer.window.unsent) < BACKLOG:
+                viewer.window.write(data)
             else:
                 self._pass_over(viewer)
 
@@ -91,20 +96,30 @@ class Viewers:
     def dismiss(self, why: str) -> None:
         """Each is told once it has seen the last of the output."""
         self._farewell = why
-        for viewer in self.all:
+        for viewer in list(self.all):
             self._catch_up(viewer)
 
-    def _hear(self, viewer: Viewer, kind: bytes, payload: bytes) -> None:
-        if kind == KEYS and not viewer.read_only:
+    def _read_keys(self, viewer: Viewer) -> None:
+        if (data := read(viewer.window.fd)) is None:
+            return viewer.peer.close()
+        keys, colours, leaving = viewer.keystrokes.feed(data)
+        if keys and not viewer.read_only:
             if not self._fits(viewer):
                 self._resize(*viewer.size)
-            self._keyboard.press(payload)
-        elif kind == wire.MESSAGE:
-            message = barejson.decode(payload)
-            if "cols" in message:
-                self._fit(viewer, message)
-            if "colour" in message and not viewer.read_only:
-                self._emulator.set_colour(message["colour"], message["rgb"])
+            self._keyboard.press(keys)
+        for which, rgb in () if viewer.read_only else colours.items():
+            self._emulator.set_colour(which, rgb)
+        if leaving:
+            self._let_go(viewer, "")
+
+    def _hear(self, viewer: Viewer, message: dict[str, int]) -> None:
+        viewer.peer.tell({})
+        if "cols" in message:
+            self._fit(viewer, message)
+
+    def _let_go(self, viewer: Viewer, why: str) -> None:
+        viewer.peer.send(wire.GONE, why.encode())
+        viewer.peer.close()
 
     def _fit(self, viewer: Viewer, size: dict[str, int]) -> None:
         """A terminal that does not know its size is taken to have the program's."""
@@ -122,19 +137,19 @@ class Viewers:
         if viewer.live:
             viewer.live, viewer.mark = False, self._emulator.mark(0)
         viewer.stale = True
-        if viewer not in self._loop.timers and not viewer.peer.unsent:
+        if viewer not in self._loop.timers and not viewer.window.unsent:
             self._loop.later(viewer, FRAME, lambda: self._catch_up(viewer))
 
     def _catch_up(self, viewer: Viewer) -> None:
-        if viewer.stale and not viewer.peer.unsent:
+        if viewer.stale and not viewer.window.unsent:
             try:
                 drawn = self._repaint(viewer) if self._fits(viewer) else self._frame(viewer)
             except ValueError:
                 return  # inside an endless escape sequence: the next output brings another try
             viewer.stale = False
-            viewer.peer.send(OUTPUT, drawn)
-        if self._farewell and not viewer.stale:
-            viewer.peer.send(wire.GONE, self._farewell.encode())
+            viewer.window.write(drawn)
+        if self._farewell and not viewer.stale and not viewer.window.unsent:
+            self._let_go(viewer, self._farewell)
 
     def _repaint(self, viewer: Viewer) -> bytes:
         emulator, mark = self._emulator, viewer.mark
@@ -155,6 +170,7 @@ class Viewers:
 
     def _leave(self, viewer: Viewer) -> None:
         self.all.remove(viewer)
+        viewer.window.release()
         self._loop.timers.pop(viewer, None)
         self._unmark(viewer)
         self._count(viewer)

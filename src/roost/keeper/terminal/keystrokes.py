@@ -6,10 +6,12 @@ second answer would appear as typed text, so these are dropped.
 
 import re
 
-Colours = dict[str, list[int]]
+from roost.core.viewing import DETACH
+
+Colours = dict[str, tuple[int, ...]]
 
 # Ctrl-], also in kitty's protocol (with either lock on) and in xterm's.
-_DETACH = rb"\x1d|\x1b\[93(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;93~"
+_DETACH = DETACH + rb"|\x1b\[93(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;93~"
 _INTERRUPT = rb"\x03|\x1b\[99(?::\d*)*;(?:5|69|133|197)(?::1)?u|\x1b\[27;5;99~"
 _END = rb"(?:\x07|\x1b\\)"
 _ANSWER = re.compile(
@@ -38,6 +40,6 @@ class Keystrokes:
             if unfinished := _UNFINISHED.search(data):
                 data, self._held = data[: unfinished.start()], unfinished[0]
             for found in filter(None, map(_COLOUR.match, _ANSWER.findall(data))):
-                colours[_WHICH[found[1]]] = [int(part, 16) for part in found.groups()[1:]]
+                colours[_WHICH[found[1]]] = tuple(int(part, 16) for part in found.groups()[1:])
             data = _ANSWER.sub(b"", data)
         return data, colours, leave is not None

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyghostty import Terminal
 
-from roost.cli.keystrokes import Keystrokes
+from roost.keeper.terminal.keystrokes import Keystrokes
 
 KEYS = [
     b"a",
@@ -49,4 +49,4 @@ def test_the_detach_key_in_each_protocol(key):
 
 
 def test_a_terminals_colours_are_passed_on():
-    assert Keystrokes(False).feed(answer("]11;?\a")) == (b"", {"background": [1, 2, 254]}, False)
+    assert Keystrokes(False).feed(answer("]11;?\a")) == (b"", {"background": (1, 2, 254)}, False)
