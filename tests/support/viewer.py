@@ -54,5 +54,5 @@ class Viewer:
 
     def detach(self, key=DETACH):
         self.type(key)
-        assert self.ended() == 0
-        assert "[detached from" in self.window.text()
+        self.sees("[detached from")
+        assert self.child.wait() == 0
