@@ -17,6 +17,7 @@ BOTH_MODES = ("claude", "codex")  # whose TUI can take over a structured convers
 # The kinds whose terminals tell more than their screens show.
 TERMINALS = {
     "claude": "claude.terminal:ClaudeTerminal",
+    "codex": "codex.terminal:CodexTerminal",
 }
 
 

@@ -10,6 +10,9 @@ are steered into the turn as *remarks*.
 
 A Roost turn is usually one Codex turn (`turns`). It stays open over a second one when the first
 ended on a plan, which waits for approval, or ended before it had read a remark.
+
+In a terminal, Codex runs its own TUI instead, and is followed through hooks (`terminal`,
+`command_line`) and its screen (`screen`). Its dialogs are items too (`dialogs`, `answering`).
 """
 
 from roost.agents.codex.adapter import Codex

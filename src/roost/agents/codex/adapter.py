@@ -7,7 +7,7 @@ import msgspec
 from roost import __version__
 from roost.agents.adapter import Launch, Message, Process, Reply, unsupported
 from roost.agents.api import Answer, Json, Notice
-from roost.agents.codex import asks, settings, slash
+from roost.agents.codex import asks, command_line, settings, slash
 from roost.agents.codex.state import CodexState, Tokens
 from roost.agents.codex.stream import UNWANTED, Stream
 from roost.agents.codex.turns import OPENERS
@@ -33,6 +33,7 @@ class Codex(Stream):
         arguments = launch.options.arguments
         if any(argument.partition("=")[0] == "--listen" for argument in arguments):
             raise unsupported(launch.agent, "--listen here", "Roost talks to it over its pipes.")
+        command_line.require_fit(launch.agent, arguments, "structured")
         # Before the subcommand, Codex would accept flags such as --sandbox and then ignore them.
         return Process([*command, "app-server", *arguments])
 

@@ -50,16 +50,20 @@ def read(state: CodexState, method: str, params: Json) -> tuple[Kind, Request]:
                 always=True,
             )
         case "item/tool/requestUserInput":
-            return "question", _question([_field(asked) for asked in params["questions"]])
+            return "question", questions(params["questions"])
         case "mcpServer/elicitation/request":
             return _elicitation(params)
     raise Unknown(f"unknown request {method}")
 
 
-def open_questions(questions: list[Json]) -> Request:
+def questions(asked: list[Json]) -> Request:
+    return _question([_field(one) for one in asked])
+
+
+def open_questions(unawaited: list[Json]) -> Request:
     """Questions that the model asked without waiting for the answer."""
     fields = []
-    for number, asked in enumerate(questions, 1):
+    for number, asked in enumerate(unawaited, 1):
         choices = [Choice(option) for option in asked.get("options") or []]
         fields.append(Field(key=f"q{number}", label=asked["title"], choices=choices, other=True))
     return _question(fields, "Codex works on meanwhile")
@@ -87,11 +91,15 @@ def result(handle: Handle, answer: Answer) -> Json:
 def remark(handle: Handle, answer: Answer) -> str:
     """The part of an answer that only a message can carry."""
     if answer.decision == "deny":
-        return answer.reason and f"I declined your request: {answer.reason}"
+        return answer.reason and declined(answer.reason)
     if handle.kind == "open question":
         given = answer.values.items()
         return "\n\n".join(f"You asked: {handle.subject[k]}\nMy answer: {v}" for k, v in given)
     return ""
+
+
+def declined(reason: str) -> str:
+    return f"I declined your request: {reason}" if reason else "I declined your request."
 
 
 def _command(params: Json, cwd: str) -> Request:

@@ -53,13 +53,17 @@ def result(item: Json, subagent: str | None) -> ToolResult:
         case "mcpToolCall" if item.get("error"):
             text = item["error"]["message"]
         case "mcpToolCall":
-            parts = (item.get("result") or {}).get("content") or []
-            text = "\n".join(part.get("text", f"[{part.get('type')}]") for part in parts)
+            text = content((item.get("result") or {}).get("content") or [])
         case _:
             text = item.get("savedPath") or item.get("query") or ""
     if status in FAILURES and not text:
         text = f"exit status {item['exitCode']}" if item.get("exitCode") else status
     return ToolResult(item["id"], text, status in FAILURES, subagent)
+
+
+def content(parts: list[Json]) -> str:
+    """An MCP tool's result."""
+    return "\n".join(part.get("text", f"[{part.get('type')}]") for part in parts)
 
 
 def summary(text: str) -> str:

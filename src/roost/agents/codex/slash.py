@@ -8,10 +8,11 @@ from roost.core.errors import Code, RoostError
 
 COMMANDS = ("compact", "plan", "review")
 TERMINAL_ONLY = re.compile(
-    "agents?|approvals|approve|apps|archive|btw|cd|clear|copy|debug-config|delete|diff|exit"
-    "|experimental|export|fast|feedback|fork|goal|hooks|ide|import|init|keymap|logout|mcp|memories"
-    "|mention|model|new|permissions|personality|pets|plugins|ps|pwd|quit|raw|rename|resume|side"
-    "|skills|status|statusline|stop|subagents|theme|title|undo|usage|vim|voice|worktree"
+    "agents?|approvals|approve|apps|archive|btw|cd|clear|config|copy|daemon|debug-config|delete"
+    "|diff|exit|experimental|export|fast|feedback|fork|goal|hooks|ide|import|init|keymap|logout|mcp"
+    "|memories|mention|model|new|permissions|personality|pets|plugins|presets|ps|pwd|quit|raw|rc"
+    "|recap|rename|resume|side|skills|status|statusline|stop|subagents|theme|title|tui|undo|usage"
+    "|vim|voice|warnings|worktree"
 )
 COMMAND = re.compile(r"/([\w:-]+)(?:\s+|$)")  # a path such as /etc/hosts is no match
 REVIEW_TARGETS = {"--base": ("baseBranch", "branch"), "--commit": ("commit", "sha")}
@@ -21,6 +22,12 @@ def split(text: str) -> tuple[str, str]:
     """The name that a message opens with, or "", and the rest."""
     found = COMMAND.match(text)
     return (found[1], text[found.end() :]) if found else ("", text)
+
+
+def is_command(text: str) -> bool:
+    """Whether the TUI has a command by the name that `text` opens with."""
+    name = split(text)[0]
+    return name in COMMANDS or bool(TERMINAL_ONLY.fullmatch(name))
 
 
 def check(agent: str, text: str) -> None:
