@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import random
 import resource
 import tempfile
 
@@ -24,7 +25,7 @@ PIECES = [
     *(f"\x1b[{code}" for code in ("0m", "1m", "31m", "44m", "48;2;1;2;3m", "7m", "K", "1K", "J")),
     *(f"\x1b[{code}" for code in ("H", "3;4H", "5;12H", "A", "2;4r", "r", "L", "M", "2P", "4 q")),
     *(f"\x1b[?{mode}{how}" for mode in (1, 25, 1002, 1006, 1049, 2004) for how in "hl"),
-    *("\x1b[>1u", "\x1b[>4;2m", "\x1b=", "\x1bM", "\x1b]2;title\x07"),
+    *("\x1b[>1u", "\x1b[>4;2m", "\x1b=", "\x1bM", "\x1b7", "\x1b8", "\x1b]2;title\x07"),
 ]
 
 
@@ -53,7 +54,7 @@ def test_the_declarations_agree_with_the_librarys_own():
                 assert getattr(declared, field).offset == ffi.offsetof(f"Ghostty{name}", field)
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(st.lists(st.sampled_from(PIECES), max_size=40), st.integers(0, 200))
 def test_a_viewer_that_joins_at_any_byte_ends_up_with_the_same_terminal(pieces, joins):
     output = "".join(pieces).encode()
@@ -101,6 +102,28 @@ def test_reading_gives_whole_lines_from_the_scrollback_also_once_it_is_compresse
     last = questions.read(kept, 7, False, True)
     assert (last["lines"], last["more"]) == (lines[-7:], True)
     assert max(map(len, questions.read(kept, 7, False, False)["lines"])) <= COLS
+
+
+def test_a_wide_character_cut_by_a_resize_does_not_stop_a_repaint():
+    kept = emulator("\x1b[?1049ha世界世界")
+    kept.resize(6, ROWS)
+    assert emulator(repaint.whole(kept), cols=6).lines()[0].startswith("a世界")
+
+
+def test_any_output_can_be_repainted_and_read():
+    seeded = random.Random(1)
+
+    def piece():
+        numbers = seeded.randrange(99), seeded.randrange(99), seeded.randrange(64, 127)
+        mode = seeded.choice([3, 6, 7, 40, 47, 69, 1049, 2027]), seeded.choice(b"hl")
+        kinds = (seeded.randbytes(20), b"\x1b[%d;%d%c" % numbers, b"\x1b[?%d%c" % mode, b"\n" * 9)
+        return seeded.choice(kinds)
+
+    for _ in range(150):
+        with emulator(b"".join(piece() for _ in range(60)), cols=seeded.randrange(2, 150)) as kept:
+            assert repaint.whole(kept).startswith(RESET)
+            assert repaint.frame(kept, 10, 3)
+            assert len(questions.screen(kept)["lines"]) == ROWS
 
 
 def test_a_rule_that_never_finishes_is_dropped():

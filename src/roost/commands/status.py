@@ -19,6 +19,8 @@ from roost.inbox import items
 from roost.inbox.api import Item
 from roost.sessions import render, rows, views
 from roost.sessions.api import NEEDS_YOU, Session
+from roost.sessions.keepers import Place
+from roost.sessions.reconcile import Evidence, reconcile
 
 
 class Summary(Struct):
@@ -43,11 +45,23 @@ def summary(home: Home, daemon: Daemon | None) -> Summary:
     sessions = {session.id: session for session in views.listing(store)}
     for held in [] if daemon else rows.generations(store):
         # No daemon has been there to notice a death, so the store may be behind.
-        if held.agent_pid and not processes.find(held.agent_pid, held.agent_started):
-            gone = sessions[held.session]
-            gone.state, gone.runtime.state = "needs_action", "lost"
-            gone.reason = gone.runtime.reason = "its agent ended while no daemon was running"
-    alive = [row for row in items.pending(store) if sessions[row.session].runtime.state != "lost"]
+        rebooted = held.boot not in (None, processes.boot())
+        if held.agent_pid and (rebooted or not processes.find(held.agent_pid, held.agent_started)):
+            row, gone = rows.session(store, held.session), sessions[held.session]
+            seen = Evidence(
+                program=row.is_program,
+                terminal=row.mode == "terminal",
+                rebooted=rebooted,
+                exit=Place(home, held.id).exit().status,
+                locked=False,
+                keeper="gone",
+            )
+            verdict = reconcile(seen)
+            gone.state, gone.runtime.state = "needs_action", verdict.state
+            gone.reason = gone.runtime.reason = verdict.reason
+    sessions = {id: one for id, one in sessions.items() if one.runtime.state != "ended"}
+    held_by = {id for id, one in sessions.items() if one.runtime.state != "lost"}
+    alive = [row for row in items.pending(store) if row.session in held_by]
     return Summary(daemon, list(sessions.values()), [items.view(store, row) for row in alive])
 
 
@@ -66,7 +80,10 @@ def candidates(home: Home, holds: Holds) -> list[str]:
 def show(found: Summary, style: Style) -> str:
     states = Counter(render.state(session, style) for session in found.sessions)
     stopped = "not running; the next command that needs it starts it"
-    waiting = len(found.items) + sum(one.state == "needs_action" for one in found.sessions)
+    asking = {item.session for item in found.items}
+    waiting = len(found.items) + sum(
+        one.state in NEEDS_YOU and one.id not in asking for one in found.sessions
+    )
     head = style.facts(
         {
             "daemon": f"running, pid {found.daemon.pid}" if found.daemon else stopped,

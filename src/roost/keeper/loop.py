@@ -38,10 +38,18 @@ class Loop:
         for ready, actions in ((writable, self.writers), (readable, self.readers)):
             for fd in ready:
                 if action := actions.get(fd):
-                    action()
+                    _guarded(action)
         for name in list(timers):
             if name in timers and timers[name][0] <= time.monotonic():
-                timers.pop(name)[1]()
+                _guarded(timers.pop(name)[1])
+
+
+def _guarded(action: Action) -> None:
+    """A fault of Roost's own must not cost the child its keeper. The daemon logs our stderr."""
+    try:
+        action()
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)
 
 
 def read(fd: int) -> bytes | None:

@@ -20,6 +20,7 @@ from roost.sdk.client import Client
 from roost.sdk.io import Blocking, Suspending
 from roost.sessions import api
 from roost.sessions.api import Turn
+from roost.terminals import api as terminals
 
 R = TypeVar("R", bound=Struct)
 Path = str | os.PathLike[str]
@@ -141,6 +142,20 @@ class AsyncSession:
             cursor = page.cursor
             for event in page.events:
                 yield api.parse_event(event)
+
+    async def screen(self) -> terminals.Screen:
+        return await self._roost.call(terminals.ShowScreen(self.id))
+
+    async def read(self, lines: int | None = None) -> list[str]:
+        """A terminal's scrollback and screen, or their last lines."""
+        return (await self._roost.call(terminals.Read(self.id, lines))).lines
+
+    async def input(self, text: str = "", *keys: str, enter: bool = False) -> None:
+        await self._roost.call(terminals.Input(self.id, text, enter, list(keys)))
+
+    async def expect(self, pattern: str, timeout: float | None = None) -> None:
+        """Wait until a regular expression is on a terminal's screen."""
+        await self._roost.call(api.Wait([self.id], pattern=pattern, timeout=timeout))
 
     async def interrupt(self) -> api.Session:
         return (await self._roost.call(api.Interrupt(self.id))).session

@@ -260,6 +260,7 @@ class Conversation:
                 now = {"activity": signal.state, "activity_reason": signal.reason}
                 if (session.activity, session.activity_reason) != (signal.state, signal.reason):
                     self._events.append(ActivityChanged(signal.state, signal.reason))
+                    store.update("sessions", session, updated=time.time())
                 store.update("sessions", session, accepts=signal.accepts, **now)
                 self._engine.log.touch(session.id)
             case signals.Background():

@@ -127,6 +127,8 @@ class Transcript:
             case api.TurnEnded() if event.status != "done":
                 why = f": {safe(event.error)}" if event.error else ""
                 return style.paint("red", f"✗ {event.status}{why}") + "\n"
+            case api.ActivityChanged() if event.state in api.NEEDS_YOU:
+                return style.paint("yellow", f"? in its terminal: {line(event.reason, room - 14)}")
             case api.RuntimeChanged() if event.state != "live" or event.generation > 1:
                 why = f": {safe(event.reason)}" if event.reason else ""
                 return style.paint("yellow", f"— {event.state}{why}")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 SCROLLBACK = 10_000  # rows
 UNFINISHED = 1 << 20  # the longest escape sequence that a viewer can join halfway through
+CANCEL = b"\x18"  # ends any escape sequence
 CELL = (8, 16)  # pixels, for programs that ask
 # Until a viewer's terminal says what its own are.
 COLOURS = {"foreground": (229, 229, 229), "background": (0, 0, 0)}
@@ -25,17 +26,11 @@ Mark = tuple[bool, c_void_p]  # which screen, and a row of it that is followed a
 
 
 class Emulator:
-    def __init__(self, library: CDLL, cols: int, rows: int, snapshot: bytes = b"") -> None:
+    def __init__(self, library: CDLL, cols: int, rows: int) -> None:
         self.cols, self.rows = cols, rows
         self.on_reply: Callable[[bytes], object] = lambda _: None
         self._lib, self._it = library, c_void_p()
-        if snapshot:
-            decoder, size = c_void_p(), c_size_t(len(snapshot))
-            self._call("snapshot_decoder_new_buf", None, byref(decoder), snapshot, size)
-            self._call("snapshot_decoder_decode", decoder, byref(self._it))
-            library.ghostty_snapshot_decoder_free(decoder)
-        else:
-            self._call("terminal_new", None, byref(self._it), cols, rows)
+        self._call("terminal_new", None, byref(self._it), cols, rows)
         self._callbacks = (
             vt.WritePty(lambda _, __, data, size: self.on_reply(bytes_at(data, size))),
             vt.TellSize(self._tell_size),
@@ -57,16 +52,18 @@ class Emulator:
     def __exit__(self, *exception: object) -> None:
         self._lib.ghostty_terminal_free(self._it)
 
-    def copy(self) -> Emulator:
-        snapshot = self._allocated("snapshot_encode_alloc", self._it)
-        return Emulator(self._lib, self.cols, self.rows, snapshot)
-
     def feed(self, data: bytes) -> None:
         self._lib.ghostty_terminal_vt_write(self._it, data, c_size_t(len(data)))
+        if self._get(vt.DATA_COLS, c_uint16()).value != self.cols:
+            self.resize(self.cols, self.rows)  # a program can ask for 80 or 132, but not get them
 
     def unfinished(self) -> bytes:
         """The start of the escape sequence or character that the output so far ends in."""
-        return self._allocated("terminal_continuation_alloc", self._it)
+        try:
+            return self._allocated("terminal_continuation_alloc", self._it)
+        except ValueError:
+            self.feed(CANCEL)  # it is too long to be continued elsewhere
+            return b""
 
     def resize(self, cols: int, rows: int) -> None:
         self.cols, self.rows = cols, rows

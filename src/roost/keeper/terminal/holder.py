@@ -148,10 +148,7 @@ class Terminal(Relay):
     def _take_picture(self) -> None:
         """With the output after it, this gives the screen once the keeper is gone."""
         emulator, self._resized = self.emulator, False
-        try:
-            self.ring.save_picture(emulator.cols, emulator.rows, repaint.whole(emulator))
-        except ValueError:
-            return  # inside an endless escape sequence
+        self.ring.save_picture(emulator.cols, emulator.rows, repaint.whole(emulator))
 
     def _silence(self) -> float:
         try:

@@ -33,15 +33,18 @@ class Keyboard:
         self._loop = loop
         self._slave = slave
         self._emulator = emulator
-        self._jobs: list[Iterator[float] | bytes] = []
+        self._jobs: list[Iterator[float] | bytearray] = []
         self._outlet = Outlet(loop, master)
         self._outlet.on_drained = self._work
 
     def press(self, keys: bytes) -> None:
-        if self._jobs:
-            self._jobs.append(keys)
-        elif len(self._outlet.unsent) < MAX_WAITING:
-            self._outlet.write(keys)
+        if not self._jobs:
+            if len(self._outlet.unsent) < MAX_WAITING:
+                self._outlet.write(keys)
+        elif not isinstance(last := self._jobs[-1], bytearray):
+            self._jobs.append(bytearray(keys))
+        elif len(last) < MAX_WAITING:
+            last += keys
 
     def start(self, job: Iterator[float]) -> None:
         self._jobs.append(job)
@@ -87,8 +90,8 @@ class Keyboard:
 
     def _work(self) -> None:
         while self._jobs and not self._outlet.unsent and self not in self._loop.timers:
-            if isinstance(job := self._jobs[0], bytes):
-                self._outlet.write(job)
+            if isinstance(job := self._jobs[0], bytearray):
+                self._outlet.write(bytes(job))
             else:
                 try:
                     self._loop.later(self, next(job), self._work)

@@ -1,36 +1,64 @@
 """Bytes that make another terminal show what an emulator shows."""
 
+import os
+from collections.abc import Callable
+
 from roost.core.viewing import MODES, RESET, set_mode
-from roost.keeper.terminal.emulator import Emulator
+from roost.keeper.terminal.emulator import CANCEL, Emulator
 from roost.keeper.terminal.ghostty import ANSI_MODE
 
 CLEAR = b"\x1b[0m\x1b[H\x1b[J"
+SAVE_CURSOR, RESTORE_CURSOR = b"\x1b7", b"\x1b8"
 ORIGIN, KEYPAD, MARGINS, GRAPHEMES, INSERT = 6, 66, 69, 2027, 4 | ANSI_MODE
-WRAP, CURSOR = 7, 25
+WRAP, CURSOR, ALTERNATE = 7, 25, 1049
 
 
 def whole(emulator: Emulator, seen: int = 0) -> bytes:
     """For a terminal of the same size: both screens, the scrollback after its first `seen` rows,
     the modes and the cursor. The program's further output can follow as it is."""
-    # Only the active screen can be read, and asking about the cursor's shape is output of its own.
-    with emulator.copy() as copy:
-        copy.feed(b"\x18")
-        shape, region = _setting(copy, b" q"), _setting(copy, b"r")
-        parts = [RESET, set_mode(GRAPHEMES, copy.mode(GRAPHEMES)), CLEAR]
-        if copy.alternate:
-            copy.feed(set_mode(1049, False))
-        parts += [_history(copy, seen, copy.rows), _rows(copy)]
-        if emulator.alternate:
-            parts += [_go(*copy.cursor), set_mode(1049, True), CLEAR, _rows(emulator)]
-    parts += [set_mode(MARGINS, emulator.mode(MARGINS)), _go(0, 0), emulator.state()]
+    unfinished = emulator.unfinished()
+    return _in_a_copy(lambda: _take_apart(emulator, seen)) + unfinished
+
+
+def _take_apart(emulator: Emulator, seen: int) -> bytes:
+    """This spoils the emulator: the main screen can be read only by switching to it, and some
+    settings only by asking as a program would."""
+    start = RESET + set_mode(GRAPHEMES, emulator.mode(GRAPHEMES)) + CLEAR
+    screens = [_history(emulator, seen, emulator.rows), _rows(emulator)]
+    parts = [set_mode(MARGINS, emulator.mode(MARGINS)), _go(0, 0), emulator.state()]
+    (y, x), title = emulator.cursor, emulator.title
+    emulator.feed(CANCEL)
     if emulator.mode(ORIGIN):
-        (y, x), top = emulator.cursor, int(region.partition(b";")[0])
+        top = int(_setting(emulator, b"r").partition(b";")[0])
         parts += [set_mode(ORIGIN, True), _go(y - top + 1, x)]
-    parts += [modes(emulator), b"\x1b[4h" * emulator.mode(INSERT)]
-    parts += [b"\x1b[" + shape if shape != b"2 q" else b""]  # else the viewer's own shape stays
-    if (title := emulator.title) and title.isprintable():
+    if (shape := _setting(emulator, b" q")) != b"2 q":  # else the viewer's own shape stays
+        parts += [b"\x1b[" + shape]
+    if title and title.isprintable():
         parts += [b"\x1b]2;%s\x07" % title.encode()]
-    return b"".join([*parts, emulator.unfinished()])
+    parts += [modes(emulator), b"\x1b[4h" * emulator.mode(INSERT)]
+    emulator.feed(RESTORE_CURSOR)
+    screens += [_go(*emulator.cursor), SAVE_CURSOR]
+    if emulator.alternate:
+        emulator.feed(set_mode(ALTERNATE, False))
+        behind = [_history(emulator, seen, emulator.rows), _rows(emulator), _go(*emulator.cursor)]
+        screens = [*behind, set_mode(ALTERNATE, True), CLEAR, *screens]
+    return b"".join([start, *screens, *parts])
+
+
+def _in_a_copy(work: Callable[[], bytes]) -> bytes:
+    """Run it in a fork. The library's own snapshots fail on a wide character cut by a resize."""
+    reader, writer = os.pipe()
+    with open(reader, "rb") as made, open(writer, "wb") as making:
+        if (pid := os.fork()) == 0:
+            try:
+                making.write(work())
+                making.flush()
+            finally:
+                os._exit(0)
+        making.close()
+        drawn = made.read()
+    os.waitpid(pid, 0)
+    return drawn
 
 
 def history(emulator: Emulator, rows: int) -> bytes:

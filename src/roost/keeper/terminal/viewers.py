@@ -142,12 +142,10 @@ class Viewers:
 
     def _catch_up(self, viewer: Viewer) -> None:
         if viewer.stale and not viewer.window.unsent:
-            try:
-                drawn = self._repaint(viewer) if self._fits(viewer) else self._frame(viewer)
-            except ValueError:
-                return  # inside an endless escape sequence: the next output brings another try
             viewer.stale = False
-            viewer.window.write(drawn)
+            viewer.window.write(
+                self._repaint(viewer) if self._fits(viewer) else self._frame(viewer)
+            )
         if self._farewell and not viewer.stale and not viewer.window.unsent:
             self._let_go(viewer, self._farewell)
 
