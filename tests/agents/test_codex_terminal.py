@@ -254,6 +254,23 @@ def test_enter_is_pressed_again_only_on_roosts_own_text(composer, presses):
     assert len(tui.typed) == presses
 
 
+def test_only_a_command_that_codex_refused_is_cleared_away():
+    tui = Tui()
+    tui.begin()
+    tui.hook("Stop")
+    tui.show("idle")
+    tui.say("/undo")
+    tui.show("draft", composer="/undo")
+    tui.record(records.Timeout("command", tui.text))  # an earlier command's
+    assert "clear" not in [order["id"] for order in tui.sent]
+    tui.verdict = "idle"
+    tui.serve()
+    tui.show("draft", "• Unrecognized command '/undo'.", composer="/undo")
+    tui.serve(2)
+    assert tui.typed == [("/undo ", "\r"), ("", "\x03")]
+    assert tui.of(signals.Ended)[-1].error == "Unrecognized command '/undo'."
+
+
 def test_a_steer_is_taken_only_by_its_hook_and_an_interrupt_ends_it_too():
     tui = Tui()
     tui.begin()

@@ -1,6 +1,7 @@
 """Codex in its own TUI: starting it, typing into it, and what its hooks add to the usual ones."""
 
 import contextlib
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -111,7 +112,8 @@ class CodexTerminal(Answering):
                 state.to_plan = False
                 self._carry(planning=True)
             case records.Timeout("command"):
-                if state.command and state.run is None and state.screen != "working":
+                over = state.run is None and state.screen != "working"
+                if over and state.command and state.running and not state.message:
                     self.finish(record.text)
             case records.Untyped("remark"):
                 state.remarking = False
@@ -127,10 +129,12 @@ class CodexTerminal(Answering):
         state = self.state
         if seen.state == "idle":
             self._on_idle(screen.planning(seen.text))
-        if not state.heard and state.running and seen.state in RESTING:
+        if state.heard or not state.running or seen.state not in RESTING:
+            super().on_screen(seen)
+        elif not state.command:
             self.finish(seen.text)
         else:
-            super().on_screen(seen)
+            self.order(records.SetTimer("command", UPTAKE))
 
     def _on_idle(self, planning: bool) -> None:
         state = self.state
@@ -252,12 +256,19 @@ class CodexTerminal(Answering):
         state = self.state
         if state.error:
             return Ended("failed", error=state.error)
-        if state.command and state.drafted and screen.composer(shown) == state.composed:
-            self.order(records.Type("clear", "", [CLEAR], ["draft"], screen.bottom(shown)))
-            return Ended("failed", error=screen.last_words(shown)[1])
+        if state.command and not state.message and screen.composer(shown) == state.composed:
+            return self._refused(shown)
         if state.screen not in RESTING or (state.command and state.run is None):
             return Ended("done", "")  # the last words on the screen are not this turn's
         return screen.outcome(shown)
+
+    def _refused(self, shown: str) -> Ended:
+        """A command is still in the composer, where it would hold up every message."""
+        said = screen.last_words(shown)[1]
+        if slash.split(screen.bottom(shown)[2:])[0] not in re.findall(r"'/([\w:-]+)", said):
+            return Ended("failed", error="Codex did not take the command; look at its screen")
+        self.order(records.Type("clear", "", [CLEAR], ["draft"], screen.bottom(shown)))
+        return Ended("failed", error=said)
 
     def answer_in(self, text: str) -> str:
         return screen.outcome(text).text or ""
