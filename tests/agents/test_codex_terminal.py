@@ -254,6 +254,15 @@ def test_enter_is_pressed_again_only_on_roosts_own_text(composer, presses):
     assert len(tui.typed) == presses
 
 
+def test_a_message_that_a_dialog_cut_off_and_a_person_erased_fails():
+    tui = Tui()
+    tui.say("more")
+    tui.served = len(tui.sent)
+    tui.record(records.Typed(tui.sent[-1]["id"], whole=False))
+    tui.serve(2)
+    assert len(tui.of(signals.Rejected)) == 1
+
+
 def test_only_a_command_that_codex_refused_is_cleared_away():
     tui = Tui()
     tui.begin()

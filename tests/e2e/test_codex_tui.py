@@ -88,11 +88,8 @@ def test_messages_arrive_once_as_text_and_turns_end_as_they_should(world, rig):
     assert "my draft" not in rig.heard()
 
     assert not world.events("s", "raw")
-    tree = {
-        runtime["keeper_pid"],
-        *(p.pid for p in psutil.Process(runtime["keeper_pid"]).children(True)),
-    }
-    assert all(p.pid in tree for p in world.processes() if "codex" in p.name())
+    started = psutil.Process(runtime["keeper_pid"]).children(recursive=True)
+    assert not any("app-server" in process.cmdline() for process in started)
     now = (rig.codex_home / "config.toml").read_text()
     assert "hooks" not in now
     assert set(settings.splitlines()) <= set(now.splitlines())

@@ -96,8 +96,12 @@ def test_a_lost_session_resumes_with_its_history_and_queue(world, agent):
     rig = world.rig
     for store in (rig.claude_home / "projects", rig.codex_home / "sessions", rig.home / ".local"):
         shutil.rmtree(store, ignore_errors=True)
-    assert "could not resume" in world.fails(1, "FAILED", "resume", "r")["message"]
-    assert world.inspect("r").session.runtime.state == "lost"
+    if agent == "opencode":  # its conversations are rows in a database, which only it can look for
+        assert "could not resume" in world.fails(1, "FAILED", "resume", "r")["message"]
+        assert world.inspect("r").session.runtime.state == "lost"
+    else:
+        assert "its transcript" in world.fails(4, "NOT_FOUND", "resume", "r")["message"]
+        assert world.inspect("r").session.runtime.state == "ended"
 
 
 def test_a_rate_limit_is_reported(world, agent):
