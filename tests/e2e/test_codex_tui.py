@@ -201,12 +201,15 @@ def test_start_up_dialogs_need_you_and_the_screen_serves_without_hooks(world, ri
     subprocess.run(["git", "init", "-q", world.work], check=True)
     mine = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch untrusted"}]}]}}
     (rig.codex_home / "hooks.json").write_text(json.dumps(mine))
-    world.new("s", "say: planned", "--terminal", "--plan", "--size", "200x50", agent="codex")
+    options = ("--plan", "--effort", "low", "--model", "other", "--size", "200x50")
+    world.new("s", "say: planned", "--terminal", *options, agent="codex")
     for reason, key in (("trust the folder", "enter"), ("hooks to review", "escape")):
         world.until("s", lambda now, reason=reason: reason in now.session.reason)
         assert world.inspect("s").session.state == "needs_action"
         press(world, key)
     assert reaches(world, "done").last_turn.text == "planned"
+    request = rig.requests()[-1]
+    assert (request["model"], request["reasoning"]["effort"]) == ("other", "low")
     assert "Plan mode" in "".join(world.screen("s").lines)
     assert not (world.work / "untrusted").exists()
     world.ok("rm", "s")
