@@ -110,6 +110,14 @@ def test_a_wide_character_cut_by_a_resize_does_not_stop_a_repaint():
     assert emulator(repaint.whole(kept), cols=6).lines()[0].startswith("a世界")
 
 
+@pytest.mark.parametrize("cols", [20, 80, 400])
+def test_the_scrollback_is_as_long_as_promised_at_any_width(cols):
+    kept = emulator(cols=80)
+    kept.resize(cols, ROWS)
+    kept.feed(b"\x1b[31mred\x1b[0m line\r\n" * 6 * SCROLLBACK)
+    assert SCROLLBACK <= -kept.top < 6 * SCROLLBACK
+
+
 def test_any_output_can_be_repainted_and_read():
     seeded = random.Random(1)
 

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-SCROLLBACK = 10_000  # rows
+SCROLLBACK = 10_000  # rows, at least
+CELL_BYTES, PAGE_BYTES = 9, 1 << 20  # what the library takes for a cell, and frees at a time
 UNFINISHED = 1 << 20  # the longest escape sequence that a viewer can join halfway through
 CANCEL = b"\x18"  # ends any escape sequence
 CELL = (8, 16)  # pixels, for programs that ask
@@ -29,7 +30,7 @@ class Emulator:
     def __init__(self, library: CDLL, cols: int, rows: int) -> None:
         self.cols, self.rows = cols, rows
         self.on_reply: Callable[[bytes], object] = lambda _: None
-        self._lib, self._it = library, c_void_p()
+        self._lib, self._it, self._widest = library, c_void_p(), 0
         self._call("terminal_new", None, byref(self._it), cols, rows)
         self._callbacks = (
             vt.WritePty(lambda _, __, data, size: self.on_reply(bytes_at(data, size))),
@@ -37,12 +38,12 @@ class Emulator:
         )
         for option, value in (
             *zip((vt.OPT_WRITE_PTY, vt.OPT_SIZE), self._callbacks, strict=True),
-            (vt.OPT_SCROLLBACK_MAX_BYTES, None),
-            (vt.OPT_SCROLLBACK_MAX_LINES, byref(c_size_t(SCROLLBACK))),
+            (vt.OPT_SCROLLBACK_MAX_LINES, None),
             (vt.OPT_CONTINUATION_MAX_BYTES, byref(c_size_t(UNFINISHED))),
             (vt.OPT_KITTY_IMAGE_STORAGE_LIMIT, byref(c_uint64(0))),  # no repaint could show them
         ):
             self._call("terminal_set", self._it, option, value)
+        self._make_room(cols)
         for which, rgb in COLOURS.items():
             self.set_colour(which, rgb)
 
@@ -67,6 +68,7 @@ class Emulator:
 
     def resize(self, cols: int, rows: int) -> None:
         self.cols, self.rows = cols, rows
+        self._make_room(cols)
         self._call("terminal_resize", self._it, cols, rows, *CELL)
 
     def set_colour(self, which: str, rgb: tuple[int, ...]) -> None:
@@ -158,6 +160,12 @@ class Emulator:
 
     def forget(self, mark: Mark) -> None:
         self._lib.ghostty_tracked_grid_ref_free(mark[1])
+
+    def _make_room(self, cols: int) -> None:
+        """Under a limit in bytes the library reuses its pages; one in rows halves its speed."""
+        self._widest = max(cols, self._widest)
+        room = SCROLLBACK * (self._widest + 2) * CELL_BYTES + PAGE_BYTES
+        self._call("terminal_set", self._it, vt.OPT_SCROLLBACK_MAX_BYTES, byref(c_size_t(room)))
 
     def _background(self, cell: c_uint64) -> bytes:
         tag, index, rgb = c_int(), c_uint8(), vt.Rgb()

@@ -12,7 +12,7 @@ import time
 
 from roost.core import barejson
 from roost.keeper import child
-from roost.keeper.loop import CHUNK, Peer, read
+from roost.keeper.loop import Peer, read
 from roost.keeper.relay import Relay
 from roost.keeper.terminal import repaint
 from roost.keeper.terminal.emulator import Emulator
@@ -30,8 +30,7 @@ if TYPE_CHECKING:
 
 LOOK = 0.03  # seconds from output to a look at the screen, which bounds how often that happens
 SETTLE = 2.0  # seconds of silence before housekeeping
-BURST = 512  # after a read this large, more is likely on its way
-LAST_READS = 16  # of what is left when the program exits
+LAST_READS = 256  # of a few kilobytes each, for what is left when the program exits
 IUTF8 = 0x4000  # so that erasing in a line removes a whole character; termios lacks it before 3.13
 
 
@@ -112,14 +111,10 @@ class Terminal(Relay):
             self.loop.later("settle", SETTLE, self._settle)
 
     def _read_output(self) -> None:
-        """A PTY gives a few kilobytes at a time. Gathering them saves work on each."""
         if (data := read(self._master)) is None:
             self.loop.readers.pop(self._master, None)
         if not data:
             return
-        piece: bytes | None = data
-        while piece and len(piece) >= BURST and len(data) < CHUNK:
-            data += (piece := read(self._master)) or b""
         self.viewers.show(data)
         self.emulator.feed(data)
         self.ring.append(data)
