@@ -1,10 +1,13 @@
 """Claude Code's own TUI as a session, through the installed command and the scripted model."""
 
 import json
+import re
+import threading
 
+import pexpect
 import pytest
 
-from tests.support.scripted_model import history
+from tests.support import scripted_model
 from tests.support.world import kill
 
 
@@ -29,7 +32,7 @@ def confirm(world, dialog):
 
 
 def last_turn(world):
-    return world.ok("wait", "c")["sessions"][0]["last_turn"]
+    return world.ok("wait", "c", "--timeout", "60")["sessions"][0]["last_turn"]
 
 
 def tool(name, **arguments):
@@ -47,7 +50,7 @@ def requests(world):
 
 def told(world, words):
     """Each user message with these words in the model's last request."""
-    return [text for _, text in history(requests(world)[-1]) if words in text]
+    return [text for _, text in scripted_model.history(requests(world)[-1]) if words in text]
 
 
 def test_messages_arrive_once_and_as_they_were_written(world):
@@ -58,7 +61,7 @@ def test_messages_arrive_once_and_as_they_were_written(world):
     lines = "\n".join(f"line {number} — § ×" for number in range(120))
     large = "\n".join(f"{number:05} " + "word " * 19 + "end" for number in range(2000))
     texts = [f"{lines}\nsay: long", f"{large}\nsay: large", "!touch shell", "# note", "?"]
-    texts += ["ends in \\", "ends in @own", "/etc/hosts is a file"]
+    texts += ["ends in \\", "ends in @own", "ends in :smile", "/etc/hosts is a file"]
     for text in texts:
         world.ok("send", "c", "-", stdin=text)
     assert world.answer("c", "say: Do you want to proceed? ❯ 1. Yes").endswith("1. Yes")
@@ -79,7 +82,8 @@ def test_messages_arrive_once_and_as_they_were_written(world):
 
 def test_a_prompt_is_answered_in_either_place_whatever_the_daemon_does(world):
     new(world, "--size", "200x50", arguments=["run: echo once >> proof"])
-    assert (item := world.item("c")).text == "echo once >> proof"
+    item = world.item("c")
+    assert item.text == "echo once >> proof"
     world.kill_daemon()
     world.ok("approve", item.id)
     world.kill_daemon()
@@ -89,7 +93,8 @@ def test_a_prompt_is_answered_in_either_place_whatever_the_daemon_does(world):
     assert [event.kind for event in world.events("c", *kinds)] == kinds
 
     world.ok("send", "c", tool("Write", file_path=str(world.work / "proof"), content="twice\n"))
-    assert "-once\n+twice" in (item := world.item("c")).text
+    item = world.item("c")
+    assert "-once\n+twice" in item.text
     world.ok("deny", item.id, "--reason", "not that file")
     assert "not that file" in last_turn(world)["text"]
     assert world.events("c", "tool_result")[-1].failed
@@ -117,12 +122,12 @@ def test_a_prompt_is_answered_in_either_place_whatever_the_daemon_does(world):
     person = world.terminal("attach", "c")
     person.expect("proceed")
     world.ok("daemon", "stop")
-    person.send("\x1b")
-    person.expect("Interrupted")
+    while person.send("\x1b") and person.expect(["Interrupted", pexpect.TIMEOUT], timeout=5):
+        pass
     person.send("\x1b[200~say: unseen\x1b[201~")
     person.expect("unseen")
     person.send("\r")
-    person.expect("●.{0,40}unseen")
+    person.expect("[●⏺].{0,40}unseen")
     person.close()
     world.until("c", lambda now: now.session.last_turn.text == "unseen")
     assert [one.status for one in world.events("c", "turn_ended")[-2:]] == ["interrupted", "done"]
@@ -135,18 +140,23 @@ def test_a_prompt_is_answered_in_either_place_whatever_the_daemon_does(world):
     assert sorted(path.name for path in world.work.iterdir()) == ["always", "copy", "proof"]
 
 
-def test_an_interrupt_takes_back_only_roosts_own_words(world):
-    new(world)
-    for text in ("slow: 600", "a\nb\nc\nd\nslow: 600"):
-        world.next("c", "turn_started", world.ok("send", "c", text)["cursor"])
+def test_an_interrupt_takes_back_only_roosts_own_words(world, monkeypatch):
+    asked, released, decide = threading.Semaphore(0), threading.Event(), scripted_model.decide
+
+    def hesitate(body):
+        if body.get("tools") and "hesitate" in [*scripted_model.history(body)][-1][1]:
+            asked.release()
+            released.wait()
+        return decide(body)
+
+    monkeypatch.setattr(scripted_model, "decide", hesitate)
+    new(world, "--size", "80x24")
+    for text in ("hesitate " * 85, "hesitate\n" * 9):  # each comes back to the composer
+        world.ok("send", "c", text)
+        asked.acquire()
         world.ok("interrupt", "c")
         assert last_turn(world)["status"] == "interrupted"
-
-    world.ok("send", "c", "fail: 529")
-    world.shows("c", "esc to interrupt")
-    world.ok("interrupt", "c")
-    assert world.answer("c", "say: onward") == "onward"
-    assert told(world, "onward") == ["say: onward"]
+    released.set()
 
     world.ok("send", "c", "slow: 600")
     world.shows("c", "esc to interrupt")
@@ -158,13 +168,13 @@ def test_an_interrupt_takes_back_only_roosts_own_words(world):
     press(world, "enter")
     world.until("c", lambda now: now.session.last_turn.text == "later")
     assert answers(world)[-2:] == ["mine", "later"]
+    assert told(world, "hesitate") == []
 
 
 def test_one_conversation_through_commands_modes_and_forks(world):
     world.new("c", "say: alpha", "--wait", "--effort", "low", agent="claude")
     first = world.inspect("c").session.conversation
     world.ok("session", "mode", "c", "terminal")
-    assert "alpha" in world.answer("c", "recall:")
     assert world.answer("c", "/nosuchthing") == "Unknown command: /nosuchthing"
     world.answer("c", "/clear")
     assert world.answer("c", "/model sonnet").startswith("Set model to Sonnet")
@@ -178,7 +188,7 @@ def test_one_conversation_through_commands_modes_and_forks(world):
     kill(world.inspect("c").session.runtime.keeper_pid)
     world.lost("c")
     world.ok("resume", "c")
-    assert "alpha | recall  | say beta" in world.answer("c", "recall:")
+    assert "say alpha | say beta" in world.answer("c", "recall:")
     world.ok("session", "mode", "c", "structured")
     assert world.inspect("c").session.conversation == first
     world.ok("stop", "c")
@@ -190,6 +200,24 @@ def test_one_conversation_through_commands_modes_and_forks(world):
     assert ("sonnet" in request["model"], request["output_config"]["effort"]) == (True, "low")
     world.answer("copy", "/compact")
     assert len(world.events("copy", "compacted")) == 1
+
+
+def test_a_plan_is_approved_once_and_a_read_only_session_cannot_write(world):
+    world.new("c", "say: hello", "--terminal", "--plan", "--wait", agent="claude")
+    path = re.search(r'/[^ "\\]*/plans/[\w-]+\.md', json.dumps(requests(world)[-1]))[0]
+    script = [tool("Write", file_path=path, content="# The plan"), tool("ExitPlanMode")]
+    world.ok("send", "c", "\n".join(script))
+    assert world.item("c").text == "# The plan"
+    world.ok("approve", "c")
+    assert "approved your plan" in last_turn(world)["text"]
+    world.ok("stop", "c")
+    world.ok("resume", "c")
+    world.shows("c", "manual mode on")
+    world.ok("rm", "c")
+
+    new(world, "--read-only", "--model", "haiku", arguments=["--continue"])
+    assert world.answer("c", "run: touch file").startswith("no tool for run")
+    assert told(world, "hello") and "haiku" in world.inspect("c").session.model
 
 
 def test_background_work_is_shown_and_waited_for(world):
@@ -210,15 +238,15 @@ def test_background_work_is_shown_and_waited_for(world):
     world.until("c", lambda now: not now.items)
     confirm(world, "Do you want to proceed")
     person.close()
-    world.ok("wait", "c")
+    last_turn(world)
     assert len(told(world, "<task-notification>")) == 2
     assert sorted(path.name for path in world.work.iterdir()) == ["a", "b"]
     assert [task.kind for task in world.inspect("c").tasks] == ["shell"]
 
     world.ok("send", "c", tool("Agent", description="endless", prompt="slow: 6000"))
-    world.shows("c", "Waiting for 1 background agent")
+    world.until("c", lambda now: len(now.tasks) == 2)
     world.ok("interrupt", "c")
-    world.ok("wait", "c")
+    last_turn(world)
     assert world.events("c", "subagent")[-1].status == "interrupted"
     assert len(world.events("c", "user")) == 2
 

@@ -9,7 +9,8 @@ Control requests go both ways on the same pipes. Roost sends `initialize` and `i
 sends approvals, questions and forms (`requests`). The rest is `content` (text and tool calls, which
 `tools` describes), `spending`, and `launching` (the command line). `protocol` routes the lines.
 
-`terminal` is the adapter for Claude's own TUI, which reports through the hooks in `plugin`.
+`terminal` is the adapter for Claude's own TUI, which reports through the hooks in `plugin`
+and is typed into through `composer`.
 """
 
 from roost.agents.claude.protocol import Claude

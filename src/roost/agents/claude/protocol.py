@@ -13,7 +13,7 @@ from roost.agents.claude import launching, requests, tools
 from roost.agents.claude.content import Content
 from roost.agents.claude.launching import NAME, Facts
 from roost.agents.claude.spending import Meter
-from roost.agents.claude.turns import Turns
+from roost.agents.claude.turns import Turns, background
 from roost.agents.signals import Broken, Carry, Ended, Ready, Saved, Withdraw
 
 # Any credential or other provider adds to the account, or changes it.
@@ -23,7 +23,7 @@ SYNTHETIC = "<synthetic>"  # the "model" of messages that the CLI wrote itself
 # The types and system subtypes that Roost has no use for.
 IGNORED = frozenset(
     {"keep_alive", "tool_progress", "tool_use_summary", "auth_status", "prompt_suggestion"}
-    | {"active_goal", "task_progress", "background_tasks_changed", "thinking_tokens"}
+    | {"active_goal", "task_progress", "thinking_tokens"}
     | {"hook_started", "hook_progress", "hook_response", "plugin_install", "memory_recall"}
     | {"files_persisted", "elicitation_complete", "permission_denied", "control_request_progress"}
 )
@@ -263,6 +263,8 @@ class Claude(Adapter[ClaudeState]):
                 self._on_status(line)
             case "session_state_changed":
                 self.report(*(turns.idle() if line["state"] == "idle" else []))
+            case "background_tasks_changed":
+                self.report(background(line["tasks"]))
             case "task_started":
                 self.report(*turns.task_started(line))
             case "task_updated":

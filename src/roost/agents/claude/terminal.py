@@ -1,7 +1,6 @@
-"""Claude Code in its own TUI: what its hooks and its composer do unlike other agents'."""
+"""Claude Code in its own TUI: what it does unlike other agents that have hooks."""
 
 import re
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from msgspec import field
 
 from roost.agents.adapter import Launch, Message, Process, Reply, unsupported
 from roost.agents.api import Compacted, Json, Subagent, Task
-from roost.agents.claude import launching, requests, tools
+from roost.agents.claude import composer, launching, requests, tools
 from roost.agents.claude.content import Content
 from roost.agents.claude.launching import NAME, Facts
 from roost.agents.signals import Activity, Ask, Background, Carry, Ended, Ready
@@ -18,16 +17,13 @@ from roost.agents.terminal import records
 from roost.agents.terminal.adapter import BUSY
 from roost.agents.terminal.hooked import Hooked, HookedState
 
-QUITTING = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
 STOP_SUBAGENTS = ["\x18", "\x0b"] * 2
-CLEAR_COMPOSER = "\x03"
+BLOCKED = "UserPromptSubmit operation blocked"
+DRAWN = 0.4  # seconds from the hook of a slash command until its output is on the screen
 NOTICE = 5.0  # seconds for Claude to be told of a background subagent that has ended
 # Any other kind of background task is a subagent, or may have some.
 PLAIN_TASKS = ("shell", "monitor", "MCP task")
 
-_PASTE = re.compile(r'\s*(<pasted_content id="\w+">\n|</pasted_content id="\w+">\n?)')
-_COMPOSER = re.compile(r"^─.*\n❯((?:.*\n)+?)─+$(?:\n(?: .*)?)*\Z", re.MULTILINE)
-_PILL = re.compile(r"\s*\[Pasted text #\d+(?: \+\d+ lines?)?\]\s*")
 _NOTIFICATION = re.compile(r"<task-id>(\w+)</task-id>.*?<status>(\w+)</status>", re.DOTALL)
 
 
@@ -36,7 +32,7 @@ class ClaudeTerminalState(HookedState, kw_only=True):
     model: str | None = None
     facts: Facts = field(default_factory=Facts)
     content: Content = field(default_factory=Content)
-    sent: int | None = None  # a checksum of Roost's message, while it is the newest prompt
+    sent: str | None = None  # the end of Roost's message, while it is the newest prompt
     taking_back: bool = False  # whether Roost's Esc may put that message back in the composer
     descriptions: list[str] = []  # of the subagents that are about to start
     tasks: list[Task] = []  # all that run in the background
@@ -61,7 +57,7 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
     @classmethod
     def check(cls, launch: Launch, message: Message) -> None:
         super().check(launch, message)
-        if (word := message.text.strip()) in QUITTING:
+        if (word := message.text.strip()) in composer.QUITTING:
             raise unsupported(
                 NAME, f"{word!r} as a message in its terminal, where that quits", "Add a word."
             )
@@ -72,37 +68,46 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
 
     def deliver(self, message: Message) -> None:
         if not self.state.message:
-            self.state.sent, self.state.taking_back = _checksum(message.text), False
+            self.state.sent, self.state.taking_back = composer.ending(message.text), False
         super().deliver(message)
 
     def as_typed(self, text: str) -> str:
-        """A leading `!` would run a shell command, and `?` alone open the help."""
-        return super().as_typed(f" {text}" if text.startswith(("!", "?")) else text)
+        return super().as_typed(composer.escaped(text))
 
     def interrupt(self) -> None:
         state = self.state
         state.taking_back = state.running and not state.drafted
-        if state.roster.titles:
+        self._stop_subagents()
+        super().interrupt()
+
+    def _stop_subagents(self) -> None:
+        if self.state.roster.titles:
             when = [*BUSY, "idle", "draft"]
             self.order(records.Type("subagents", keys=STOP_SUBAGENTS, when=when, pause=0.05))
-        super().interrupt()
 
     def on_screen(self, screen: records.Screen) -> None:
         """Esc before any output puts the prompt back, where it would hold up the queue."""
         state = self.state
         if state.taking_back and state.screen == "draft":
             state.taking_back = False
-            draft = found[1] if (found := _COMPOSER.search(screen.text.rstrip())) else ""
-            if state.sent is not None and (
-                _checksum(draft) == state.sent or _PILL.fullmatch(draft)
-            ):
-                order = records.Type("clear", keys=[CLEAR_COMPOSER], when=["draft"])
-                order.showing = f"─❯{draft}─"  # and nothing that a person has added since
-                self.order(order)
+            self._take_back(screen.text, pasted=True)
         super().on_screen(screen)
 
+    def holds_message(self, screen: str) -> bool:
+        return self.state.drafted and bool(self._own_draft(screen, pasted=True))
+
+    def _own_draft(self, screen: str, pasted: bool) -> str:
+        sent = self.state.sent
+        return "" if sent is None else composer.holding(screen, sent, pasted)
+
+    def _take_back(self, screen: str, pasted: bool) -> None:
+        if draft := self._own_draft(screen, pasted):
+            self.order(composer.clear(draft))
+
     def finish(self, screen: str) -> None:
-        self.state.taking_back &= not self.state.heard
+        if self.state.interrupting:  # one may have been starting as the interrupt came
+            self._stop_subagents()
+        self.state.taking_back = False
         self.state.content.end_run()
         super().finish(screen)
 
@@ -141,6 +146,9 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
                 self._end_subagents(listed, record.at)
         if state.untold and event in ("SubagentStop", "Stop"):
             self.order(records.SetTimer("notice", NOTICE))
+        switched = event == "PostModelSwitch" or hook.get("source") in ("clear", "resume")
+        if switched and state.message and state.command and state.presses:
+            self.order(records.SetTimer(state.message, DRAWN))
         if not subagent:
             self._follow(hook)
 
@@ -148,6 +156,9 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
         """Esc ends the subagents in the foreground, and no hook says so."""
         state = self.state
         self._end_subagents(state.tasks, max(state.roster.starts.values(), default=-1), True)
+        if not state.interrupting and (notice := self.answer_in(screen)).startswith(BLOCKED):
+            self._take_back(screen, pasted=False)
+            return Ended("failed", error=notice)
         return super().unheard(screen)
 
     def activity(self) -> Activity:
@@ -157,8 +168,9 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
         return seen
 
     def typed(self, prompt: str) -> str | None:
-        self.state.sent = None
-        return None if _is_notification(prompt) else _PASTE.sub("\n", prompt).strip()
+        if not self.state.message:
+            self.state.sent = None
+        return None if _is_notification(prompt) else composer.unwrapped(prompt)
 
     def is_message(self, prompt: str) -> bool:
         return not _is_notification(prompt) and super().is_message(prompt)
@@ -244,8 +256,3 @@ def _task(listed: Json) -> Task:
 
 def _is_notification(prompt: str) -> bool:
     return prompt.startswith("<task-notification>")
-
-
-def _checksum(text: str) -> int:
-    """Of what stays the same when a text is wrapped in the composer."""
-    return zlib.crc32("".join(text.split()).encode())

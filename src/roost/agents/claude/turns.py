@@ -6,11 +6,27 @@ from msgspec import Struct
 
 from roost.agents.adapter import Report
 from roost.agents.api import Json, Subagent
-from roost.agents.signals import Began, Ended, Rejected, Taken
+from roost.agents.api import Task as Job
+from roost.agents.signals import Background, Began, Ended, Rejected, Taken
 
 # Claude's other tasks are shell jobs and watchers, which may never end.
 SUBAGENT_TASKS = ("local_agent", "local_workflow")
 ENDINGS: dict[str, Literal["done", "interrupted"]] = {"completed": "done", "stopped": "interrupted"}
+
+
+def background(listed: list[Json]) -> Background:
+    """Claude's background tasks, less its subagents and those that it runs for itself."""
+    return Background(
+        [
+            Job(one["task_id"], _kind(one["task_type"]), one.get("description") or "")
+            for one in listed
+            if one["task_type"] not in SUBAGENT_TASKS and not one.get("ambient")
+        ]
+    )
+
+
+def _kind(type: str) -> str:
+    return "shell" if type == "local_bash" else type.partition("_")[0]
 
 
 class Task(Struct):

@@ -179,20 +179,24 @@ class Terminal(Adapter[S], Generic[S]):
 
     def on_no_uptake(self, timeout: records.Timeout) -> None:
         """A message was typed a while ago, and nothing has shown since that it was taken."""
-        state = self.state
-        if state.drafted and state.presses >= PRESSES:
+        state, held = self.state, self.holds_message(timeout.text)
+        if held and state.presses >= PRESSES:
             state.message, state.interrupting = None, False
             why = "the message was typed, but the program would not submit it"
             self.report(signals.Rejected(timeout.id, why))
-        elif state.drafted:
+        elif held:
             state.presses += 1
             self.order(records.Type("submit", keys=[state.input.submit], when=["draft"]))
-        elif state.screen in ("idle", "working") and state.presses:
+        elif state.screen in ("idle", "draft", "working") and state.presses:
             self.take()
-            if state.screen == "idle":  # the turn was too quick to be seen
+            if state.screen != "working":  # the turn was too quick to be seen
                 self.end("done", self.answer_in(timeout.text))
         if state.message:
             self.order(records.SetTimer(timeout.id, UPTAKE))
+
+    def holds_message(self, screen: str) -> bool:
+        """Whether the message that was typed is still in the composer."""
+        return self.state.drafted
 
     def activity(self) -> Activity:
         state = self.state

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct, field
 
 from roost.agents import signals
-from roost.agents.adapter import Message, Reply, parse
+from roost.agents.adapter import Message, Reply, Unknown, parse
 from roost.agents.api import Json, Request, Subagent, Text, ToolCall, ToolResult
 from roost.agents.signals import Activity, Ask, Ended
 from roost.agents.terminal import records
@@ -26,6 +26,7 @@ from roost.agents.terminal.roster import Roster
 SETTLE = 1.0  # seconds
 PATIENCE = 6  # times UPTAKE, for the hook that proves a message taken
 INTERRUPTS = 4  # presses: one may only leave vi's insert mode, or start a message that was queued
+MISSES = 4  # until a dialog that was never seen counts as answered in a blink, rather than slow
 MARK = 64  # letters and digits by which a message is known again, whatever was done to the rest
 RESTING = ("idle", "draft")
 DIALOGS = ("needs_approval", "needs_answer")
@@ -44,6 +45,7 @@ class Prompt(Struct):
 
     call: str | None
     subagent: str | None
+    misses: int = 0  # how often things have settled without a dialog on the screen
     shown: bool = False  # whether the screen has had a dialog since it was asked
 
 
@@ -95,13 +97,7 @@ class Hooked(Terminal[S], Generic[S]):
         state = self.state
         match record:
             case records.Hook():
-                hook = parse(record.input.encode())
-                state.heard = True
-                self.on_hook(hook["hook_event_name"], hook, record)
-                if record.waits and record.id not in state.prompts:
-                    self.order(records.AnswerHook(record.id))
-                if record.id in state.prompts or not hook.get("agent_id"):
-                    self.stir()
+                self._hear(record)
             case records.HookGone() if record.id in state.prompts:
                 self.withdraw([record.id])
             case records.Timeout() if record.id == f"settle {state.changes}":
@@ -111,6 +107,23 @@ class Hooked(Terminal[S], Generic[S]):
                 super().on_record(record)
                 if isinstance(record, records.Screen | records.Viewers):
                     self.stir()
+
+    def _hear(self, record: records.Hook) -> None:
+        """A hook that waits gets an item or an answer, or a subagent would wait for ever."""
+        state = self.state
+        try:
+            hook = parse(record.input.encode())
+            state.heard = True
+            self.on_hook(hook["hook_event_name"], hook, record)
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            if record.waits:
+                raise Unknown(f"malformed request: {error!r}") from error
+            raise
+        finally:
+            if record.waits and record.id not in state.prompts:
+                self.order(records.AnswerHook(record.id))
+        if record.id in state.prompts or not hook.get("agent_id"):
+            self.stir()
 
     def on_hook(self, event: str, hook: Json, record: records.Hook) -> None:
         state, subagent = self.state, hook.get("agent_id") or None
@@ -203,10 +216,11 @@ class Hooked(Terminal[S], Generic[S]):
 
     def on_no_uptake(self, timeout: records.Timeout) -> None:
         state = self.state
-        if not state.heard or state.drafted or not state.presses:
+        if not state.heard or self.holds_message(timeout.text):
             return super().on_no_uptake(timeout)
-        state.waits += 1
-        if state.command or (state.waits >= PATIENCE and state.screen == "working"):
+        state.waits += state.screen not in DIALOGS  # one may have come up in front of the composer
+        overdue = state.waits >= PATIENCE and state.screen == "working"
+        if state.presses and (state.command or overdue):
             self.take()
             if state.run is None and state.screen != "working":
                 self.finish(timeout.text)
@@ -214,7 +228,7 @@ class Hooked(Terminal[S], Generic[S]):
             self.order(records.SetTimer(timeout.id, UPTAKE))
         else:
             state.message, state.interrupting = None, False
-            why = "the message was typed, but the agent did not report it; look at its screen"
+            why = "the message was typed, but the agent reported no such prompt: see its screen"
             self.report(signals.Rejected(timeout.id, why))
 
     def stir(self) -> None:
@@ -230,13 +244,8 @@ class Hooked(Terminal[S], Generic[S]):
         state = self.state
         if state.run is not None:
             super().save()
-        if state.screen not in (*DIALOGS, None):
-            # Yes in a dialog leaves its hook running. A background subagent's dialog does not come
-            # up at all until the hook has ended, which it must for a person who is there.
-            prompts = state.prompts.items()
-            self.withdraw(
-                [id for id, one in prompts if (state.viewers if one.subagent else one.shown)]
-            )
+        if state.screen in ("idle", "working") and not state.drafted:
+            self._miss_dialogs()
         if not state.running:
             return
         if state.screen in RESTING or (state.run is None and state.screen != "working"):
@@ -245,6 +254,16 @@ class Hooked(Terminal[S], Generic[S]):
             state.interrupts += 1
             super().interrupt()
             self.stir()
+
+    def _miss_dialogs(self) -> None:
+        """Yes in a dialog leaves its hook running. A background subagent's dialog does not come up
+        at all until the hook has ended, which it must for a person who is there."""
+        for id, prompt in list(self.state.prompts.items()):
+            prompt.misses += 1
+            if self.state.viewers if prompt.subagent else prompt.shown or prompt.misses >= MISSES:
+                self.withdraw([id])
+            elif not prompt.subagent:
+                self.stir()
 
     def activity(self) -> Activity:
         state, seen = self.state, super().activity()
