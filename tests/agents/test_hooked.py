@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from roost.agents import signals
 from roost.agents.adapter import Launch
-from roost.agents.api import Options, Subagent, ToolResult, Unread
-from roost.agents.claude import launching
+from roost.agents.api import Options, Subagent, Task, ToolResult, Unread
+from roost.agents.claude import Claude, launching
 from roost.agents.claude.terminal import ClaudeTerminal
 from roost.agents.terminal import profiles, records
 from roost.agents.terminal.hooked import MISSES, PATIENCE
@@ -119,7 +119,7 @@ def test_enter_is_pressed_again_for_the_message_and_never_for_a_draft():
     id = tui.type("/cost")
     tui.screen("draft", composing("/cost"))
     tui.ring(id)
-    tui.screen("draft", composing("a person's"))
+    tui.screen("draft", "● an earlier answer\n" + composing("a person's"))
     tui.ring(id)
     assert (tui.pressed(), tui.endings()) == (["submit"], [("done", "")])
 
@@ -270,6 +270,21 @@ def test_carried_facts_hold_across_a_terminal():
     after = launch(conversation="first", carried=tui.all(signals.Carry)[-1].facts, options=options)
     expected = launching.Facts(model="sonnet", plan_approved=True, cost_at_start=3.0, cost=3.0)
     assert launching.facts(after) == expected
+
+
+def test_a_structured_session_lists_the_same_background_tasks():
+    tui, structured = Tui(), Transcript(Claude, launch())
+    tui.work()
+    shell = {"description": "make"}
+    listed = [{"id": "b1", "type": "shell"} | shell, {"id": "a1", "type": "subagent"}]
+    tui.hook("Stop", background_tasks=listed)
+    tasks = [
+        {"task_id": "b1", "task_type": "local_bash"} | shell,
+        {"task_id": "a1", "task_type": "local_agent"},
+    ]
+    structured.feed({"type": "system", "subtype": "background_tasks_changed", "tasks": tasks})
+    expected = [signals.Background([Task("b1", "shell", "make")])]
+    assert tui.all(signals.Background) == structured.all(signals.Background) == expected
 
 
 def test_a_hook_that_cannot_be_read_is_kept_raw_and_not_kept_waiting():

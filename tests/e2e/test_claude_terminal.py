@@ -258,7 +258,8 @@ def test_without_hooks_the_screen_tells(world):
     world.new("c", "say: first", "--terminal", agent="claude")
     assert "trust" in world.fails(6, "INTERACTION_REQUIRED", "wait", "c")["message"]
     press(world, "down")
-    confirm(world, "❯ Yes")
+    world.shows("c", "❯ Yes")
+    press(world, "enter")
     world.until("c", lambda now: now.session.last_turn.text == "first")
 
     world.ok("send", "c", "run: touch file\nsay: second")

@@ -24,6 +24,7 @@ NOTICE = 5.0  # seconds for Claude to be told of a background subagent that has 
 # Any other kind of background task is a subagent, or may have some.
 PLAIN_TASKS = ("shell", "monitor", "MCP task")
 
+_ANSWER = re.compile(r"^[●⏺] ", re.MULTILINE)
 _NOTIFICATION = re.compile(r"<task-id>(\w+)</task-id>.*?<status>(\w+)</status>", re.DOTALL)
 
 
@@ -153,8 +154,8 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
             self._follow(hook)
 
     def unheard(self, screen: str) -> Ended:
-        """Esc ends the subagents in the foreground, and no hook says so."""
-        state = self.state
+        state, screen = self.state, _ANSWER.split(screen)[-1]  # an earlier turn's is not this one's
+        # Esc ends the subagents in the foreground, and no hook says so.
         self._end_subagents(state.tasks, max(state.roster.starts.values(), default=-1), True)
         if not state.interrupting and (notice := self.answer_in(screen)).startswith(BLOCKED):
             self._take_back(screen, pasted=False)
