@@ -18,6 +18,9 @@ BOTH_MODES = ("claude", "codex")  # whose TUI can take over a structured convers
 TERMINALS = {
     "claude": "claude.terminal:ClaudeTerminal",
     "codex": "codex.terminal:CodexTerminal",
+    "opencode": "acp.terminal:OpencodeTerminal",
+    "gemini": "acp.gemini_terminal:GeminiTerminal",
+    "qwen": "acp.gemini_terminal:QwenTerminal",
 }
 
 
@@ -59,12 +62,14 @@ BUILT_IN = {
         command=["gemini", "--acp"],
         install="npm install -g @google/gemini-cli",
         login="gemini",
+        tested="0.72.0",
     ),
     "qwen": Profile(
         protocol="acp",
         command=["qwen", "--acp"],
         install="npm install -g @qwen-code/qwen-code",
         login="qwen",
+        tested="0.15.10",
     ),
     "demo": Profile(protocol="acp", command=[sys.executable, "-P", "-m", "roost.agents.demo"]),
 }

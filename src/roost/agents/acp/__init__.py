@@ -10,6 +10,8 @@ sends `session/update` notifications, and requests for permission.
 
 `Acp` is built in layers, each on the one before: `handshake`, `tools`, `approvals`, `turns`. What
 ACP has no word for is in `dialects`, and the plugin that opencode needs is `opencode.js`.
+
+`terminal` is for opencode in its own TUI, and `gemini_terminal` for Gemini CLI and Qwen Code.
 """
 
 from roost.agents.acp.turns import Acp

@@ -34,6 +34,12 @@ DIALECTS = {
 }
 OPTION_NAMES = {"model": "choosing a model", "effort": "choosing an effort", "plan": "plan mode"}
 NO_SCHEMA = "answers by schema", "ACP has no way to ask for one; use claude or codex."
+BEYOND_ACP = {
+    # A question never reaches an ACP client, so it would hang the turn.
+    "OPENCODE_ENABLE_QUESTION_TOOL": "false",
+    # Their results begin turns, and ACP cannot report the end of a turn that had no prompt.
+    "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "false",
+}
 
 
 def of(agent: str) -> Dialect:
@@ -60,32 +66,38 @@ def process(launch: Launch, command: list[str], environment: Mapping[str, str]) 
             raise unsupported(launch.agent, OPTION_NAMES[option])
     argv = [*command, *options.arguments]
     if dialect.flags:
-        if not any(word.startswith("--approval-mode") for word in argv):
-            argv.append("--approval-mode=default")
+        argv += asking(argv)
         if options.model:
             argv.append(f"--model={options.model}")
-    return Process(argv, _opencode_environment(options, environment) if dialect.plugin else {})
+    if not dialect.plugin:
+        return Process(argv)
+    return Process(argv, opencode_environment("opencode.js", options, environment) | BEYOND_ACP)
 
 
-def _opencode_environment(options: Options, environment: Mapping[str, str]) -> dict[str, str]:
+def asking(argv: list[str]) -> list[str]:
+    """What makes Gemini CLI or Qwen Code ask for approval, unless `argv` chooses a mode."""
+    chosen = {word.partition("=")[0] for word in argv} & {"--approval-mode", "--yolo", "-y"}
+    return [] if chosen else ["--approval-mode=default"]
+
+
+def opencode_environment(
+    plugin: str, options: Options, environment: Mapping[str, str]
+) -> dict[str, str]:
+    """What has opencode load the plugin of that name, from this directory."""
     # Before it loads any plugin, opencode waits for an npm install of its own. Offline, npm's
     # retries make that take minutes. The plugin unsets these again before any tool runs.
     hurry = {"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "15000"}
     hurry = {name: value for name, value in hurry.items() if name not in environment}
     settings = {"readOnly": options.read_only, "plan": options.plan, "unset": list(hurry)}
+    content = environment.get("OPENCODE_CONFIG_CONTENT") or "{}"
     return hurry | {
-        "OPENCODE_CONFIG_CONTENT": _with_plugin(environment.get("OPENCODE_CONFIG_CONTENT") or "{}"),
+        "OPENCODE_CONFIG_CONTENT": _with_plugin(content, Path(__file__).with_name(plugin).as_uri()),
         "ROOST_OPENCODE": json.dumps(settings),
-        # A question never reaches an ACP client, so it would hang the turn.
-        "OPENCODE_ENABLE_QUESTION_TOOL": "false",
-        # Their results begin turns, and ACP cannot report the end of a turn that had no prompt.
-        "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS": "false",
     }
 
 
-def _with_plugin(content: str) -> str:
+def _with_plugin(content: str, plugin: str) -> str:
     """The user's inline configuration, with one more plugin."""
-    plugin = Path(__file__).with_name("opencode.js").as_uri()
     try:
         config = json.loads(content)
         return json.dumps(config | {"plugin": [*config.get("plugin", []), plugin]})

@@ -1,20 +1,11 @@
-// The plugin that Roost hands to `opencode acp` at each launch. It has two jobs.
+// The plugin that Roost hands to `opencode acp` at each launch.
 //
-// It makes opencode ask. The last permission rule that matches wins, and every layer of
-// configuration that a launcher can supply comes after the user's own, where "ask" would weaken
-// their "deny". Only a plugin sees the merged rules, and can put a default in front of them.
-//
-// It tells the client what opencode's ACP server leaves out. Above all that is a subagent's request
-// for permission, which would otherwise wait for ever. Where ACP has no message for something, the
-// method begins with `_roost/`.
+// Besides making opencode ask, it tells the client what opencode's ACP server leaves out. Above all
+// that is a subagent's request for permission, which would otherwise wait for ever. Where ACP has no
+// message for something, the method begins with `_roost/`.
 
-// Taken out of the environment, so that in an opencode which a tool starts this plugin is inert.
-const settings = JSON.parse(process.env.ROOST_OPENCODE ?? "null")
-delete process.env.ROOST_OPENCODE
+import { configure, guard, settings } from "./opencode-rules.js"
 
-// Wildcards for `bash` and `edit`, which leave those keys to the user's own rules.
-const SHELL = "bas?"
-const EDIT = "edi?"
 // ACP's kind for each tool, or permission, that has one.
 const KINDS = {
   bash: "execute",
@@ -27,10 +18,6 @@ const KINDS = {
   webfetch: "fetch",
   websearch: "fetch",
 }
-// All that a read-only session may call. `invalid` tells the model that it named no real tool.
-const HARMLESS = /^(read|glob|grep|list|lsp|webfetch|websearch|todowrite|skill|task|invalid)$/
-// opencode asks about the programs in a command, so it runs `> file` or `cd x > file` unasked.
-const NO_PROGRAM = /^\s*(\d*>|&>|(cd|pushd|popd)\s|$)/
 // Put by the adapter in front of a message that opens with a path, which is no slash command.
 const SHIELD = "\u2060"
 const STATUSES = { running: "in_progress", completed: "completed", error: "failed" }
@@ -56,36 +43,6 @@ function read(data) {
     const { id, result } = JSON.parse(line)
     answers.get(id)?.(result?.outcome?.optionId ?? "reject")
     answers.delete(id)
-  }
-}
-
-function configure(config) {
-  config.permission = { [SHELL]: "ask", [EDIT]: "ask", ...config.permission }
-  const agents = (config.agent ??= {})
-  // These two are built not to edit, which any rule above would undo, ours included.
-  for (const name of ["plan", "explore"]) {
-    const agent = (agents[name] ??= {})
-    agent.permission = { [EDIT]: "deny", ...agent.permission }
-  }
-  const denied = settings.readOnly ? [SHELL, EDIT] : settings.plan ? [EDIT] : []
-  for (const name of new Set(["build", "general", ...Object.keys(agents)])) {
-    const rules = ((agents[name] ??= {}).permission ??= {})
-    for (const key of denied) {
-      delete rules[key] // so that it comes last
-      rules[key] = "deny"
-    }
-  }
-  send({ method: "_roost/loaded" })
-}
-
-function guard(tool, { command }) {
-  // Rules cannot name every MCP and custom tool without overriding the user's rules for reading.
-  if (settings.readOnly && !HARMLESS.test(tool)) {
-    throw new Error(`This session is read-only, so ${tool} is not available.`)
-  }
-  if (tool !== "bash" || !command?.includes(">")) return
-  if (command.split(/&&|[;|\n]/).every((part) => NO_PROGRAM.test(part))) {
-    throw new Error("A redirection needs a program to be approved, as in `true > FILE`.")
   }
 }
 
@@ -160,7 +117,10 @@ function relay(client, { type, properties }) {
 export default async function roost({ client }) {
   if (!settings) return {}
   return {
-    config: async (config) => configure(config),
+    config: async (config) => {
+      configure(config)
+      send({ method: "_roost/loaded" })
+    },
     event: async ({ event }) => relay(client, event),
     "chat.message": async ({ sessionID }, { parts }) => {
       if (subagents.has(sessionID)) return

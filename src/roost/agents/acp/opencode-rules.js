@@ -1,0 +1,46 @@
+// What makes opencode ask, for both of Roost's plugins.
+//
+// The last permission rule that matches wins, and every layer of configuration that a launcher can
+// supply comes after the user's own, where "ask" would weaken their "deny". Only a plugin sees the
+// merged rules, and can put a default in front of them.
+
+// Taken out of the environment, so that in an opencode which a tool starts the plugin is inert.
+export const settings = JSON.parse(process.env.ROOST_OPENCODE ?? "null")
+delete process.env.ROOST_OPENCODE
+
+// Wildcards for `bash` and `edit`, which leave those keys to the user's own rules.
+const SHELL = "bas?"
+const EDIT = "edi?"
+// All that a read-only session may call. `invalid` tells the model that it named no real tool.
+const HARMLESS = /^(read|glob|grep|list|lsp|webfetch|websearch|todowrite|skill|task|invalid)$/
+// opencode asks about the programs in a command, so it runs `> file` or `cd x > file` unasked.
+const NO_PROGRAM = /^\s*(\d*>|&>|(cd|pushd|popd)\s|$)/
+
+export function configure(config) {
+  config.permission = { [SHELL]: "ask", [EDIT]: "ask", ...config.permission }
+  const agents = (config.agent ??= {})
+  // These two are built not to edit, which any rule above would undo, ours included.
+  for (const name of ["plan", "explore"]) {
+    const agent = (agents[name] ??= {})
+    agent.permission = { [EDIT]: "deny", ...agent.permission }
+  }
+  const denied = settings.readOnly ? [SHELL, EDIT] : settings.plan ? [EDIT] : []
+  for (const name of new Set(["build", "general", ...Object.keys(agents)])) {
+    const rules = ((agents[name] ??= {}).permission ??= {})
+    for (const key of denied) {
+      delete rules[key] // so that it comes last
+      rules[key] = "deny"
+    }
+  }
+}
+
+export function guard(tool, { command }) {
+  // Rules cannot name every MCP and custom tool without overriding the user's rules for reading.
+  if (settings.readOnly && !HARMLESS.test(tool)) {
+    throw new Error(`This session is read-only, so ${tool} is not available.`)
+  }
+  if (tool !== "bash" || !command?.includes(">")) return
+  if (command.split(/&&|[;|\n]/).every((part) => NO_PROGRAM.test(part))) {
+    throw new Error("A redirection needs a program to be approved, as in `true > FILE`.")
+  }
+}
