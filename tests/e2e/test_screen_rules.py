@@ -61,6 +61,15 @@ def test_a_dialog_needs_you_and_no_message_is_typed_into_it_or_onto_a_draft(worl
     assert noted(world, "messages") == ["ask", "next"]
 
 
+def test_enter_is_not_pressed_on_what_a_person_typed_after_a_quick_turn(world):
+    world.new("s", agent="tui")
+    world.ok("send", "s", "quick")
+    world.shows("s", "said: quick")
+    world.ok("session", "input", "s", "mine")
+    assert world.ok("wait", "s")["sessions"][0]["last_turn"]["text"] == "quick"
+    assert noted(world, "messages") == ["quick"]
+
+
 def test_silent_work_is_working_and_a_turn_counts_while_no_daemon_runs(world):
     go_on = world.gate("go")
     world.new("s", agent="tui")

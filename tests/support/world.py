@@ -55,7 +55,10 @@ class World:
     def run(self, *argv, stdin=None, **how):
         with self.start(*argv, stdin=subprocess.PIPE, text=False, **how) as process:
             data = stdin.encode() if isinstance(stdin, str) else stdin
-            out, err = process.communicate(data)
+            try:
+                out, err = process.communicate(data)
+            finally:
+                process.kill()  # or a test that timed out would wait for it
         return subprocess.CompletedProcess(argv, process.returncode, out.decode(), err.decode())
 
     def out(self, *argv, **how):

@@ -43,6 +43,7 @@ class ClaudeTerminalState(HookedState, kw_only=True):
 
 class ClaudeTerminal(Hooked[ClaudeTerminalState]):
     State = ClaudeTerminalState
+    RESUMABLE = ("resume", "clear")
 
     @classmethod
     def process(cls, launch: Launch, command: list[str], environment: Mapping[str, str]) -> Process:
@@ -94,8 +95,8 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
             self._take_back(screen.text, pasted=True)
         super().on_screen(screen)
 
-    def holds_message(self, screen: str) -> bool:
-        return self.state.drafted and bool(self._own_draft(screen, pasted=True))
+    def holds_message(self, timeout: records.Timeout) -> bool:
+        return self.state.drafted and bool(self._own_draft(timeout.text, pasted=True))
 
     def _own_draft(self, screen: str, pasted: bool) -> str:
         sent = self.state.sent

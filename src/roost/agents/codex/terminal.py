@@ -84,9 +84,11 @@ class CodexTerminal(Answering):
         else:
             super().on_typed(message)
 
+    def holds_message(self, timeout: records.Timeout) -> bool:
+        return self.state.drafted and screen.composer(timeout.text) == self.state.composed
+
     def on_no_uptake(self, timeout: records.Timeout) -> None:
-        state, drafted = self.state, self.state.drafted
-        ours = drafted and screen.composer(timeout.text) == state.composed
+        state, ours = self.state, self.holds_message(timeout)
         # A steer waits for the running tool to finish, and a first prompt for Codex to start.
         queued = state.heard and state.running
         echoed = state.screen == "idle" and screen.last_words(timeout.text)[0] == "›"
@@ -100,9 +102,7 @@ class CodexTerminal(Answering):
         if state.screen == "idle" and not state.heard:
             self.take()  # the turn was too quick to be seen
             return self.finish(timeout.text)
-        state.drafted = ours  # Enter is never pressed on what a person wrote
         super().on_no_uptake(timeout)
-        state.drafted = drafted
 
     def interrupt(self) -> None:
         if self.state.roster.titles and not self.state.running and not self.state.message:

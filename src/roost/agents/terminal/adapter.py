@@ -179,7 +179,7 @@ class Terminal(Adapter[S], Generic[S]):
 
     def on_no_uptake(self, timeout: records.Timeout) -> None:
         """A message was typed a while ago, and nothing has shown since that it was taken."""
-        state, held = self.state, self.holds_message(timeout.text)
+        state, held = self.state, self.holds_message(timeout)
         if held and state.presses >= PRESSES:
             state.message, state.interrupting = None, False
             why = "the message was typed, but the program would not submit it"
@@ -194,9 +194,9 @@ class Terminal(Adapter[S], Generic[S]):
         if state.message:
             self.order(records.SetTimer(timeout.id, UPTAKE))
 
-    def holds_message(self, screen: str) -> bool:
-        """Whether the message that was typed is still in the composer."""
-        return self.state.drafted
+    def holds_message(self, timeout: records.Timeout) -> bool:
+        """Whether the composer still holds the message that was typed, and not a person's draft."""
+        return self.state.drafted and not timeout.touched
 
     def activity(self) -> Activity:
         state = self.state

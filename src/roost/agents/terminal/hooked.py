@@ -10,7 +10,7 @@ called *settling*.
 import json
 import re
 import zlib
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -71,6 +71,8 @@ S = TypeVar("S", bound=HookedState)
 
 class Hooked(Terminal[S], Generic[S]):
     State: type[S] = HookedState  # type: ignore[assignment]
+    # The sources of a SessionStart whose conversation has a transcript before its first turn.
+    RESUMABLE: ClassVar[tuple[str, ...]] = ("resume",)
 
     def deliver(self, message: Message) -> None:
         state = self.state
@@ -129,7 +131,7 @@ class Hooked(Terminal[S], Generic[S]):
         state, subagent = self.state, hook.get("agent_id") or None
         answer = hook.get("last_assistant_message") or ""
         match event:
-            case "SessionStart" if hook.get("source") == "resume" and hook.get("session_id"):
+            case "SessionStart" if hook.get("source") in self.RESUMABLE and hook.get("session_id"):
                 state.conversation, state.unsaved = hook["session_id"], None
                 self.report(signals.Saved(hook["session_id"]))
             case "UserPromptSubmit" if not subagent:
@@ -216,7 +218,7 @@ class Hooked(Terminal[S], Generic[S]):
 
     def on_no_uptake(self, timeout: records.Timeout) -> None:
         state = self.state
-        if not state.heard or self.holds_message(timeout.text):
+        if not state.heard or self.holds_message(timeout):
             return super().on_no_uptake(timeout)
         state.waits += state.screen not in DIALOGS  # one may have come up in front of the composer
         overdue = state.waits >= PATIENCE and state.screen == "working"

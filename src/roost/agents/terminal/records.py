@@ -48,6 +48,7 @@ class Timeout(Record, tag="timeout"):
 
     id: str
     text: str
+    touched: bool = False  # whether a person has typed since the last `Type` with a text
 
 
 class Hook(Record, tag="hook"):

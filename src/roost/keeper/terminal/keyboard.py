@@ -30,6 +30,7 @@ class Refused(Exception):
 
 class Keyboard:
     def __init__(self, loop: Loop, master: int, slave: int, emulator: Emulator) -> None:
+        self.touched = False  # whether a person has written anything since Roost last did
         self._loop = loop
         self._slave = slave
         self._emulator = emulator

@@ -116,6 +116,7 @@ class Orders:
         except Refused as refusal:
             return self.record("untyped", id=id, why=str(refusal))
         if order["text"]:
+            self._keyboard.touched = False
             emulator.forget(self._typed_at)
             self._typed_at = emulator.mark(emulator.cursor[0])
         yield from self._keyboard.type(data, order["keys"], order["pause"], may)
@@ -125,7 +126,8 @@ class Orders:
         if not timer["quiet"]:
             self._seen = self._rules.verdict()
             self.tell()
-            self.record("timeout", id=timer["id"], text=self._recent())
+            touched = self._keyboard.touched
+            self.record("timeout", id=timer["id"], text=self._recent(), touched=touched)
         elif (left := timer["seconds"] - self._silence()) > 0:
             self._loop.later(("timer", timer["id"]), left, lambda: self._ring(timer))
         else:

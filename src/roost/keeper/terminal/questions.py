@@ -91,7 +91,7 @@ class Questions:
         if key in self._typed:
             return {}
         data = keyboard.encode(text, paste, "\r")
-        self._typed[key] = None
+        self._typed[key], keyboard.touched = None, True
         if len(self._typed) > REMEMBERED:
             del self._typed[next(iter(self._typed))]
         keyboard.start(keyboard.type(data, keys, PAUSE))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 TICKET_LIFE = 60.0
 BACKLOG = 256 << 10  # the most that is queued for a live viewer
+NOT_TEXT = (b"\x1b[I", b"\x1b[O", b"\x1b[<", b"\x1b[M")  # focus, and the mouse
 FRAME = 0.03  # seconds between frames
 
 
@@ -107,6 +108,7 @@ class Viewers:
             if not self._fits(viewer):
                 self._resize(*viewer.size)
             self._keyboard.press(keys)
+            self._keyboard.touched |= not keys.startswith(NOT_TEXT)
         for which, rgb in () if viewer.read_only else colours.items():
             self._emulator.set_colour(which, rgb)
         if leaving:
