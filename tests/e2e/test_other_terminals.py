@@ -78,3 +78,32 @@ def test_a_conversation_from_its_first_dialog_to_its_resumption(world, agent):
     model, heard = conversations(world)[-1]
     assert (model, heard[-1].strip()) == ("other", "recall:\nsee @nobody")
     assert not world.events("t", "raw")
+
+
+def test_opencode_asks_through_the_inbox_and_is_not_typed_over(world):
+    install(world, "opencode")
+    edit = json.dumps({"filePath": str(world.work / "new"), "content": "fresh"})
+    script = f"tool: write {edit}\nrun: touch never"
+    world.new("o", script, "--terminal", "--size=200x50", agent="opencode")
+    item = world.item("o")
+    assert (item.format, "+fresh" in item.text) == ("diff", True)
+    world.kill_daemon()
+    world.ok("approve", item.id)
+    assert (item := world.item("o")).text == "touch never"
+    world.ok("deny", item.id, "--reason", "not that file")
+    assert "not that file" in last_turn(world, "o")["text"]
+    assert [path.name for path in world.work.iterdir()] == ["new"]
+
+    press(world, "o", "ctrl-p")
+    reaches(world, "o", "needs_action")
+    world.ok("send", "o", "ask: Which colour?")
+    press(world, "o", "escape")
+    reaches(world, "o", "needs_answer")
+    cursor = world.inspect("o").cursor
+    press(world, "o", "enter")
+    world.next("o", "turn_ended", cursor)
+    assert "Red" in last_turn(world, "o")["text"]
+
+    world.ok("send", "o", "fail: 400")
+    turn = world.until("o", lambda now: now.session.last_turn.status == "failed").last_turn
+    assert "scripted 400" in turn.error
