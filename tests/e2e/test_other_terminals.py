@@ -89,7 +89,8 @@ def test_opencode_asks_through_the_inbox_and_is_not_typed_over(world):
     assert (item.format, "+fresh" in item.text) == ("diff", True)
     world.kill_daemon()
     world.ok("approve", item.id)
-    assert (item := world.item("o")).text == "touch never"
+    item = world.item("o")
+    assert item.text == "touch never"
     world.ok("deny", item.id, "--reason", "not that file")
     assert "not that file" in last_turn(world, "o")["text"]
     assert [path.name for path in world.work.iterdir()] == ["new"]
