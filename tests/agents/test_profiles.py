@@ -7,9 +7,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from roost.agents import catalog
-from roost.agents.adapter import Launch
+from roost.agents import adapter, catalog, signals
+from roost.agents.adapter import Launch, Message
 from roost.agents.api import Options
+from roost.agents.terminal import records
 from roost.agents.terminal.profiles import profile
 from roost.core.errors import RoostError
 from roost.keeper.terminal.emulator import Emulator
@@ -72,3 +73,23 @@ def test_approvals_wait_for_a_person_unless_a_mode_was_chosen(agent):
 def test_opencode_is_not_started_without_its_plugin():
     with pytest.raises(RoostError, match="--pure"):
         argv("opencode", arguments=("--pure",))
+
+
+@pytest.mark.parametrize("submitted", [False, True])
+def test_a_message_that_a_dialog_cut_off_is_typed_again_unless_a_person_sent_it(submitted):
+    kind, idle = catalog.adapter("gemini", "terminal"), records.Screen("idle", "composer", "")
+    state, reports = adapter.begin(kind, launch("gemini")).state, []
+    for given in (
+        idle,
+        Message("m", "Hello"),
+        records.Screen("needs_action", "dialog", ""),
+        records.Typed("m", False),
+        *[records.Screen("working", "spinner", "")] * submitted,
+        idle,
+        records.Timeout("m", ""),
+    ):
+        line = given if isinstance(given, Message) else msgspec.json.encode(given)
+        step = adapter.step(kind, state, line)
+        state, reports = step.state, reports + step.reports
+    fates = [one for one in reports if isinstance(one, signals.Taken | signals.Returned)]
+    assert fates == [signals.Taken("m") if submitted else signals.Returned("m")]

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from roost.agents import signals
 from roost.agents.acp import dialects
 from roost.agents.adapter import Launch, Process
 from roost.agents.signals import Activity
@@ -18,6 +19,7 @@ from roost.agents.terminal.hooked import RESTING
 # look idle for a while.
 PATIENCE = 3.0
 LOOK_AGAIN = 0.25  # seconds
+FIRST_LOOKS = 8  # at any start: the question of trust comes up after the composer
 LOOKS = 120  # after which a history is taken to be there, if in a shape that is not known
 # A reply or a prompt of Gemini CLI's, or else so many rows that both have scrolled out of reach.
 HISTORY = re.compile(r"^✦|^ > (?!  Type your)|\A(?:.*\n){150}", re.MULTILINE)
@@ -25,7 +27,8 @@ HISTORY = re.compile(r"^✦|^ > (?!  Type your)|\A(?:.*\n){150}", re.MULTILINE)
 
 class QwenState(TerminalState, kw_only=True):
     stale: int = 0  # a checksum of the answer that was on the screen before this turn
-    looks: int = 0  # how many more times to look for the history of a resumed conversation
+    cut: bool = False  # whether a dialog came between the message and its submit key
+    looks: int = 0  # how many more times to look before the conversation counts as open
 
 
 class QwenTerminal(Terminal[QwenState]):
@@ -39,9 +42,24 @@ class QwenTerminal(Terminal[QwenState]):
     def on_record(self, record: records.AnyRecord) -> None:
         if isinstance(record, records.Exited):
             self.state.screen = None  # no answer is to come
+        elif isinstance(record, records.Typed) and record.id == self.state.message:
+            self.state.cut = not record.whole
         super().on_record(record)
         if isinstance(record, records.Screen | records.Timeout) and self.state.screen in RESTING:
             self.at_rest(record)
+
+    def on_screen(self, screen: records.Screen) -> None:
+        if self.state.cut and screen.state == "working":  # a person has submitted it
+            self.state.cut, self.state.presses = False, max(self.state.presses, 1)
+        super().on_screen(screen)
+
+    def on_no_uptake(self, timeout: records.Timeout) -> None:
+        state = self.state
+        if not state.cut or state.presses or state.screen != "idle":
+            return super().on_no_uptake(timeout)
+        # It was never submitted, and is gone: Gemini CLI restarts once a folder is trusted.
+        state.message, state.cut, state.interrupting = None, False, False
+        return self.report(signals.Returned(timeout.id))
 
     def at_rest(self, record: records.Screen | records.Timeout) -> None:
         state, answer = self.state, self.answer_in(record.text)
@@ -72,7 +90,7 @@ class GeminiTerminal(QwenTerminal):
     def initial(cls, launch: Launch) -> QwenState:
         given = {word.partition("=")[0] for word in launch.options.arguments}
         resumes = launch.conversation or given & {"-r", "--resume", "--session-file"}
-        return replace(super().initial(launch), looks=LOOKS if resumes else 0)
+        return replace(super().initial(launch), looks=LOOKS if resumes else FIRST_LOOKS)
 
     def at_rest(self, record: records.Screen | records.Timeout) -> None:
         super().at_rest(record)
@@ -81,7 +99,7 @@ class GeminiTerminal(QwenTerminal):
             self.order(records.SetTimer("history", LOOK_AGAIN))
 
     def begin(self, typed: str | None = None) -> None:
-        if not self.state.looks:  # its spinner turns for the loading, too
+        if self.state.looks <= FIRST_LOOKS:  # its spinner turns for a history's loading, too
             super().begin(typed)
 
     def activity(self) -> Activity:
