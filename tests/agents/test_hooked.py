@@ -216,8 +216,9 @@ def test_a_conversation_is_saved_once_its_prompt_can_be_in_the_transcript():
     tui.work()
     assert not tui.all(signals.Saved)
     tui.ring()
-    tui.hook("SessionStart", source="clear", session_id="second")
-    assert tui.all(signals.Saved) == [signals.Saved("first")]
+    tui.hook("SessionStart", source="startup", session_id="second")
+    tui.hook("SessionStart", source="clear", session_id="third")
+    assert tui.all(signals.Saved) == [signals.Saved("first"), signals.Saved("third")]
 
 
 def test_the_session_works_on_between_a_subagents_end_and_the_turn_that_it_sets_off():

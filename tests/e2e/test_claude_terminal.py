@@ -177,12 +177,12 @@ def test_one_conversation_through_commands_modes_and_forks(world):
     world.ok("session", "mode", "c", "terminal")
     assert world.answer("c", "/nosuchthing") == "Unknown command: /nosuchthing"
     world.answer("c", "/clear")
+    assert world.answer("c", "/model sonnet").startswith("Set model to Sonnet")
     cleared = world.inspect("c").session.conversation
     assert cleared != first
     world.ok("session", "mode", "c", "structured")
     assert "alpha" not in world.answer("c", "recall:")
     assert world.ok("session", "mode", "c", "terminal")["session"]["conversation"] == cleared
-    assert world.answer("c", "/model sonnet").startswith("Set model to Sonnet")
     world.answer("c", f"/resume {first}")
     assert world.inspect("c").session.conversation == first
     world.answer("c", "say: beta")

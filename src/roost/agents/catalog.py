@@ -14,7 +14,8 @@ ADAPTERS = {"claude": "claude:Claude", "codex": "codex:Codex", "acp": "acp:Acp"}
 PLAIN_ACP = "acp"
 PROGRAM = "program"  # the kind of whatever runs on a terminal without being a known agent
 BOTH_MODES = ("claude", "codex")  # whose TUI can take over a structured conversation, and back
-# The kinds whose terminals tell more than their screens show.
+HOOKED = ("claude", "codex", "opencode")  # whose TUI's prompts become items
+# The kinds whose terminals need more than a profile.
 TERMINALS = {
     "claude": "claude.terminal:ClaudeTerminal",
     "codex": "codex.terminal:CodexTerminal",

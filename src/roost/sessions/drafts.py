@@ -32,7 +32,7 @@ def new(
     terminal = request.terminal or bool(command) or not agent.profile.command
     if request.size is not None and not terminal:
         raise RoostError(Code.INVALID_INPUT, "--size is for terminals", "Add --terminal.")
-    if terminal and request.approvals == "all" and agent.kind not in catalog.TERMINALS:
+    if terminal and request.approvals == "all" and agent.kind not in catalog.HOOKED:
         raise unsupported(agent.name, "--approvals all in its terminal", "Use its own option.")
     options = Options(
         model=request.model or spec.model or agent.settings.model,

@@ -149,7 +149,7 @@ def completed(request: Request, dialog: Dialog) -> Request:
 
 def _entries(label: str, dialog: Dialog) -> list[list[str]]:
     """The lines of each "label: value"."""
-    found = re.findall(rf"^  {label}: (.+(?:\n(?!  {label}: ).+)*)", dialog.subject, re.MULTILINE)
+    found = re.findall(rf"^  {label}:\s(.+(?:\n(?!  {label}:).+)*)", dialog.subject, re.MULTILINE)
     return [[line.strip() for line in entry.splitlines()] for entry in found]
 
 

@@ -14,9 +14,9 @@ from roost.agents.codex import command_line, dialogs, items, screen, slash
 from roost.agents.codex.answering import Answering, TuiState
 from roost.agents.codex.state import Tokens
 from roost.agents.codex.turns import explain
-from roost.agents.signals import Activity, Carry, Ended, Ready, Rejected, Returned
+from roost.agents.signals import Activity, Carry, Ended, Ready, Returned
 from roost.agents.terminal import arguments, records
-from roost.agents.terminal.adapter import UPTAKE
+from roost.agents.terminal.adapter import TAKEN_OVER, UPTAKE
 from roost.agents.terminal.hooked import PATIENCE, RESTING, as_text
 
 CLEAR = "\x03"  # empties the composer, and would begin to quit if it were empty
@@ -96,9 +96,7 @@ class CodexTerminal(Answering):
             state.waits += not queued
             return self.order(records.SetTimer(timeout.id, UPTAKE))
         if not state.presses and not ours and state.screen in RESTING:
-            state.message, state.interrupting = None, False
-            why = "a dialog came up before the message was submitted, and a person took it over"
-            return self.report(Rejected(timeout.id, why))
+            return self.give_up(timeout.id, TAKEN_OVER)
         if state.screen == "idle" and not state.heard:
             self.take()  # the turn was too quick to be seen
             return self.finish(timeout.text)

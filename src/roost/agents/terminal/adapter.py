@@ -26,6 +26,7 @@ UPTAKE = 1.5  # seconds for the screen to show that a message was taken
 QUIET = 0.3  # seconds of silence that end the turn of a program without rules
 PRESSES = 3  # of the submit key, which a program may swallow as it starts or ends a paste
 BUSY: list[ScreenState] = ["working", "needs_approval", "needs_answer"]
+TAKEN_OVER = "a dialog came up before the message was submitted, and a person took it over"
 
 # These would act as keys, or end a paste early.
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -181,9 +182,7 @@ class Terminal(Adapter[S], Generic[S]):
         """A message was typed a while ago, and nothing has shown since that it was taken."""
         state, held = self.state, self.holds_message(timeout)
         if held and state.presses >= PRESSES:
-            state.message, state.interrupting = None, False
-            why = "the message was typed, but the program would not submit it"
-            self.report(signals.Rejected(timeout.id, why))
+            self.give_up(timeout.id, "the message was typed, but the program would not submit it")
         elif held:
             state.presses += 1
             self.order(records.Type("submit", keys=[state.input.submit], when=["draft"]))
@@ -191,8 +190,14 @@ class Terminal(Adapter[S], Generic[S]):
             self.take()
             if state.screen != "working":  # the turn was too quick to be seen
                 self.end("done", self.answer_in(timeout.text))
+        elif state.screen in ("idle", "draft"):
+            self.give_up(timeout.id, TAKEN_OVER)
         if state.message:
             self.order(records.SetTimer(timeout.id, UPTAKE))
+
+    def give_up(self, message: str, why: str) -> None:
+        self.state.message, self.state.interrupting = None, False
+        self.report(signals.Rejected(message, why))
 
     def holds_message(self, timeout: records.Timeout) -> bool:
         """Whether the composer still holds the message that was typed, and not a person's draft."""

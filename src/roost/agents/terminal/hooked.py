@@ -229,9 +229,8 @@ class Hooked(Terminal[S], Generic[S]):
         elif state.waits < PATIENCE:
             self.order(records.SetTimer(timeout.id, UPTAKE))
         else:
-            state.message, state.interrupting = None, False
             why = "the message was typed, but the agent reported no such prompt: see its screen"
-            self.report(signals.Rejected(timeout.id, why))
+            self.give_up(timeout.id, why)
 
     def stir(self) -> None:
         """Something changed. If a conclusion may follow, wait for things to settle."""
