@@ -182,7 +182,7 @@ def test_a_tui_gets_hooks_and_no_shared_server(before, after):
 def test_what_only_the_other_mode_can_do_is_refused_by_name():
     with pytest.raises(RoostError, match="--stdio in a terminal session"):
         argv("-c", "a=1", "--stdio")
-    with pytest.raises(RoostError, match="--search, -s in a structured session"):
+    with pytest.raises(RoostError, match="--search in a structured session"):
         Codex.process(launch("-sread-only", "--enable", "x", "--search"), ["codex"], {})
     with pytest.raises(RoostError, match="--plan with a prompt"):
         argv("resume", "--last", "do it", plan=True)

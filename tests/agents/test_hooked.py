@@ -111,7 +111,7 @@ def test_a_message_that_no_hook_reports_does_not_hang():
     id = tui.type("swallowed")
     for _ in range(PATIENCE):
         tui.ring(id)
-    assert [one.message for one in tui.all(signals.Rejected)] == [id]
+    assert [one.message for one in tui.all(signals.Doubted)] == [id]
 
 
 def test_enter_is_pressed_again_for_the_message_and_never_for_a_draft():

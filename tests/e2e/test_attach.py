@@ -133,6 +133,14 @@ def test_a_stalled_viewer_stalls_nothing_and_then_catches_up(world):
     assert tail == [str(number) for number in range(399_501, 400_001)]
 
 
+def test_a_slow_viewer_sees_how_the_program_ended(world):
+    world.program("s", "sh", "-c", "echo ready; read; seq 30000; echo the end")
+    (viewer := Viewer(world, "s").sees("ready")).type("\r")
+    world.shows("s", "the end")
+    assert viewer.ended() == 0
+    assert "30000\nthe end" in viewer.window.text()
+
+
 def test_a_dead_keeper_leaves_the_terminal_clean(world):
     keeper = world.program("s", sys.executable, "-c", FULL_SCREEN)["runtime"]["keeper_pid"]
     viewer = Viewer(world, "s").sees("size")

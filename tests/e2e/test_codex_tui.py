@@ -189,10 +189,7 @@ def test_one_conversation_has_either_face_and_follows_slash_commands(world, rig)
 
     world.program("s", "codex", "resume", first["conversation"], "-m", "other", "say: beta")
     assert reaches(world, "done").conversation == first["conversation"]
-    refusal = world.fails(2, "INVALID_INPUT", "session", "mode", "s", "structured")
-    assert "-m in a structured session" in refusal["message"]
-    world.ok("stop", "s")
-    world.ok("resume", "s")
+    world.ok("session", "mode", "s", "structured")
     assert world.answer("s", "recall:").count("beta") == 1
     assert rig.requests()[-1]["model"] == "other"
 

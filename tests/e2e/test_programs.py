@@ -4,6 +4,7 @@ import base64
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -15,7 +16,7 @@ import roost
 from roost.keeper import SEGMENT_BYTES
 from roost.keeper.terminal.ring import SEGMENTS
 from tests.support.viewer import Viewer
-from tests.support.world import alive, kill
+from tests.support.world import alive, freeze, kill
 
 SHELL = ("env", "PS1=$ ", "bash", "--norc")
 
@@ -58,6 +59,54 @@ def test_a_turn_of_a_shell_lasts_as_long_as_its_command_and_can_be_interrupted(w
     assert world.ok("interrupt", "s")["session"]["last_turn"]["status"] == "interrupted"
 
 
+def test_a_shell_behind_a_wrapper_has_turns_and_an_interrupt_gets_past_unread_input(world):
+    world.program("s", "sh", "-c", "PS1='$ ' bash --norc; echo bye")
+    assert "\ntwo" in world.answer("s", "echo two")
+    world.program("deaf", "sh", "-c", "echo ready; exec sleep 600")
+    world.shows("deaf", "ready")
+    world.ok("send", "deaf", "-", stdin="a line\n" * 30_000)
+    world.ok("interrupt", "deaf")
+    assert (
+        world.until("deaf", lambda now: now.session.runtime.exit_status).runtime.exit_status == -2
+    )
+
+
+def test_a_message_reaches_a_repl_and_never_runs_on_from_a_half_typed_line(world):
+    world.program("s", *SHELL)
+    world.ok("send", "s", f"{sys.executable} -q")
+    world.shows("s", ">>>")
+    assert "48" in world.answer("s", "print(6*8)")
+    world.ok("session", "input", "s", "half")
+    world.shows("s", "half$")
+    assert "part of a line" in world.fails(1, "FAILED", "send", "s", "1", "--wait")["message"]
+    world.ok("session", "input", "s", "--key", "C-u", "--key", "C-d")
+    world.shows("s", r"^\$$")
+    for text in ("sleep 600", "echo out of context"):
+        world.ok("send", "s", text)
+    world.ok("stop", "s")
+    assert world.ok("resume", "s")["session"]["queued"] == 0
+    assert world.inspect("s").queue == []
+
+
+def test_a_program_that_suspends_itself_is_continued(world):
+    script = "trap 'echo continued' CONT; stty raw; echo ready; head -c 1; kill -STOP 0; cat"
+    world.program("s", "sh", "-c", script)
+    world.shows("s", "ready")
+    world.ok("session", "input", "s", "--key", "ctrl-z")
+    world.shows("s", "continued")
+
+
+def test_input_that_failed_is_not_typed_later(world):
+    keeper = world.program("s", "sh", "-c", "head -n 1 > typed")["runtime"]["keeper_pid"]
+    freeze(keeper)
+    error = world.fails(5, "UNAVAILABLE", "session", "input", "s", "first", "--enter")
+    assert f"kill -CONT {keeper}" in error["recover"]
+    os.kill(keeper, signal.SIGCONT)
+    world.ok("session", "input", "s", "second", "--enter")
+    world.ok("wait", "s")
+    assert (world.work / "typed").read_text() == "second\n"
+
+
 def test_keys_have_names_and_what_is_typed_is_not_recorded(world):
     world.program("s", "sh", "-c", "stty raw -echo; printf '\\033[?1hready'; head -c 13 > keys")
     world.shows("s", "ready")
@@ -85,6 +134,8 @@ def test_a_program_that_exits_keeps_its_screen_and_output_until_it_is_removed(wo
     session = world.ok("wait", "good")["sessions"][0]
     assert (session["state"], session["runtime"]["state"]) == ("done", "ended")
     assert world.ok("session", "output", "good")["text"] == "--json fine\r\n"
+    assert world.run("new", "--wait", "--name", "bad", "--", "false").returncode == 1
+    world.ok("rm", "bad")
     world.program("bad", "sh", "-c", "seq 100; exit 3")
     assert world.fails(1, "FAILED", "wait", "bad")["details"]["exit_status"] == 3
     world.ok("daemon", "restart")
@@ -117,18 +168,19 @@ def test_output_is_bounded_and_a_cursor_that_fell_out_gets_a_gap(world):
     end = world.ok("session", "output", "s")["next_offset"]
     waiter = world.start("session", "output", "s", "--offset", str(end), "--wait", "1m")
     world.ok("session", "input", "s", "x")
-    assert waiter.communicate() == ("x\n", "")
+    assert waiter.communicate() == ("x", "")
 
 
 def test_a_pattern_is_seen_as_it_scrolls_past_and_through_a_daemons_death(world):
     for name in "ab":
         world.program(name, *SHELL)
+    world.ok("stop", "a")
     waiter = world.start("wait", "a", "b", "--any", "--pattern", "^found it$")
     world.kill_daemon()
     while waiter.poll() is None:  # nothing says when it has begun to look
         world.ok("send", "b", "echo found it; seq 500", "--wait")
-    assert waiter.communicate()[0].startswith("b: ")
-    world.fails(1, "TIMEOUT", "wait", "a", "--pattern", "never", "--timeout", "50ms")
+    assert waiter.communicate()[0] == "b: found it\n"
+    world.fails(1, "TIMEOUT", "wait", "b", "--pattern", "never", "--timeout", "50ms")
 
 
 def test_mistakes_are_named(world):

@@ -117,6 +117,16 @@ def test_a_keeper_that_freezes_is_noticed_and_warned_of_once(world, runtime):
     assert warnings(world) == ["reconnecting"]
 
 
+def test_a_stop_during_the_sweep_after_a_death_counts(world):
+    runtime = world.new("s")["runtime"]
+    trapping = f"trap 'echo > {world.stage}/termed' TERM; while :; do sleep 1; done"
+    world.answer("s", f"shell ({trapping}) >/dev/null 2>&1 &")
+    os.mkfifo(world.stage / "termed")
+    kill(runtime["agent_pid"])
+    (world.stage / "termed").read_text()
+    assert world.ok("stop", "s")["session"]["runtime"]["state"] == "ended"
+
+
 def test_an_unreadable_journal_harms_no_living_session_and_starts_nothing(world, runtime):
     [journal] = world.state.glob("keepers/*/journal")
     journal.write_bytes(b"\xff\x00 garbage\n")
@@ -157,6 +167,7 @@ def test_a_restored_store_makes_two_claimants_and_nothing_is_killed_unasked(worl
         ("stray", "s"),
         ("stray", None),
     ]
+    assert "2 without a record" in world.out("doctor")
     assert cure == f"roost session sweep {rival['id']}"
     world.ok("stop", "s")
     assert rival["id"] in world.fails(1, "CONFLICT", "resume", "s")["recover"]

@@ -70,6 +70,16 @@ def test_enter_is_not_pressed_on_what_a_person_typed_after_a_quick_turn(world):
     assert noted(world, "messages") == ["quick"]
 
 
+def test_a_message_behind_a_screen_that_no_rule_knows_needs_you(world):
+    world.config.write_text(world.config.read_text().replace("'^> .'", "'never'"))
+    world.new("s", agent="tui")
+    world.ok("session", "input", "s", "something")
+    world.until("s", lambda now: now.session.state == "unknown")
+    world.ok("send", "s", "hello")
+    assert "no rule matches" in world.fails(6, "INTERACTION_REQUIRED", "wait", "s")["message"]
+    assert [one["name"] for one in world.ok("inbox")["sessions"]] == ["s"]
+
+
 def test_silent_work_is_working_and_a_turn_counts_while_no_daemon_runs(world):
     go_on = world.gate("go")
     world.new("s", agent="tui")
@@ -135,7 +145,8 @@ def test_a_bad_profile_is_named(world):
     for old, new, words in (
         ("'^busy'", "'(busy'", "not a regular expression"),
         ('"last:1"', '"bottom"', "no region 'bottom'"),
-        ('"working"', '"busy"', "terminal.rules[1].state"),
+        ('"working"', '"busy"', "agents.tui.terminal.rules[1].state`, which is one of idle"),
+        ("{model}", "{name}", "{name} is none of"),
         ("keep =", "kept =", "no such setting"),
     ):
         world.config.write_text(good.replace(old, new))

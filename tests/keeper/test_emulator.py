@@ -118,6 +118,13 @@ def test_the_scrollback_is_as_long_as_promised_at_any_width(cols):
     assert SCROLLBACK <= -kept.top < 6 * SCROLLBACK
 
 
+def test_text_since_a_mark_on_the_alternate_screen_holds_no_old_scrollback():
+    kept = emulator("old\r\n" + "newer\r\n" * 9 + "\x1b[?1049h")
+    mark = kept.mark(0)
+    kept.feed(b"\x1b[?1049l")
+    assert kept.since(mark).split() == ["newer"] * (ROWS - 1)
+
+
 def test_any_output_can_be_repainted_and_read():
     seeded = random.Random(1)
 

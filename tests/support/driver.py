@@ -23,7 +23,7 @@ class Contract:
         match report:
             case signals.Ready():
                 self.ready = True
-            case signals.Taken() | signals.Returned() | signals.Rejected():
+            case signals.Taken() | signals.Returned() | signals.Rejected() | signals.Doubted():
                 assert report.message in self.unsettled, f"{report} settles nothing"
                 self.unsettled.remove(report.message)
                 self.running |= isinstance(report, signals.Taken)

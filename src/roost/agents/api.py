@@ -8,6 +8,7 @@ from roost.core.events import Event
 
 Json = dict[str, Any]
 Mode = Literal["structured", "terminal"]
+NO_RULE = "no rule matches its screen"
 Value = str | int | float | bool | list[str]
 
 

@@ -2,7 +2,7 @@
 
     Ready ─▶ ( Taken | Began ) ─▶ events, Ask, Withdraw, Taken … ─▶ Ended ─▶ ( Taken | Began ) …
 
-Every message given to an adapter is settled by exactly one of Taken, Returned and Rejected.
+Each message given to an adapter is settled by just one of Taken, Returned, Rejected and Doubted.
 """
 
 from typing import Any, Literal
@@ -54,6 +54,13 @@ class Returned(Struct):
 
 class Rejected(Struct):
     """The agent will not take the message: its turn fails without having run."""
+
+    message: str
+    why: str
+
+
+class Doubted(Struct):
+    """The message was given, and nothing shows whether it was taken. A person has to decide."""
 
     message: str
     why: str
@@ -126,5 +133,5 @@ class Withdraw(Struct):
 
 Signal = (
     Ready | Broken | Saved | Carry | Taken | Returned | Rejected | Began | Ended | Ask | Withdraw
-    | Activity | Background
+    | Doubted | Activity | Background
 )  # fmt: skip

@@ -53,8 +53,7 @@ async def _run(client: Client, invocation: Invocation, style: Style) -> Output:
                 stage.show(f"waiting for {', '.join(command.sessions)}")
                 waited = await _Attendant(client, stage, style).wait(command)
             return execute.printed(render.waited(waited, style))
-        case api.New() | api.Send():
-            execute.require_message(invocation)
+        case api.New(text=str()) | api.Send():
             await _follow_turn(client, command, invocation.key, style)
         case _:
             return await execute.execute(invocation, client.call, style)

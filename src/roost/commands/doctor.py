@@ -22,6 +22,8 @@ from roost.core.api import Daemon
 from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
 from roost.core.style import Style, safe
+from roost.sessions import rows
+from roost.sessions.keepers import Place
 
 LOW_DISK = 200 << 20
 ASKING = 20  # seconds that an agent's program gets to say its version
@@ -55,6 +57,7 @@ def examine(home: Home, daemon: Daemon | RoostError | None) -> Report:
         "logout": partial(logout, home, running),
         "files": partial(_files, home),
         "store": partial(_store, home),
+        "keepers": partial(_keepers, home),
         "config": partial(_config, home),
     }
     try:
@@ -141,6 +144,14 @@ def _store(home: Home) -> Finding:
         return "fail", f"{home.database} is damaged: {verdict}"
     size = store.value("PRAGMA page_count") * store.value("PRAGMA page_size")
     return "ok", f"format {store.version}, {size >> 10:,} KiB"
+
+
+def _keepers(home: Home) -> Finding:
+    store = open_store(home)
+    running = {id for id in Place.generations(home) if Place(home, id).occupied()}
+    if strays := running - {held.id for held in (rows.generations(store) if store else [])}:
+        return "warn", f"{len(strays)} without a record: see `roost session inventory`"
+    return ("ok", f"{len(running)} running") if running else ("absent", "none running")
 
 
 def _config(home: Home) -> Finding:

@@ -38,16 +38,21 @@ def needs_client(invocation: Invocation, style: Style) -> bool:
 async def execute(invocation: Invocation, send: Send, style: Style) -> Output:
     request, show = invocation.command, COMMANDS[type(invocation.command)]
     assert isinstance(request, Operation) and show
-    require_message(invocation)
+    _require_message(invocation)
     reply: Any = await send(request, key=invocation.key)
-    if "wait" in invocation.switches:
+    if "wait" in invocation.switches and reply.turn is None:
+        reply, show = await send(sessions.Wait([reply.session.id])), render.waited
+    elif "wait" in invocation.switches:
         reply, show = await send(sessions.AwaitTurn(reply.turn.id)), render.answer
-    return success(reply) if invocation.json else printed(show(reply, style))
+    if invocation.json:
+        return success(reply)
+    return printed(shown) if isinstance(shown := show(reply, style), str) else Output(*shown)
 
 
-def require_message(invocation: Invocation) -> None:
+def _require_message(invocation: Invocation) -> None:
     request = invocation.command
-    if "wait" in invocation.switches and isinstance(request, sessions.New) and request.text is None:
+    silent = isinstance(request, sessions.New) and request.text is None and not request.command
+    if "wait" in invocation.switches and silent:
         raise RoostError(Code.INVALID_INPUT, "--wait needs a TEXT to wait for the answer to")
 
 

@@ -16,7 +16,7 @@ from roost.settings import render as show_settings
 from roost.terminals import api as terminals
 from roost.terminals import render as show_terminal
 
-Render = Callable[[Any, Style], str]
+Render = Callable[[Any, Style], str | tuple[str, str]]  # a text, or exactly its stdout and stderr
 
 
 def show_daemon(reply: daemon.Daemon, style: Style) -> str:

@@ -144,6 +144,7 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
         message = error.format_message().replace(_ESCAPE, "")
         wordy = "extra argument" in message and "text" in node.markers
         hint = "Put a TEXT of several words in quotes." if wordy else _see(context.command_path)
+        hint += " Put a command after --." if wordy and node.rest else ""
         raise RoostError(Code.INVALID_INPUT, message, hint) from None
     return node.invocation(context.params | rest, in_client)
 
@@ -155,8 +156,10 @@ def _unknown(name: str, known: list[str], path: str) -> RoostError:
     close = (
         [_HABITS[name]] if _HABITS.get(name) in known else difflib.get_close_matches(name, known, 1)
     )
-    close = close or [one for one in full if one.endswith(f" {name}") and path == "roost"]
+    if name not in _HABITS and path == "roost":
+        close = [one for one in full if one.endswith(f" {name}")] or close
     hint = f"Did you mean `{path} {close[0]}`?" if close else _see(path)
+    hint = "Press Ctrl-] in an attached terminal." if name == "detach" else hint
     return RoostError(Code.INVALID_INPUT, f"`{path}` has no command {name.lstrip(_ESCAPE)}", hint)
 
 

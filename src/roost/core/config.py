@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from roost.core.errors import Code, RoostError
-from roost.core.profiles import TerminalProfile
+from roost.core.profiles import ScreenState, TerminalProfile
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -23,6 +23,7 @@ _PLAINER = {
     "Invalid enum value": "cannot be",
     "`$.approvals`": f"`approvals`, which is one of {', '.join(get_args(Approvals))}",
     ".like`": f".like`, which is one of {', '.join(get_args(Like))}",
+    ".state`": f".state`, which is one of {', '.join(get_args(ScreenState))}",
     "`$.": "`",
     "Object missing required field": "missing:",
     "character: '\\x00'": "end of file",
@@ -68,13 +69,18 @@ def read(path: str) -> "TOMLDocument":
 
 
 def check(path: str, document: "TOMLDocument") -> Config:
+    settings, where = document.unwrap(), "agents"
     try:
-        return msgspec.convert(document.unwrap(), Config)
+        agents = settings.get("agents")
+        for name, table in agents.items() if isinstance(agents, dict) else ():
+            where = f"agents.{name}"  # msgspec leaves keys out of its messages
+            msgspec.convert({"agents": {name: table}}, Config)
+        return msgspec.convert(settings, Config)
     except msgspec.ValidationError as error:
-        raise _broken(path, error) from error
+        raise _broken(path, str(error).replace("agents[...]", where)) from error
 
 
-def _broken(path: str, error: Exception) -> RoostError:
+def _broken(path: str, error: object) -> RoostError:
     why = str(error)
     for theirs, ours in _PLAINER.items():
         why = why.replace(theirs, ours)

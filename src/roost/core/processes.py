@@ -15,8 +15,8 @@ _TICK = 0.01  # the kernel counts start times in these, and only a parent can wa
 
 
 def started(process: psutil.Process) -> float:
-    """When a process began, counted from boot so that setting the clock does not change it."""
-    return round(process.create_time() - psutil.boot_time(), 2)
+    """When a process began, as the kernel keeps it, so that setting the clock changes nothing."""
+    return round(process.create_time() - (psutil.boot_time() if sys.platform == "linux" else 0), 2)
 
 
 @cache

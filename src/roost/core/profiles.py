@@ -9,6 +9,7 @@ from msgspec import Struct, field
 # `draft` is idle with text in the composer, which a message must not be typed on top of.
 ScreenState = Literal["idle", "draft", "working", "needs_approval", "needs_answer", "needs_action"]
 
+PLACEHOLDERS = ("conversation", "source", "model", "effort")
 _REGION = re.compile(r"screen|title|cursor_line|before_cursor|last:[1-9]\d*")
 
 
@@ -67,6 +68,10 @@ class TerminalProfile(Table):
     def __post_init__(self) -> None:
         self.argv()
         _require_patterns(self.answer)
+        templates = (self.begin, self.resume, self.fork, self.model, self.effort)
+        for name in re.findall(r"\{(\w+)\}", " ".join(map(" ".join, templates))):
+            if name not in PLACEHOLDERS:
+                raise ValueError(f"{{{name}}} is none of {', '.join(PLACEHOLDERS)}")
 
     def argv(self) -> list[str]:
         return shlex.split(self.command) if isinstance(self.command, str) else self.command

@@ -73,9 +73,8 @@ class Outlet:
         self.on_drained: Action = lambda: None
 
     def write(self, data: bytes) -> None:
-        waiting = bool(self.unsent)
         self.unsent += data
-        if not waiting and not self._flush():
+        if self.fd not in self.loop.writers and not self._flush():
             self.loop.writers[self.fd] = self._resume
 
     def release(self) -> None:
@@ -119,6 +118,12 @@ class Peer(Outlet):
 
     def tell(self, message: object) -> None:
         self.send(wire.MESSAGE, barejson.encode(message))
+
+    def has_left(self) -> bool:
+        try:
+            return not self._link.recv(1, _socket.MSG_PEEK)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     def close(self) -> None:
         if self.open:

@@ -25,7 +25,7 @@ def journal(directory: str, **facts: object) -> None:
 
 
 class Relay:
-    """A subclass starts the child, sets `pid`, and fills in the last four methods."""
+    """A subclass starts the child, sets `pid`, and fills in the last five methods."""
 
     pid: int
 
@@ -119,7 +119,8 @@ class Relay:
 
     def _report(self) -> None:
         """Tell the daemon the latest status. One that is not reading misses only stale ones."""
-        news = (self._taken, self.spool.size, None if self.spool.unwritten else self.exit)
+        over = self.exit is not None and not self.spool.unwritten and not self.lingers()
+        news = (self._taken, self.spool.size, self.exit if over else None)
         if news != self._told and self._daemon and not self._daemon.unsent:
             self._told = news
             who = {"protocol": PROTOCOL, "keeper_pid": os.getpid(), "agent_pid": self.pid}
@@ -133,6 +134,10 @@ class Relay:
 
     def on_room(self) -> None:
         """The spool may have room again."""
+
+    def lingers(self) -> bool:
+        """Whether there is more to do after the child's exit, on hearing of which we are ended."""
+        return False
 
     def on_exit(self) -> None:
         """Read the child's last words. Waiting for their end would not do: a process that it left

@@ -78,6 +78,8 @@ class Carrier:
         sql = "SELECT number, data FROM outbox WHERE generation = ? AND number > ? ORDER BY number"
         due = self._store.run(sql, generation.id, held).fetchall()
         await self._store.synced()
+        if not self._place.listed():  # our connection lasts, but hooks have to make new ones
+            self._place.ask_to_listen(generation.keeper_pid, generation.keeper_started)
         for number, data in due:
             crash.point("outbox.before-send")
             link.give(number, data or self._secret(number))

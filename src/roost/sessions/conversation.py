@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from roost.sessions.engine import Engine
 
 ENDINGS = (None, *get_args(Ending))
+WITHDRAWN = {"structured": "the agent withdrew it", "terminal": "it was settled in its terminal"}
 AUTOMATIC = "policy:all"  # who is recorded as giving the answers of `--approvals all`
 
 
@@ -135,6 +136,8 @@ class Conversation:
             else:
                 self.turns.lose(turn, why)
         session = self.session
+        for turn in self.turns.where("queued") if session.is_program else ():
+            self.turns.drop(turn, why)  # the next launch would take it out of its context
         self._store.update(
             "sessions",
             session,
@@ -252,6 +255,8 @@ class Conversation:
                 turns.give_back(turn)
             case signals.Rejected() if turn := turns.sent(signal.message):
                 turns.reject(turn, signal.why)
+            case signals.Doubted() if turn := turns.sent(signal.message):
+                turns.lose(turn, signal.why)
             case signals.Began() if signal.typed is not None:
                 turns.take(turns.add_typed(signal.typed))
             case signals.Began() if not turns.running:
@@ -278,7 +283,7 @@ class Conversation:
                 if session.approvals == "all" and signal.request.kind == "approval":
                     inbox.answer(item, Answer("allow"), AUTOMATIC)
             case signals.Withdraw():
-                inbox.withdraw(session.id, "the agent withdrew it", signal.key)
+                inbox.withdraw(session.id, WITHDRAWN[session.mode], signal.key)
 
 
 def _add(total: Usage, spent: Spent) -> Usage:

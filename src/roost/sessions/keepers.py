@@ -107,7 +107,8 @@ class Place:
         if target.startswith(self._home.runtime):
             target = os.path.realpath(target)  # another session's link, which may go first
         if target != self.ssh_agent:
-            os.symlink(target, fresh := f"{self.ssh_agent}.new")
+            (fresh := Path(f"{self.ssh_agent}.new")).unlink(missing_ok=True)
+            fresh.symlink_to(target)
             os.replace(fresh, self.ssh_agent)
 
     def launchable(self) -> bool:

@@ -49,7 +49,7 @@ def require_certainty(store: Reader, session: SessionRow, open_turns: list[TurnR
     quoted = ", ".join(f"“{line(rows.message(store, turn), PREVIEW)}”" for turn in unknown)
     raise RoostError(
         Code.RECOVERY_REQUIRED,
-        f"{session.name} may or may not have taken {quoted} before it ended",
+        f"{session.name} may or may not have taken {quoted}",
         f"Run `roost session recover {shlex.quote(session.name)}` with --resend or --abandon.",
         session=session.id,
         turns=[turn.id for turn in unknown],

@@ -48,7 +48,7 @@ def table(sessions: list[Session], style: Style) -> str:
             age(now - one.updated_at),
             _cost(one.usage),
             style.path(one.cwd).rpartition("/")[2] or "/",
-            one.reason or (one.last_turn.text if one.last_turn else ""),
+            one.reason or (one.last_turn.text if one.last_turn and one.state != "unknown" else ""),
         )
         for one in sessions
     ]
@@ -102,7 +102,11 @@ def answer(reply: api.Sent, style: Style) -> str:
     return style.markdown(reply.turn.text) if reply.turn else ""
 
 
-def waited(reply: api.Many, style: Style) -> str:
+def waited(reply: api.Waited, style: Style) -> str:
+    if reply.matches:
+        return "\n".join(
+            f"{style.bold(one.name)}: {safe(reply.matches[one.id])}" for one in reply.sessions
+        )
     blocks = []
     for one in reply.sessions:
         text = style.markdown(one.last_turn.text) if one.last_turn else ""
@@ -147,7 +151,7 @@ def swept(reply: api.Keepers, style: Style) -> str:
 
 def interrupted(reply: api.One, style: Style) -> str:
     over = reply.session.last_turn is None or reply.session.last_turn.status in ("done", "failed")
-    return changed(reply, style) + (style.dim(" (it has no turn running)") if over else "")
+    return changed(reply, style) + (style.dim(" (there was no turn to end)") if over else "")
 
 
 def resumed(reply: api.Resumed, style: Style) -> str:

@@ -53,13 +53,13 @@ def digests(session: SessionRow, settings: AgentConfig) -> bytes:
 def require_same_settings(session: SessionRow, now: object) -> None:
     assert isinstance(now, bytes)
     before, after = (msgspec.json.decode(one).items() for one in (session.settings, now))
-    if session.conversation and (changed := sorted({name for name, _ in before ^ after})):
+    ran = session.conversation or session.ready  # else the change may be what makes it start
+    if ran and (changed := sorted({name for name, _ in before ^ after})):
         raise RoostError(
             Code.CONFLICT,
             f"config.toml has changed since {session.name} last ran: "
             + ", ".join(f"agents.{session.agent}.{name}" for name in changed),
-            f"Undo that, or run `roost resume {shlex.quote(session.name)} "
-            "--accept-profile-change`.",
+            "Undo that, or give `resume` or `session mode` --accept-profile-change.",
             changed=changed,
         )
 

@@ -18,7 +18,7 @@ from roost.core import crash
 from roost.core.errors import RoostError
 from roost.sessions import launches, remains, rows
 from roost.sessions.carrier import Carrier
-from roost.sessions.keepers import PATIENCE, Place, Status
+from roost.sessions.keepers import PATIENCE, Exit, Place, Status
 from roost.sessions.reconcile import Evidence, Verdict, reconcile
 from roost.sessions.rows import GenerationRow, SessionRow
 
@@ -37,7 +37,7 @@ class Runner:
     def __init__(self, engine: "Engine", generation: GenerationRow) -> None:
         self._engine = engine
         self._store = engine.store
-        self._session = generation.session
+        self._session, self._generation = generation.session, generation.id
         self._place = Place(engine.home, generation.id)
         self._woken = asyncio.Event()
         self._carrier = Carrier(engine, generation.session, self._place, self.wake)
@@ -58,7 +58,8 @@ class Runner:
         complaint = ""
         while True:
             try:
-                return await self._bury(await self._attend())
+                await self._bury(await self._attend())
+                break
             except Exception as error:
                 # Nothing was committed and the keeper holds the rest, so trying again is safe.
                 if str(error) != complaint:
@@ -69,6 +70,8 @@ class Runner:
             finally:
                 self.in_touch = False
                 self._carrier.hang_up()
+        with suppress(OSError):  # the next daemon tries again
+            await self._engine.tidy(self._session, self._generation)
 
     async def _attend(self) -> Verdict:
         """Return when the keeper or the agent is gone, or has been asked to go."""
@@ -236,7 +239,9 @@ class Runner:
         self.settled.clear()
         carrier, place, engine = self._carrier, self._place, self._engine
         readable = self._understood(rows.session(self._store, self._session), carrier.status)
-        died = place.exit()
+        died, ending, told = place.exit(), carrier.generation.ending, carrier.status
+        if told and told.exit is not None:
+            died = Exit(told.exit, told.taken)
         await self._store.synced()
         crash.point("sweep.before")
         sweep = Sweep(carrier.generation, place)
@@ -261,7 +266,7 @@ class Runner:
             except RoostError as error:
                 why += f", which failed: {error.message}"
         with engine.change(self._session, "generation.end") as conversation:
-            if conversation.held.ending != held.ending:  # a stop or removal came meanwhile
+            if conversation.held.ending != ending:  # a stop or removal came meanwhile
                 verdict, why, plan = reconcile(self._evidence()), conversation.held.why, None
             conversation.judge(place.exit(), why, left)
             if plan:
@@ -272,7 +277,6 @@ class Runner:
             self._warn(verdict)
         engine.retire(self, self._session)
         self.settled.set()
-        await engine.tidy(self._session, held.id)
 
     def _last_words(self, session: SessionRow) -> str:
         if session.mode == "terminal":

@@ -188,7 +188,8 @@ class Starting:
             if row.kind not in catalog.BOTH_MODES:
                 raise unsupported(row.agent, "moving a conversation between modes")
             _require_in_hand(row)
-            plan = await self._replan(msgspec.structs.replace(row, mode=request.mode), call, True)
+            wanted = msgspec.structs.replace(row, mode=request.mode)
+            plan = await self._replan(wanted, call, request.accept_profile_change)
             moved = call.commit(lambda: switch(row, plan))
         if moved.session.mode != request.mode:
             await self._engine.outlive(moved.session)

@@ -2,8 +2,9 @@
 
 A turn is `queued` while it is only in the store, `sent` once its message is in the outbox, and
 `running` when the agent's protocol has shown that it took the message. A message taken during
-another turn has `joined` that one. If the agent dies in between, nobody can know whether it acted
-on the message: the turn is `unknown`, and holds up the queue until a person decides.
+another turn has `joined` that one. If the agent dies in between, or its terminal never tells,
+nobody can know whether it acted on the message: the turn is `unknown`, and holds up the queue until
+a person decides.
 """
 
 from typing import get_args

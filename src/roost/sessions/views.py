@@ -4,6 +4,7 @@ import shlex
 
 import msgspec
 
+from roost.agents.api import NO_RULE
 from roost.core import log
 from roost.core.store import Reader
 from roost.core.style import count
@@ -131,10 +132,11 @@ def attention(
         return row.activity, row.activity_reason
     under_way = subagents or row.activity == "working" or {"sent", "running"} & set(open_turns)
     if row.activity and not under_way and row.ready:
+        lasting = row.activity == "idle" or row.activity_reason == NO_RULE
+        if open_turns and not row.accepts and lasting:
+            return "needs_action", f"{row.activity_reason}, so messages wait"
         if row.activity == "unknown":
             return "unknown", row.activity_reason
-        if open_turns and not row.accepts:
-            return "needs_action", f"{row.activity_reason}, so messages wait"
     if row.runtime == "live" and (open_turns or under_way or (row.activity and not row.ready)):
         notes = [] if row.ready else ["starting"]
         notes += [f"{len(open_turns) - 1} queued"] if len(open_turns) > 1 else []

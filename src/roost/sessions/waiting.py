@@ -18,8 +18,8 @@ from roost.sessions import api, messages, rows, views
 from roost.sessions.rows import SessionRow, TurnRow
 
 R = TypeVar("R")
-# Returns those of the sessions whose screens came to show a pattern: all, or with the flag any.
-UntilShown = Callable[[list[str], str, bool], Awaitable[list[str]]]
+# Returns, by session, the lines that came to show a pattern: for all, or with the flag for any.
+UntilShown = Callable[[list[str], str, bool], Awaitable[dict[str, str]]]
 
 LINGER = 1.0  # seconds that a dialog may stay on a screen after it was answered
 
@@ -31,15 +31,17 @@ class Waiting:
         self._log = log
 
     @handles(api.Wait)
-    async def wait(self, request: api.Wait, call: Call) -> api.Many:
+    async def wait(self, request: api.Wait, call: Call) -> api.Waited:
         store = self._store
         ids = list(dict.fromkeys(rows.find(store, name).id for name in request.sessions))
         if request.pattern is not None:
             async with self._in_time(ids, request.timeout):
                 shown = await self._until_shown(ids, request.pattern, request.any)
-            return api.Many([views.session(store, rows.session(store, id)) for id in shown])
+            return api.Waited(
+                [views.session(store, rows.session(store, id)) for id in shown], shown
+            )
 
-        def outcome() -> api.Many | None:
+        def outcome() -> api.Waited | None:
             found = [rows.session(store, id) for id in ids]
             over = [row for row in found if not self._working(row)]
             if not over or (len(over) < len(found) and not request.any):
@@ -49,7 +51,7 @@ class Waiting:
                 if row.last_turn:
                     self._require_not_cut_off(row, turn := rows.turn(store, row.last_turn))
                     self._require_success(row, turn)
-            return api.Many([views.session(store, row) for row in over])
+            return api.Waited([views.session(store, row) for row in over])
 
         return await self._until(outcome, ids, request)
 

@@ -51,6 +51,7 @@ class Output(Struct):
     offset: int
     next_offset: int
     gap: int
+    more: bool
     text: str
     data: bytes
 
@@ -118,7 +119,7 @@ class ShowScreen(Operation[Screen]):
 
 
 class Read(Operation[Lines]):
-    """Read a terminal's scrollback and screen, with wrapped lines made whole.
+    """Read a terminal's scrollback and screen, in whole lines.
 
     Example: roost session read build --lines 100
     """
@@ -136,7 +137,9 @@ class Read(Operation[Lines]):
 
 
 class ReadOutput(Operation[Output]):
-    """Read the bytes that a terminal's program wrote: the newest, or those from an offset.
+    """Read the bytes that a terminal's program wrote.
+
+    These are the newest, or those from an offset. A gap, and where to read on, go to stderr.
 
     Example: roost session output build --generation 1 --offset 4096 --wait 30s --json
     """
@@ -149,7 +152,7 @@ class ReadOutput(Operation[Output]):
     generation: Annotated[int | None, Option("The launch that the offset is from.", "N")] = None
     offset: Annotated[Annotated[int, msgspec.Meta(ge=0)] | None, Option("Start here.", "N")] = None
     max_bytes: Annotated[
-        int, msgspec.Meta(ge=1, le=MAX_OUTPUT), Option("At most this many.", "N")
+        int, msgspec.Meta(ge=1, le=MAX_OUTPUT), Option("At most this many; 65536 by default.", "N")
     ] = 64 << 10
     wait: Annotated[
         float, Option("Wait this long for output, when there is none.", "DURATION", "duration")
@@ -180,7 +183,9 @@ class Input(Operation[Typed]):
 
 
 class Resize(Operation[Size]):
-    """Change a terminal's size, until someone who is attached types or resizes.
+    """Change a terminal's size.
+
+    It holds until someone who is attached types or resizes.
 
     Example: roost session resize build 200x50
     """
@@ -193,7 +198,7 @@ class Resize(Operation[Size]):
 
 
 class Detect(Operation[Detection]):
-    """Show which of a terminal's screen rules match, and the text that each one sees.
+    """Show what each of a terminal's screen rules sees and matches.
 
     Example: roost session detection fix
     """

@@ -1,6 +1,7 @@
 """Putting questions to a terminal's keeper."""
 
 import asyncio
+import shlex
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import Any
@@ -13,6 +14,7 @@ from roost.sessions.keepers import PATIENCE, Place
 from roost.sessions.rows import SessionRow
 
 Json = dict[str, Any]
+READING = 20.0  # seconds; a full scrollback of the widest, densest colours takes a third of that
 CHUNK = 1 << 18
 
 
@@ -48,8 +50,9 @@ async def answers(
         if (now := rows.session(engine.store, session.id)).generation != session.generation:
             return
         if failures > (now.runtime == "live") and not held.ending:  # it may have been mended
+            steps = now.runtime_next.replace("{name}", shlex.quote(now.name)) or "try again"
             why = now.runtime_reason or "its keeper does not answer"
-            raise messages.not_running(now, why, Code.UNAVAILABLE)
+            raise RoostError(Code.UNAVAILABLE, f"cannot reach {now.name}: {why}", f"Next: {steps}")
         with suppress(OSError, TimeoutError):
             async with aclosing(_replies(Place(engine.home, held.id), question)) as replies:
                 async for reply in replies:
@@ -63,7 +66,7 @@ async def answers(
 async def _replies(place: Place, question: Json) -> AsyncGenerator[Json, None]:
     reader, writer = await asyncio.open_unix_connection(place.socket)
     frames = wire.Frames(join_parts=True)
-    patience: float | None = PATIENCE
+    patience: float | None = READING if question["do"] == "read" else PATIENCE
     try:
         writer.write(wire.in_parts(wire.MESSAGE, barejson.encode({"role": "ask", **question})))
         while data := await asyncio.wait_for(reader.read(CHUNK), patience):

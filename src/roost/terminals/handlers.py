@@ -98,7 +98,8 @@ class Terminals:
         whole = codecs.utf_8_decode(data, "replace", False)[1]  # a page splits no character
         data = data[: whole or None]
         text = data.decode(errors="replace")
-        return api.Output(row.generation, start, start + len(data), start - wanted, text, data)
+        following, gap = start + len(data), start - wanted
+        return api.Output(row.generation, start, following, gap, following < end, text, data)
 
     @handles(api.Input)
     async def input(self, request: api.Input, call: Call) -> api.Typed:
@@ -142,7 +143,7 @@ class Terminals:
         first = next((rule.name for rule in tried if rule.match is not None), None)
         return api.Detection(session.state, session.reason, first, tried)
 
-    async def until_shown(self, ids: list[str], pattern: str, any_one: bool) -> list[str]:
+    async def until_shown(self, ids: list[str], pattern: str, any_one: bool) -> dict[str, str]:
         """Wait until all of the terminals, or any one, have shown the pattern."""
         try:
             compiled = re.compile(pattern, re.MULTILINE)
@@ -152,31 +153,41 @@ class Terminals:
         sessions = [asking.find(self._engine, id) for id in ids]
         waits = [asyncio.create_task(self._until_shown(row, compiled)) for row in sessions]
         try:
-            if any_one:
-                return [await next(asyncio.as_completed(waits))]
-            return await asyncio.gather(*waits)
+            if not any_one:
+                return dict(await asyncio.gather(*waits))
+            for wait in asyncio.as_completed(waits):
+                with suppress(RoostError):  # that one has ended, but another may yet show it
+                    return dict([await wait])
+            return dict([waits[0].result()])
         finally:
-            for wait in waits:
-                wait.cancel()
+            for task in waits:
+                task.cancel()
             await asyncio.gather(*waits, return_exceptions=True)
 
-    async def _until_shown(self, row: SessionRow, pattern: re.Pattern[str]) -> str:
+    async def _until_shown(self, row: SessionRow, pattern: re.Pattern[str]) -> tuple[str, str]:
         """What scrolls past between two looks counts too."""
         async with aclosing(asking.answers(self._engine, row, do="follow")) as changes:
             async for change in changes:
-                if _matches(pattern, change["text"]):
-                    return row.id
+                if (lines := _match(pattern, change["text"])) is not None:
+                    return row.id, lines
         last = await self._look(row, "read", lines=None, ansi=False, unwrap=True)
-        if _matches(pattern, "\n".join(last["lines"])):
-            return row.id
+        if (lines := _match(pattern, "\n".join(last["lines"]))) is not None:
+            return row.id, lines
         why = rows.session(self._store, row.id).runtime_reason
         raise RoostError(Code.FAILED, f"{row.name} ended without showing the pattern: {why}")
 
 
-def _matches(pattern: re.Pattern[str], text: str) -> bool:
+def _match(pattern: re.Pattern[str], text: str) -> str | None:
     try:
         with CpuLimit(MATCHING):
-            return pattern.search(text) is not None
+            found = pattern.search(text)
     except TimeoutError:
         why = f"matching {pattern.pattern!r} took over {MATCHING} seconds"
         raise RoostError(Code.INVALID_INPUT, why, "Use a simpler pattern.") from None
+    if not found:
+        return None
+    before, after = (
+        text[: found.start()].rpartition("\n")[2],
+        text[found.end() :].partition("\n")[0],
+    )
+    return before + found[0] + after

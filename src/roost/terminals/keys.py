@@ -1,5 +1,7 @@
 """Keys by name, as xterm sends them."""
 
+import re
+
 from roost.core.errors import Code, RoostError
 
 _NAMED = {
@@ -32,6 +34,7 @@ _NAMED = {
 def sequence(name: str) -> str:
     if len(name) == 1:
         return name
+    name = re.sub("^M-", "alt-", re.sub(r"^(C-|\^)", "ctrl-", name))  # as tmux and stty write them
     spelled = name.lower().replace("+", "-")
     if spelled.startswith("alt-") and len(name) > len("alt-"):
         return "\x1b" + sequence(name[len("alt-") :])
@@ -39,6 +42,6 @@ def sequence(name: str) -> str:
         raise RoostError(
             Code.INVALID_INPUT,
             f"there is no key {name!r}",
-            "Use a character, or such as enter, escape, tab, up, pagedown, f2, ctrl-c or alt-b.",
+            "Give one character, or a name such as enter, escape, up, f2, ctrl-c or alt-b.",
         )
     return _NAMED[spelled]

@@ -10,13 +10,14 @@ def lines(reply: api.Screen | api.Lines, style: Style) -> str:
     return "\n".join(reply.lines).rstrip("\n")
 
 
-def output(reply: api.Output, style: Style) -> str:
-    gap = f"[{count(reply.gap, 'byte')} no longer kept]\n" if reply.gap else ""
-    if not style.terminal:
-        return gap + reply.text.removesuffix("\n")
-    text = safe(reply.text.replace("\r\n", "\n")).removesuffix("\n")
-    footer = f"generation {reply.generation}, next offset {reply.next_offset}"
-    return f"{style.dim(gap)}{text}\n{style.dim(footer)}".lstrip("\n")
+def output(reply: api.Output, style: Style) -> tuple[str, str]:
+    """A pipe gets the text as it is, with nothing added."""
+    notes = [f"{count(reply.gap, 'byte')} before this are no longer kept"] if reply.gap else []
+    if reply.more or style.terminal:
+        where = f"--generation {reply.generation} --offset {reply.next_offset}"
+        notes += [f"{'there is more' if reply.more else 'read on'}: {where}"]
+    shown = safe(reply.text.replace("\r\n", "\n")).removesuffix("\n") + "\n"
+    return shown if style.terminal else reply.text, "".join(f"[{note}]\n" for note in notes)
 
 
 def nothing(reply: api.Typed, style: Style) -> str:

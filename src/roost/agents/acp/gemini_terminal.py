@@ -27,7 +27,6 @@ HISTORY = re.compile(r"^✦|^ > (?!  Type your)|\A(?:.*\n){150}", re.MULTILINE)
 
 class QwenState(TerminalState, kw_only=True):
     stale: int = 0  # a checksum of the answer that was on the screen before this turn
-    cut: bool = False  # whether a dialog came between the message and its submit key
     looks: int = 0  # how many more times to look before the conversation counts as open
 
 
@@ -42,16 +41,9 @@ class QwenTerminal(Terminal[QwenState]):
     def on_record(self, record: records.AnyRecord) -> None:
         if isinstance(record, records.Exited):
             self.state.screen = None  # no answer is to come
-        elif isinstance(record, records.Typed) and record.id == self.state.message:
-            self.state.cut = not record.whole
         super().on_record(record)
         if isinstance(record, records.Screen | records.Timeout) and self.state.screen in RESTING:
             self.at_rest(record)
-
-    def on_screen(self, screen: records.Screen) -> None:
-        if self.state.cut and screen.state == "working":  # a person has submitted it
-            self.state.cut, self.state.presses = False, max(self.state.presses, 1)
-        super().on_screen(screen)
 
     def on_no_uptake(self, timeout: records.Timeout) -> None:
         state = self.state

@@ -33,9 +33,9 @@ class Codex(Stream):
         arguments = launch.options.arguments
         if any(argument.partition("=")[0] == "--listen" for argument in arguments):
             raise unsupported(launch.agent, "--listen here", "Roost talks to it over its pipes.")
-        command_line.require_fit(launch.agent, arguments, "structured")
+        words = command_line.for_app_server(launch.agent, arguments)
         # Before the subcommand, Codex would accept flags such as --sandbox and then ignore them.
-        return Process([*command, "app-server", *arguments])
+        return Process([*command, "app-server", *words])
 
     @classmethod
     def initial(cls, launch: Launch) -> CodexState:

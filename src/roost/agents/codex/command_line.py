@@ -31,6 +31,11 @@ ONLY: dict[Mode, set[str]] = {
         *("--cloud-skills-snapshot", "--startup-client-info"),
     },
 }  # fmt: skip
+SETTINGS = {
+    **dict.fromkeys(("-m", "--model"), "model"),
+    **dict.fromkeys(("-s", "--sandbox"), "sandbox_mode"),
+    **dict.fromkeys(("-a", "--ask-for-approval"), "approval_policy"),
+}
 
 OPENERS = ("resume", "fork")  # the subcommands that lead to the same TUI as no subcommand
 OTHER_COMMANDS = re.compile(
@@ -81,6 +86,19 @@ def require_fit(agent: str, words: Sequence[str], mode: Mode) -> None:
     if foreign := sorted(_options(words) & ONLY[other]):
         instead = f"Only a {other} session takes that. Both kinds take --model, and -c KEY=VALUE."
         raise unsupported(agent, f"{', '.join(foreign)} in a {mode} session", instead)
+
+
+def for_app_server(agent: str, words: Sequence[str]) -> list[str]:
+    """The same words, with the TUI's options that are only short for a setting spelled as one."""
+    spelled, rest = [], iter(words)
+    for word in rest:
+        option, value = next(_split([word]), ("", ""))
+        if option in SETTINGS:
+            spelled += ["-c", f"{SETTINGS[option]}={_toml(value or next(rest, ''))}"]
+        else:
+            spelled.append(word)
+    require_fit(agent, spelled, "structured")
+    return spelled
 
 
 def opens_tui(words: Sequence[str]) -> bool:

@@ -15,15 +15,17 @@ from msgspec import Struct
 
 from roost.agents import signals
 from roost.agents.adapter import Adapter, Launch, Message, Process, Reply, Unknown, unsupported
-from roost.agents.api import Json
+from roost.agents.api import NO_RULE, Json
 from roost.agents.signals import Activity
 from roost.agents.terminal import arguments, records
 from roost.core.errors import Code, RoostError
 from roost.core.profiles import Input, ScreenState
 
 STARTING = 10.0  # seconds until a program that no rule has matched yet counts as started
+UNMATCHED = 3.0  # seconds until a screen that no rule matches is more than a passing one
 UPTAKE = 1.5  # seconds for the screen to show that a message was taken
 QUIET = 0.3  # seconds of silence that end the turn of a program without rules
+HEED = 0.5  # and seconds after which an interrupt does, whatever the program makes of it
 PRESSES = 3  # of the submit key, which a program may swallow as it starts or ends a paste
 BUSY: list[ScreenState] = ["working", "needs_approval", "needs_answer"]
 TAKEN_OVER = "a dialog came up before the message was submitted, and a person took it over"
@@ -43,9 +45,11 @@ class TerminalState(Struct, kw_only=True):
     screen: ScreenState | None = None
     rule: str = ""
     drafted: bool = False  # whether the composer holds text, be the screen `draft` or `working`
+    unmatched: bool = False  # whether no rule has matched for a while
     prompted: bool = False  # whether it has ever been idle: before that, it is only starting
     message: str | None = None  # the one that is being typed, or was and is not yet taken
     presses: int = 0  # how often that has been submitted
+    cut: bool = False  # whether a dialog came before its submit key, which a person may then press
     running: bool = False
     interrupting: bool = False
     viewers: int = 0
@@ -93,7 +97,7 @@ class Terminal(Adapter[S], Generic[S]):
         state, how = self.state, self.state.input
         if state.message:
             return self.report(signals.Returned(message.id))
-        state.message, state.presses = message.id, 0
+        state.message, state.presses, state.cut = message.id, 0, False
         order = records.Type(message.id, self.as_typed(message.text), [how.submit], paste=how.paste)
         order.pause, order.newline = how.pause, how.newline or ("" if state.watched else how.submit)
         if state.watched:
@@ -106,15 +110,17 @@ class Terminal(Adapter[S], Generic[S]):
         return f"{text} " if self.state.watched and _UNFINISHED.search(text) else text
 
     def interrupt(self) -> None:
-        """A message on its way is interrupted once it is taken; before that, the key could quit."""
+        """An agent's message is interrupted once it is taken; before that, the key could quit."""
         state = self.state
         state.interrupting = state.running or state.message is not None
-        if state.running:
-            order = records.Type("interrupt", keys=[state.input.interrupt])
-            if state.watched:
-                beside_draft = state.drafted and state.screen == "working"
-                order.when = [*BUSY, "draft"] if beside_draft else BUSY
+        order = records.Type("interrupt", keys=[state.input.interrupt])
+        if state.watched and state.running:
+            beside_draft = state.drafted and state.screen == "working"
+            order.when = [*BUSY, "draft"] if beside_draft else BUSY
             self.order(order)
+        elif not state.watched and state.interrupting:
+            self.order(order)
+            self.order(records.SetTimer("quiet", HEED))
 
     def reply(self, reply: Reply) -> None:
         """The screen raises no items."""
@@ -132,7 +138,8 @@ class Terminal(Adapter[S], Generic[S]):
         match record:
             case records.Started() if state.watched:
                 self.order(records.SetTimer("start", STARTING))
-            case records.Started() | records.Timeout("start"):
+            case records.Started() | records.Timeout("start" | "unmatched"):
+                state.unmatched = state.watched and state.screen is None
                 self.be_ready()
             case records.Screen():
                 state.drafted = record.state == "draft"
@@ -140,11 +147,14 @@ class Terminal(Adapter[S], Generic[S]):
                     record.state = "working"
                 state.screen, state.rule = record.state, record.rule
                 state.prompted |= record.state in ("idle", "draft")
+                state.unmatched = False
                 if record.state:
                     self.be_ready()
+                else:
+                    self.order(records.SetTimer("unmatched", UNMATCHED))
                 self.on_screen(record)
             case records.Typed() if record.id == state.message:
-                state.presses += record.whole
+                state.presses, state.cut = state.presses + record.whole, not record.whole
                 self.on_typed(record.id)
             case records.Untyped() if record.id == state.message:
                 state.message, state.interrupting = None, state.interrupting and state.running
@@ -165,7 +175,8 @@ class Terminal(Adapter[S], Generic[S]):
 
     def on_screen(self, screen: records.Screen) -> None:
         state = self.state
-        if screen.state in BUSY and state.message and state.presses and not state.drafted:
+        submitted = state.presses or (state.cut and screen.state == "working")
+        if screen.state in BUSY and state.message and submitted and not state.drafted:
             self.take()
         elif screen.state == "working" and state.prompted:
             self.begin()
@@ -175,8 +186,8 @@ class Terminal(Adapter[S], Generic[S]):
     def on_typed(self, message: str) -> None:
         if self.state.watched:
             return self.order(records.SetTimer(message, UPTAKE))
-        self.take()
         self.order(records.SetTimer("quiet", QUIET, quiet=True))
+        self.take()
 
     def on_no_uptake(self, timeout: records.Timeout) -> None:
         """A message was typed a while ago, and nothing has shown since that it was taken."""
@@ -214,7 +225,7 @@ class Terminal(Adapter[S], Generic[S]):
             case "working":
                 return Activity("working", "", free and state.running and not state.drafted)
             case None if state.watched:
-                return Activity("unknown", "no rule matches its screen", False)
+                return Activity("unknown", NO_RULE if state.unmatched else "", False)
             case None:
                 return Activity("unknown", "", free)
         return Activity(state.screen, state.rule, False)

@@ -55,6 +55,7 @@ class HookedState(TerminalState, kw_only=True):
     mark: str | None = None  # of the last message, until its hook has come
     command: bool = False  # whether that message is a slash command, which may have no hook
     waits: int = 0
+    worked: bool = False  # whether the screen has shown work since that message
     run: str | None = None  # the agent's id for what it works on; None if no hook told of this turn
     joined: bool = False  # whether a prompt came in mid-run, and so may get a run of its own
     outcome: Ended | None = None  # from Stop, until the screen shows that the agent has stopped
@@ -78,7 +79,7 @@ class Hooked(Terminal[S], Generic[S]):
         state = self.state
         if not state.message:
             state.mark, state.waits = _letters(message.text)[:MARK], 0
-            state.command = bool(COMMAND.match(message.text))
+            state.command, state.worked = bool(COMMAND.match(message.text)), False
         super().deliver(message)
 
     def interrupt(self) -> None:
@@ -167,7 +168,8 @@ class Hooked(Terminal[S], Generic[S]):
                 self.finish("")
             else:
                 state.joined = True
-        expected = state.presses and (state.message or (state.running and state.run is None))
+        typed = state.presses or state.cut
+        expected = typed and (state.message or (state.running and state.run is None))
         if expected and state.mark is not None and self.is_message(prompt):
             state.mark = None
             if state.message:  # or else the screen showed it first
@@ -211,6 +213,7 @@ class Hooked(Terminal[S], Generic[S]):
         return Ended("interrupted")
 
     def on_screen(self, screen: records.Screen) -> None:
+        self.state.worked |= screen.state == "working" and not self.state.running
         if not self.state.heard:
             super().on_screen(screen)
         elif self._over():
@@ -221,7 +224,7 @@ class Hooked(Terminal[S], Generic[S]):
         if not state.heard or self.holds_message(timeout):
             return super().on_no_uptake(timeout)
         state.waits += state.screen not in DIALOGS  # one may have come up in front of the composer
-        overdue = state.waits >= PATIENCE and state.screen == "working"
+        overdue = state.waits >= PATIENCE and (state.screen == "working" or state.worked)
         if state.presses and (state.command or overdue):
             self.take()
             if state.run is None and state.screen != "working":
@@ -229,8 +232,9 @@ class Hooked(Terminal[S], Generic[S]):
         elif state.waits < PATIENCE:
             self.order(records.SetTimer(timeout.id, UPTAKE))
         else:
-            why = "the message was typed, but the agent reported no such prompt: see its screen"
-            self.give_up(timeout.id, why)
+            state.message, state.interrupting = None, False
+            why = "the message was typed, but the agent reported no such prompt"
+            self.report(signals.Doubted(timeout.id, why))
 
     def stir(self) -> None:
         """Something changed. If a conclusion may follow, wait for things to settle."""

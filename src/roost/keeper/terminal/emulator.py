@@ -147,16 +147,16 @@ class Emulator:
         self._call("terminal_grid_ref_track", self._it, point, byref(tracked))
         return self.alternate, tracked
 
-    def find(self, mark: Mark, alternate: bool) -> int:
-        """How many rows of that screen lie above the mark; none if it is gone, or on the other."""
+    def find(self, mark: Mark) -> int:
+        """How many rows of its screen lie above the mark; none, if it has scrolled away."""
         point = vt.PointCoordinate()
-        if mark[0] == alternate:
-            self._lib.ghostty_tracked_grid_ref_point(mark[1], vt.POINT_TAG_SCREEN, byref(point))
+        self._lib.ghostty_tracked_grid_ref_point(mark[1], vt.POINT_TAG_SCREEN, byref(point))
         return int(point.y)
 
     def since(self, mark: Mark) -> str:
-        """The text from the mark down, unwrapped."""
-        return self.text(self.top + self.find(mark, self.alternate), self.rows - 1, unwrap=True)
+        """The text from the mark down, unwrapped; just the screen, if the mark is on the other."""
+        first = self.top + self.find(mark) if mark[0] == self.alternate else 0
+        return self.text(first, self.rows - 1, unwrap=True)
 
     def forget(self, mark: Mark) -> None:
         self._lib.ghostty_tracked_grid_ref_free(mark[1])

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 LOOK = 0.03  # seconds from output to a look at the screen, which bounds how often that happens
 SETTLE = 2.0  # seconds of silence before housekeeping
+SUSPENDING = (0.2, 2.0)  # seconds after Ctrl-Z at which the program is continued
 LAST_READS = 256  # of a few kilobytes each, for what is left when the program exits
 IUTF8 = 0x4000  # so that erasing in a line removes a whole character; termios lacks it before 3.13
 
@@ -59,7 +60,7 @@ class Terminal(Relay):
         self._questions = Questions(self)
         self._last_output = time.monotonic()
         self._resized = self._hung_up = False
-        emulator.on_reply = keyboard.press
+        emulator.on_reply, keyboard.on_suspend = keyboard.press, self._continue
         self._take_picture()
         self.pid = child.spawn(slave, **launch)
         self.loop.readers[self._master] = self._read_output
@@ -90,9 +91,14 @@ class Terminal(Relay):
         self._take_picture()
         assert self.exit is not None
         how = f"exited with status {self.exit}" if self.exit >= 0 else f"got signal {-self.exit}"
-        self.viewers.dismiss("it was stopped" if self._hung_up else f"it {how}")
+        self.viewers.dismiss(
+            "it was stopped, or changed its mode" if self._hung_up else f"it {how}"
+        )
         if not self._hung_up:
             self._orders.exited(self.exit)
+
+    def lingers(self) -> bool:
+        return bool(self.viewers.all)
 
     def resize(self, cols: int, rows: int) -> None:
         if (cols, rows) != (self.emulator.cols, self.emulator.rows):
@@ -146,11 +152,17 @@ class Terminal(Relay):
         self.ring.save_picture(emulator.cols, emulator.rows, repaint.whole(emulator))
 
     def _silence(self) -> float:
-        try:
-            waiting = os.tcgetpgrp(self._master) == self.pid
-        except OSError:
-            waiting = True
-        return time.monotonic() - self._last_output if waiting else 0
+        return time.monotonic() - self._last_output if self.keyboard.awaited(self.pid) else 0
+
+    def _continue(self) -> None:
+        """A TUI that suspends itself waits for a shell's `fg`, and here there is no shell."""
+
+        def wake() -> None:
+            if self.exit is None:
+                os.killpg(self.pid, _signal.SIGCONT)
+
+        for seconds in SUSPENDING:
+            self.loop.later(("continue", seconds), seconds, wake)
 
     def _count_viewers(self, count: int) -> None:
         self._orders.record("viewers", count=count)

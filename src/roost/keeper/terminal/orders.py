@@ -48,7 +48,7 @@ class Orders:
     def obey(self, order: dict[str, Any]) -> None:
         """A kind of order that a newer Roost brings is passed over."""
         if order["kind"] == "type":
-            self._keyboard.start(self._type(order))
+            self._keyboard.start(self._type(order), order["keys"])
         elif order["kind"] == "timer":
             self._loop.later(("timer", order["id"]), order["seconds"], lambda: self._ring(order))
         elif order["kind"] == "answer" and (hook := self._waiting.pop(order["id"], None)):
@@ -112,6 +112,8 @@ class Orders:
         if not shown or order.get("last_hook") not in (None, self._hooks):
             return self.record("untyped", id=id)
         try:
+            if when is None and order["text"] and self._keyboard.in_mid_line():
+                raise Refused("someone has typed part of a line there, which it would run on from")
             data = self._keyboard.encode(order["text"], order["paste"], order["newline"])
         except Refused as refusal:
             return self.record("untyped", id=id, why=str(refusal))

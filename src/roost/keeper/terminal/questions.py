@@ -88,13 +88,14 @@ class Questions:
     ) -> Json:
         """Typed once for each key, so that the daemon may die and be asked again."""
         keyboard = self._terminal.keyboard
-        if key in self._typed:
+        if key in self._typed or peer.has_left():  # then its caller was told that it failed
             return {}
         data = keyboard.encode(text, paste, "\r")
-        self._typed[key], keyboard.touched = None, True
+        self._typed[key] = None
+        keyboard.touch(data + "".join(keys).encode())
         if len(self._typed) > REMEMBERED:
             del self._typed[next(iter(self._typed))]
-        keyboard.start(keyboard.type(data, keys, PAUSE))
+        keyboard.start(keyboard.type(data, keys, PAUSE), keys)
         return {}
 
     def do_follow(self, peer: Peer, **_: object) -> None:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 TICKET_LIFE = 60.0
 BACKLOG = 256 << 10  # the most that is queued for a live viewer
 NOT_TEXT = (b"\x1b[I", b"\x1b[O", b"\x1b[<", b"\x1b[M")  # focus, and the mouse
+LAST_OUTPUT = 5.0  # seconds for a slow viewer to see how the program ended
 FRAME = 0.03  # seconds between frames
 
 
@@ -95,10 +96,15 @@ class Viewers:
                 self._pass_over(viewer)
 
     def dismiss(self, why: str) -> None:
-        """Each is told once it has seen the last of the output."""
+        """Each is told once it has seen the last of the output, or has had the time to."""
         self._farewell = why
         for viewer in list(self.all):
             self._catch_up(viewer)
+        self._loop.later(self, LAST_OUTPUT, self._let_all_go)
+
+    def _let_all_go(self) -> None:
+        for viewer in list(self.all):
+            self._let_go(viewer, self._farewell)
 
     def _read_keys(self, viewer: Viewer) -> None:
         if (data := read(viewer.window.fd)) is None:
@@ -108,7 +114,8 @@ class Viewers:
             if not self._fits(viewer):
                 self._resize(*viewer.size)
             self._keyboard.press(keys)
-            self._keyboard.touched |= not keys.startswith(NOT_TEXT)
+            if not keys.startswith(NOT_TEXT):
+                self._keyboard.touch(keys)
         for which, rgb in () if viewer.read_only else colours.items():
             self._emulator.set_colour(which, rgb)
         if leaving:
@@ -154,7 +161,7 @@ class Viewers:
     def _repaint(self, viewer: Viewer) -> bytes:
         emulator, mark = self._emulator, viewer.mark
         # One that left the main screen from the alternate one has missed none of its scrollback.
-        seen = 0 if mark is None else 1 << 30 if mark[0] else emulator.find(mark, False)
+        seen = 0 if mark is None else 1 << 30 if mark[0] else emulator.find(mark)
         drawn = repaint.whole(emulator, seen)
         self._unmark(viewer)
         viewer.live, viewer.modes = True, None

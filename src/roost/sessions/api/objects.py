@@ -29,7 +29,7 @@ TurnStatus = Literal["queued", "running", "done", "interrupted", "failed"]
 Delivery = Literal["waiting", "sent", "taken", "unknown", "dropped"]
 
 NEEDS_YOU = ("needs_approval", "needs_answer", "needs_action")
-IN_DOUBT = "the agent may or may not have taken a message before it ended"
+IN_DOUBT = "the agent may or may not have taken a message"
 
 
 class Turn(Struct, kw_only=True):
@@ -170,6 +170,12 @@ class One(Struct):
 
 class Many(Struct):
     sessions: list[Session]
+
+
+class Waited(Many):
+    """`matches` has, by session id, the lines in which a pattern was found."""
+
+    matches: dict[str, str] = {}
 
 
 class Sent(Struct):

@@ -17,6 +17,7 @@ from roost.sessions.api.objects import (
     Resumed,
     Sent,
     Shown,
+    Waited,
     Waiting,
 )
 
@@ -26,6 +27,9 @@ Schema = Annotated[
     Json | None, Option("Answer in JSON that fits this JSON Schema.", "FILE|JSON", "json")
 ]
 Cursor = Annotated[str | None, Option("Start after this cursor.", "CURSOR")]
+AcceptChange = Annotated[
+    bool, Option("Even though the agent's settings have changed since it was last launched.")
+]
 WAIT = {"wait": Option("Wait for the turn, and print its answer.")}
 
 
@@ -166,7 +170,7 @@ class Awaiting(Operation[R], kw_only=True):
         return replace(self, timeout=self.timeout and max(self.timeout - seconds, 0))
 
 
-class Wait(Awaiting[Many]):
+class Wait(Awaiting[Waited]):
     """Wait until sessions have no turn or subagent left.
 
     When an item arrives, this asks you at the terminal; with no terminal it exits 6. It exits 1
@@ -249,13 +253,11 @@ class Resume(Operation[Resumed]):
 
     session: Annotated[str | None, Argument("S", "session")] = None
     all: Annotated[bool, Option("Resume every lost session, as after a reboot.")] = False
-    accept_profile_change: Annotated[
-        bool, Option("Even though the agent's settings have changed since it last ran.")
-    ] = False
+    accept_profile_change: AcceptChange = False
 
 
 class Recover(Operation[One]):
-    """Decide about a message in doubt. Its agent died, and may or may not have taken it.
+    """Decide about a message in doubt. Its agent may or may not have taken it.
 
     Example: roost session recover fix --resend
     """
@@ -303,9 +305,9 @@ class Remove(Operation[One]):
 
 
 class SetMode(Operation[One]):
-    """Move a Claude or Codex conversation between the agent's own TUI and structured mode.
+    """Move a conversation between its TUI and structured mode.
 
-    It keeps its id, its history and its queue. One process ends before the next starts.
+    For Claude and Codex. It keeps its id, history and queue. One process runs at a time.
 
     Example: roost session mode fix terminal
     """
@@ -317,10 +319,11 @@ class SetMode(Operation[One]):
     session: S
     mode: Annotated[Mode, Argument("terminal|structured")]
     force: Annotated[bool, Option("Even when that ends work under way, or loses a draft.")] = False
+    accept_profile_change: AcceptChange = False
 
 
 class Inventory(Operation[Keepers]):
-    """List the keepers that are running, and mark those that no session's record names.
+    """List the running keepers, also those that have no record.
 
     Example: roost session inventory
     """
