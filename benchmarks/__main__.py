@@ -16,6 +16,7 @@ BENCHMARKS = {
     "scale": scale.many_sessions,
     "drain": terminals.drain,
     "echo": terminals.echo,
+    "screen": terminals.commands,
     "terminals": terminals.memory,
 }
 

@@ -1,4 +1,4 @@
-"""Terminals beside tmux: draining output, echoing a key, and memory."""
+"""Terminals beside tmux: draining output, echoing a key, commands, and memory."""
 
 import itertools
 import os
@@ -7,12 +7,14 @@ import statistics
 import subprocess
 import threading
 import time
+from functools import partial
 
 import pexpect
 import psutil
 
 from benchmarks.scale import pss
 from benchmarks.stage import ROOST, medians, ms
+from roost.keeper.terminal.emulator import SCROLLBACK
 from roost.keeper.terminal.holder import SETTLE
 
 COLS, ROWS = 120, 40
@@ -44,7 +46,9 @@ class Ours:
 
 def attached(stage, argv):
     env = stage.env | {"TERM": "xterm-256color"}
-    viewer = pexpect.spawn(argv[0], argv[1:], env=env, dimensions=(ROWS, COLS))
+    how = {"env": env, "dimensions": (ROWS, COLS), "maxread": 1 << 16}
+    viewer = pexpect.spawn(argv[0], argv[1:], **how)
+    viewer.delayafterread = None
     viewer.expect_exact("ready")
     return viewer
 
@@ -112,6 +116,34 @@ def echo(stage):
     tmux, ours = medians(2000, *typists, between=lambda: time.sleep(0.002))
     result = f"{ours / tmux:.2f}× tmux's time"
     yield "A key's echo", f"tmux {ms(tmux)}", ms(ours), result, "within 1.5×", ours <= 1.5 * tmux
+
+
+def commands(stage):
+    (history := stage.root / "history").write_text("".join(coloured(SCROLLBACK)))
+    script = f"cat {history}; echo ready; exec cat"
+    theirs, ours = (peer.new(script) for peer in (tmux := Tmux(stage), Ours(stage)))
+    stage.roost("wait", name := ours[-1], "--pattern", "ready")
+    for work, peer, own in (
+        ("screen", ("capture-pane", "-p"), ()),
+        ("read", ("capture-pane", "-pJ", "-S", "-"), ()),
+        ("input", ("send-keys", "x"), ("x",)),
+    ):
+        peer, own = medians(
+            30,
+            partial(stage.run, *tmux.argv, *peer),
+            partial(stage.roost, "session", work, name, *own),
+        )
+        yield f"`roost session {work}`, full scrollback", f"tmux {ms(peer)}", ms(own), "", "", None
+    viewers = []
+    peer, own = medians(
+        10,
+        *(
+            partial(lambda argv: viewers.append(attached(stage, argv)), one)
+            for one in (theirs, ours)
+        ),
+        between=lambda: viewers and viewers.pop().close(),
+    )
+    yield "`roost attach`, until the screen is back", f"tmux {ms(peer)}", ms(own), "", "", None
 
 
 def memory(stage):

@@ -84,7 +84,9 @@ def test_a_query_is_answered_once_whoever_is_attached(world):
     viewers = [Viewer(world, "s").sees("read") for _ in range(2)]
     viewers[0].type("?")
     for viewer in viewers:
-        viewer.sees(f"read {2 * len(alone)}").type("!")
+        viewer.sees(f"read {2 * len(alone)}")
+    for viewer in viewers:
+        viewer.type("!")
     viewers[0].sees(f"read {2 * len(alone) + 2}")
     attached = alone.replace(b"0000/0000/0000", b"fafa/fbfb/fcfc")  # the viewer's own background
     assert (world.work / "keys").read_bytes() == alone + attached + b"!!"
@@ -134,7 +136,7 @@ def test_a_stalled_viewer_stalls_nothing_and_then_catches_up(world):
 
 
 def test_a_slow_viewer_sees_how_the_program_ended(world):
-    world.program("s", "sh", "-c", "echo ready; read; seq 30000; echo the end")
+    world.program("s", "sh", "-c", "echo ready; read line; seq 30000; echo the end")
     (viewer := Viewer(world, "s").sees("ready")).type("\r")
     world.shows("s", "the end")
     assert viewer.ended() == 0

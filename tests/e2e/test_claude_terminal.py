@@ -8,7 +8,7 @@ import pexpect
 import pytest
 
 from tests.support import scripted_model
-from tests.support.world import kill
+from tests.support.world import alive, kill
 
 
 @pytest.fixture(autouse=True)
@@ -202,6 +202,24 @@ def test_one_conversation_through_commands_modes_and_forks(world):
     assert ("sonnet" in request["model"], request["output_config"]["effort"]) == (True, "low")
     world.answer("copy", "/compact")
     assert len(world.events("copy", "compacted")) == 1
+
+
+def test_a_change_of_mode_happens_once_through_a_crash_at_each_step(world):
+    before = world.new("c", "say: alpha", "--wait", agent="claude")
+    points = ["session.mode.before-commit", "session.mode.after-commit", "sweep.before"]
+    points += ["sweep.after", "generation.end.before-commit", "generation.end.after-commit"]
+    points += ["keeper.before-spawn", "keeper.after-spawn", "session.mode.before-reply"]
+    for generation, mode in ((2, "terminal"), (3, "structured")):
+        for point in points:
+            (world.points / point).touch()
+        after = world.ok("session", "mode", "c", mode)["session"]
+        assert [path.name for path in world.points.iterdir()] == ["reached"]
+        assert (after["mode"], after["runtime"]["generation"]) == (mode, generation)
+        assert after["conversation"] == before["conversation"]
+        assert not alive(before["runtime"]["agent_pid"])
+        assert world.answer("c", "recall:").count("alpha") == 1
+        before = after
+    assert {event.state for event in world.events("c", "runtime")} == {"live"}
 
 
 def test_a_plan_is_approved_once_and_a_read_only_session_cannot_write(world):
