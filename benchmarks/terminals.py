@@ -121,7 +121,7 @@ def echo(stage):
 def commands(stage):
     (history := stage.root / "history").write_text("".join(coloured(SCROLLBACK)))
     script = f"cat {history}; echo ready; exec cat"
-    theirs, ours = (peer.new(script) for peer in (tmux := Tmux(stage), Ours(stage)))
+    theirs, ours = (tmux := Tmux(stage)).new(script), Ours(stage).new(script)
     stage.roost("wait", name := ours[-1], "--pattern", "ready")
     for work, peer, own in (
         ("screen", ("capture-pane", "-p"), ()),
