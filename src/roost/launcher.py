@@ -27,7 +27,12 @@ def main() -> None:
         kind, payload = NO_ANSWER
     except KeyboardInterrupt:
         sys.exit(130)
-    if kind == wire.MESSAGE and "status" in (reply := barejson.decode(payload)):
+    reply = barejson.decode(payload) if kind == wire.MESSAGE else {}
+    if "viewing" in reply:
+        from roost.cli.attaching import attach
+
+        sys.exit(attach(*reply["viewing"]))
+    if "status" in reply:
         origin.write(reply["stdout"], reply["stderr"])
         os._exit(reply["status"])  # tearing the interpreter down would add a tenth to the run
     from roost.cli.main import run

@@ -1,4 +1,7 @@
-"""`roost attach` to a terminal: this terminal is lent to the keeper, and no daemon is between."""
+"""`roost attach` to a terminal: this terminal is lent to the keeper, and no daemon is between.
+
+The thin client runs this too, so it imports little.
+"""
 
 import os
 import select
@@ -9,14 +12,11 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from roost.commands.execute import Output
-from roost.core import barejson, wire
-from roost.core.errors import Code, RoostError
-from roost.core.style import Style, safe
+from roost.core import barejson, origin, wire
 from roost.core.viewing import DETACH, RESET
-from roost.terminals.api import Attached
 
 STDIN, STDOUT = 0, 1
+UNAVAILABLE = 5
 CHUNK = 1 << 16
 PATIENCE = 2.0  # seconds between looks at whether the keeper still answers
 SAVE_TITLE, RESTORE_TITLE = b"\x1b[22;0t", b"\x1b[23;0t"
@@ -24,31 +24,25 @@ ASK_COLOURS = b"\x1b]10;?\x1b\\\x1b]11;?\x1b\\"
 LEAVING = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 
 
-def attach(attached: Attached, style: Style) -> Output:
-    name = attached.session.name
-    if not style.interactive:
-        raise RoostError(
-            Code.INTERACTION_REQUIRED,
-            f"attaching to {name} takes a terminal",
-            "From a script, use `roost session screen`, `read`, `output` and `input`.",
-        )
-    if os.environ.get("ROOST_SESSION") == attached.session.id:
-        raise RoostError(Code.CONFLICT, f"this is {name}'s own terminal", "Ctrl-] leaves it.")
-    assert attached.socket
+def attach(path: str, ticket: str, session: str, name: str) -> int:
+    """Returns the command's exit status."""
+    if os.environ.get("ROOST_SESSION") == session:
+        origin.write("", f"error: this is {name}'s own terminal\nCtrl-] leaves it.\n")
+        return 1
     try:
         with socket.socket(socket.AF_UNIX) as link:
-            link.connect(attached.socket)
+            link.connect(path)
             link.settimeout(PATIENCE)
             signals = _signals()
             with _raw(), open(_own_descriptor(), "rb", 0) as window:
-                hello = _message(role="viewer", ticket=attached.ticket, **_size())
+                hello = _message(role="viewer", ticket=ticket, **_size())
                 socket.send_fds(link, [hello], [window.fileno()])
                 why = _stand_by(link, signals, window.fileno())
     except (OSError, termios.error) as error:
-        raise RoostError(
-            Code.UNAVAILABLE, f"lost the terminal of {name}: {error}", "See `roost ls`."
-        ) from None
-    return Output(style.dim(safe(f"[{name}: {why}]" if why else f"[detached from {name}]")) + "\n")
+        origin.write("", f"error: lost the terminal of {name}: {error}\nSee `roost ls`.\n")
+        return UNAVAILABLE
+    origin.write(f"[{name}: {why}]\n" if why else f"[detached from {name}]\n")
+    return 0
 
 
 def _stand_by(link: socket.socket, signals: int, window: int) -> str:

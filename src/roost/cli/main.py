@@ -64,11 +64,18 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
 
             return finish(watch_plainly(client, command, style))
         case terminals.Attach() if not invocation.json:
-            if (attached := finish(client.call(command))).ticket:
+            attached = finish(client.call(command))
+            if (viewing := attached.viewing()) and style.interactive:
                 from roost.cli.attaching import attach
 
                 client.close()
-                return attach(attached, style)
+                return Output(status=attach(*viewing))
+            if viewing:
+                raise RoostError(
+                    Code.INTERACTION_REQUIRED,
+                    f"attaching to {attached.session.name} takes a terminal",
+                    "From a script, use `roost session screen`, `read`, `output` and `input`.",
+                )
         case local.Watch() | terminals.Attach():
             pass
         case _ if isinstance(command, daemon.Describe) or not isinstance(command, Operation):

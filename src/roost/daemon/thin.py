@@ -11,6 +11,7 @@ from roost.core.errors import RoostError
 from roost.core.operations import Operation
 from roost.core.style import Style
 from roost.daemon.dispatch import Dispatcher, as_refusal
+from roost.terminals.api import Attach
 
 R = TypeVar("R", bound=Struct)
 
@@ -27,7 +28,7 @@ class Request(Struct):
 async def run(
     request: Request, dispatcher: Dispatcher, caller: Caller, key: str | None, origin: Origin | None
 ) -> object:
-    """The command's output, or LOCAL before anything has been done."""
+    """The command's output, a terminal to view, or LOCAL before anything has been done."""
 
     async def send(operation: Operation[R], /, key: str | None = None) -> R:
         return await dispatcher.perform(operation, caller, key, origin)
@@ -38,10 +39,15 @@ async def run(
         invocation = tree.parse(_ROOT, request.argv, in_client=False)
     except (values.Local, RoostError):
         return LOCAL
-    if isinstance(invocation, str) or execute.needs_client(invocation, request.screen):
+    if isinstance(invocation, str):
         return LOCAL
-    invocation.key = invocation.key or key
+    invocation.key, command = invocation.key or key, invocation.command
     try:
+        if isinstance(command, Attach) and request.screen.interactive and not invocation.json:
+            viewing = (await send(command)).viewing()
+            return {"viewing": viewing} if viewing else LOCAL
+        if execute.needs_client(invocation, request.screen):
+            return LOCAL
         return await execute.execute(invocation, send, request.screen)
     except Exception as error:
         return execute.failure(as_refusal(error), request.argv, request.screen)

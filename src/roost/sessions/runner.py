@@ -136,7 +136,6 @@ class Runner:
         session = rows.session(self._store, self._session)
         status = carrier.status if carrier.connected else None
         rebooted = held.boot not in (None, processes.boot())
-        found = None if rebooted else processes.find(held.keeper_pid, held.keeper_started)
         locked = place.occupied()  # before the journal, which is complete once the lock is free
         journal = place.journal()
         socket: Any = "silent" if carrier.connected else "refuses" if place.listed() else "missing"
@@ -144,8 +143,10 @@ class Runner:
             socket = "answers" if self._understood(session, status) else "newer"
             socket = socket if status.keeper_pid == held.keeper_pid else "stranger"
         process: Any = "gone" if held.keeper_pid else "unrecorded"
-        if found:
-            process = "frozen" if not status and processes.frozen(found) else "alive"
+        if socket in ("answers", "newer"):
+            process = "alive"  # it has just said so, which is quicker than asking the kernel
+        elif not rebooted and (found := processes.find(held.keeper_pid, held.keeper_started)):
+            process = "frozen" if processes.frozen(found) else "alive"
         return Evidence(
             program=session.is_program,
             terminal=session.mode == "terminal",

@@ -88,6 +88,12 @@ class Attached(Inspected, kw_only=True):
     socket: str | None = None
     ticket: str | None = None
 
+    def viewing(self) -> tuple[str, str, str, str] | None:
+        """What a client needs in order to attach to a terminal."""
+        if self.socket and self.ticket:
+            return self.socket, self.ticket, self.session.id, self.session.name
+        return None
+
 
 class Attach(Operation[Attached]):
     """Join a session's terminal, or chat with a structured session.
