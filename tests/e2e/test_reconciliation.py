@@ -1,6 +1,7 @@
 """Evidence that is stale, missing or at odds, for structured and terminal sessions alike."""
 
 import ctypes
+import fcntl
 import json
 import os
 import shutil
@@ -53,6 +54,24 @@ def works(world):
 def warnings(world):
     entries = map(json.loads, Path(world.home.log).read_text().splitlines())
     return [entry["state"] for entry in entries if "state" in entry]
+
+
+def test_a_look_at_a_keepers_lock_does_not_cost_its_launch(world):
+    world.ok("daemon", "start")
+    (world.points / "keeper.before-spawn").touch()
+    supervisor = world.daemon().supervisor_pid
+    freeze(supervisor)
+    with world.start("new", "-a", "puppet", "--name", "s") as creating:
+        while (world.points / "keeper.before-spawn").exists():
+            os.sched_yield()
+        [directory] = world.state.glob("keepers/*")
+        fcntl.flock(looking := os.open(directory, os.O_RDONLY), fcntl.LOCK_SH)
+        os.kill(supervisor, signal.SIGCONT)
+        while "keeper.after-spawn" not in (world.points / "reached").read_text():
+            os.sched_yield()
+        os.close(looking)
+        assert creating.wait() == 0
+    works(world)
 
 
 def test_a_reused_pid_is_never_signalled(world, runtime):

@@ -122,17 +122,17 @@ class Place:
         for directory in (self.directory, self._runtime):
             shutil.rmtree(directory, ignore_errors=True)
 
-    def spawn(self) -> None:
-        """Start the keeper, unless one runs or ever ran. This blocks.
+    def spawn(self) -> bool:
+        """Start the keeper, unless one runs or ever ran. False if the lock was taken. This blocks.
 
         The lock and the socket are made here and inherited. So there is no moment at which a
         keeper exists without them, and a connection made at once waits until it is served.
         """
-        if not self.launchable() or (lock := self._take_lock()) is None:
-            return
+        if (lock := self._take_lock(fcntl.LOCK_EX)) is None:
+            return False
         try:
-            if self._journal.exists():
-                return
+            if self._journal.exists() or not self.launchable():
+                return True
             Path(self.socket).unlink(missing_ok=True)
             with socket.socket(socket.AF_UNIX) as listener:
                 listener.bind(self.socket)
@@ -149,21 +149,22 @@ class Place:
                 )
         finally:
             os.close(lock)
+        return True
 
     def occupied(self) -> bool:
-        """Whether the keeper lives."""
+        """Whether the keeper lives. Those who only look share the lock."""
         try:
-            if (lock := self._take_lock()) is None:
+            if (lock := self._take_lock(fcntl.LOCK_SH)) is None:
                 return True
         except FileNotFoundError:
             return False
         os.close(lock)
         return False
 
-    def _take_lock(self) -> int | None:
+    def _take_lock(self, kind: int) -> int | None:
         lock = os.open(self.directory, os.O_RDONLY)
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, kind | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(lock)
             return None

@@ -85,9 +85,9 @@ class Runner:
                     return verdict
                 case Verdict("spawn"):
                     crash.point("keeper.before-spawn")
-                    await asyncio.to_thread(self._place.spawn)
+                    # A look at the lock holds it for a moment, and longer if a thread forks then.
+                    self._spawned = await asyncio.to_thread(self._place.spawn)
                     crash.point("keeper.after-spawn")
-                    self._spawned = True
                     continue
                 case Verdict("serve"):
                     await self._serve()
