@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import unicodedata
 
 import pexpect
 import pytest
@@ -202,6 +203,14 @@ def test_one_conversation_through_commands_modes_and_forks(world):
     assert ("sonnet" in request["model"], request["output_config"]["effort"]) == (True, "low")
     world.answer("copy", "/compact")
     assert len(world.events("copy", "compacted")) == 1
+
+
+def test_a_prompt_on_the_command_line_is_waited_for_and_a_rewritten_one_is_known(world):
+    waited = world.ok("new", "--name", "c", "--wait", "--", "claude", "slow: 5")
+    assert waited["sessions"][0]["last_turn"]["status"] == "done"
+    decomposed = unicodedata.normalize("NFD", "résumé\nfail: 400")
+    world.fails(1, "FAILED", "send", "c", decomposed, "--wait")
+    assert [user.by == "terminal" for user in world.events("c", "user")] == [True, False]
 
 
 def test_a_change_of_mode_happens_once_through_a_crash_at_each_step(world):

@@ -97,7 +97,9 @@ def test_wait_has_a_timeout_and_can_take_any(world):
 def test_ctrl_c_leaves_the_work_running(world):
     go_on = world.gate("go")
     world.new("s")
-    client = world.start("send", "s", "say a\ngate go\nsay b", "--wait")
+    # A shell starts its background jobs, perhaps these tests, with SIGINT ignored.
+    heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    client = world.start("send", "s", "say a\ngate go\nsay b", "--wait", **heeding)
     world.next("s", "text")
     client.send_signal(signal.SIGINT)
     assert (client.communicate(), client.returncode) == (("", ""), 130)

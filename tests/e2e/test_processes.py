@@ -140,7 +140,8 @@ def test_rm_refuses_work_under_way_and_leaves_nothing(world):
 
 
 def test_an_agent_gets_its_clients_environment_and_never_the_daemons(world):
-    world.ok("daemon", "start", env={"DAEMON_KEY": "daemon-secret"})
+    world.ok("daemon", "start", env={"DAEMON_KEY": "daemon-secret", "LANGUAGE_KEY": "too"})
+    assert not {"DAEMON_KEY", "LANGUAGE_KEY"} & set(psutil.Process(world.daemon().pid).environ())
     (elsewhere := world.work / "a b é").mkdir()
     env = {"CLIENT_KEY": "client-secret", "CLAUDECODE": "1", "LATIN": os.fsdecode(b"\xe9")}
     session = world.new("s", None, "--cwd", "a b é", env=env, umask=0o027)

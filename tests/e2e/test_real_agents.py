@@ -1,6 +1,7 @@
 """The installed command, driving the real CLIs against the scripted model."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -240,3 +241,17 @@ def test_a_permission_grant_waits_through_a_kill(world, rig):
     world.ok("approve", "s", "--always")
     assert str(rig.home) in world.ok("wait", "s")["sessions"][0]["last_turn"]["text"]
     assert len(world.events("s", "answered")) == 1
+
+
+@pytest.mark.parametrize("mode", [(), ("--terminal",)])
+def test_an_approval_says_where_and_always_holds_only_there(world, rig, mode):
+    rig.install("opencode")
+    calls = [{"command": "touch x", "workdir": str(world.work / name)} for name in "ab"]
+    for call in calls:
+        os.mkdir(call["workdir"])
+    script = "\n".join(f"tool: bash {json.dumps(call | {'description': 'd'})}" for call in calls)
+    world.new("s", script, *mode, agent="opencode")
+    for call in calls:
+        item = world.item("s")
+        assert f"In {call['workdir']}." in item.note
+        world.ok("approve", item.id, *["--always"] * item.always)

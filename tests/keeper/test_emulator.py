@@ -1,10 +1,12 @@
 """The binding to libghostty-vt, repaints, and the ring."""
 
 import ctypes
+import json
 import os
 import random
 import resource
 import tempfile
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -13,8 +15,11 @@ from pyghostty import Terminal
 from pyghostty._ffi import ffi, lib
 
 from roost.core.viewing import MODES, RESET
+from roost.keeper.loop import Loop
+from roost.keeper.spool import Spool
 from roost.keeper.terminal import ghostty, questions, repaint, ring
 from roost.keeper.terminal.emulator import SCROLLBACK, Emulator
+from roost.keeper.terminal.orders import Orders
 from roost.keeper.terminal.rules import Rules
 from roost.sessions import remains
 
@@ -139,6 +144,16 @@ def test_any_output_can_be_repainted_and_read():
             assert repaint.whole(kept).startswith(RESET)
             assert repaint.frame(kept, 10, 3)
             assert len(questions.screen(kept)["lines"]) == ROWS
+
+
+def test_a_half_drawn_picture_is_not_judged(tmp_path):
+    loop, spool, kept = Loop(), Spool(str(tmp_path)), emulator("\x1b[?2026hhalf")
+    orders = Orders(loop, spool, kept, SimpleNamespace(touched=False), Rules(kept, []), lambda: 0)
+    orders.obey({"kind": "timer", "id": "look", "seconds": 0, "quiet": False})
+    loop.turn()
+    kept.feed(b" and whole\x1b[?2026l")
+    loop.turn()
+    assert json.loads((tmp_path / "spool-0").read_text())["text"] == "half and whole"
 
 
 def test_a_rule_that_never_finishes_is_dropped():

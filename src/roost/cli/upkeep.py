@@ -8,12 +8,15 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from roost.commands import doctor, execute, local, logs, status
 from roost.commands.execute import Output
 from roost.commands.registry import show_daemon
 from roost.commands.tree import Invocation
 from roost.core import api, config, dial, processes
 from roost.core.errors import Code, RoostError
+from roost.core.paths import Home
 from roost.core.style import Style
 from roost.sdk.blocking import finish
 from roost.sdk.client import Client, NotRunning
@@ -68,13 +71,31 @@ def running(client: Client) -> api.Daemon | None:
 
 def stop(client: Client) -> bool:
     """Stop the daemon, and return once its supervisor is gone too. False if none was running."""
-    if (daemon := running(client)) is None:
-        return False
+    try:
+        if (daemon := running(client)) is None:
+            return False
+    except RoostError:
+        if not (hung := _supervisors(client.home)):
+            raise
+        hung[0].terminate()  # it kills a daemon that does not stop
+        processes.outlasting(hung, time.monotonic() + STOPPING)
+        return True
     supervisor = processes.find(daemon.supervisor_pid, processes.start_of(daemon.supervisor_pid))
     with suppress(NotRunning):
         finish(client.call(api.Halt(), start=False))
     processes.outlasting([supervisor] if supervisor else [], time.monotonic() + STOPPING)
     return True
+
+
+def _supervisors(home: Home) -> list[psutil.Process]:
+    """Known by its arguments, and by having this home's lock open."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            named = process.cmdline()[1:4] == ["-P", "-m", dial.SUPERVISOR]
+            if named and home.lock in (file.path for file in process.open_files()):
+                found.append(process)
+    return found
 
 
 def require_owner(client: Client, command: str) -> None:

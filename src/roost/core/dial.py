@@ -9,8 +9,8 @@ from roost.core.paths import Home
 SUPERVISOR = "roost.daemon.supervisor"
 # All that the daemon keeps of its first client's environment. It has no use for anyone's secrets.
 _PASSED_ON = (
-    *("HOME", "PATH", "XDG_", "LANG", "LC_", "LD_LIBRARY_PATH"),
-    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "ROOST_CRASH_POINTS"),
+    *("HOME=", "PATH=", "XDG_", "LANG=", "LC_", "LD_LIBRARY_PATH="),
+    *("PYTHONPATH=", "PYTHONHOME=", "PYTHONUSERBASE=", "ROOST_CRASH_POINTS="),
 )
 
 
@@ -28,7 +28,7 @@ def connect(home: Home, timeout: float) -> "_socket.socket | None":
 
 
 def supervisor_environment(home: Home) -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+    kept = {name: value for name, value in os.environ.items() if f"{name}=".startswith(_PASSED_ON)}
     return kept | ({"ROOST_HOME": home.root} if home.root else {})
 
 

@@ -122,7 +122,11 @@ class Waiting:
         states = [turn.state for turn in rows.open_turns(self._store, row.id)]
         if row.runtime not in ("live", "reconnecting") or "unknown" in states:
             return False
-        if row.activity not in (None, "idle", "unknown") or (row.is_program and not row.last_turn):
+        # A screen that is starting, or between two pictures, has no verdict yet.
+        passing = row.activity == "unknown" and not row.accepts and not row.activity_reason
+        if passing or row.activity not in (None, "idle", "unknown"):
+            return True
+        if row.is_program and not row.last_turn:
             return True
         return bool(states or row.running_subagents())
 

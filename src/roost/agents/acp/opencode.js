@@ -47,7 +47,7 @@ function read(data) {
 }
 
 function describe(subagent, toolCallId, name, rawInput) {
-  const _meta = { parentToolCallId: subagent.call }
+  const _meta = { parentToolCallId: subagent?.call }
   return { toolCallId, name, title: name, kind: KINDS[name] ?? "other", rawInput, _meta }
 }
 
@@ -130,6 +130,12 @@ export default async function roost({ client }) {
       for (const name of settings.unset) delete process.env[name]
       send({ method: "_roost/taken" })
     },
-    "tool.execute.before": async ({ tool }, { args }) => guard(tool, args ?? {}),
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      guard(tool, args ?? {})
+      if (!args?.workdir) return
+      // The request for permission leaves the directory out, and may overtake opencode's own update.
+      const subagent = subagents.get(sessionID)
+      update(subagent?.root ?? sessionID, "tool_call_update", describe(subagent, callID, tool, args))
+    },
   }
 }

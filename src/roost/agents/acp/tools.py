@@ -28,7 +28,10 @@ class Tools(Handshake):
             )
             self.state.passage += 1
         tool.title = update.get("title") or tool.title
+        workdir = arguments(tool.details).get("workdir")
         tool.details |= {key: update[key] for key in DETAILS if update.get(key)}
+        if workdir:  # opencode leaves it out when it asks
+            tool.details["rawInput"] = {"workdir": workdir} | arguments(tool.details)
         begun = status not in (None, "pending")
         # A call may be announced while the model is still writing its arguments.
         if begun or asking or arguments(tool.details).keys() - {"cwd"}:

@@ -57,13 +57,13 @@ class Answering(Hooked[TuiState]):
     def expect(self, hook: Json, id: int) -> None:
         """A dialog may follow this hook."""
         state, subagent = self.state, hook.get("agent_id")
-        if wanted := dialogs.wanted(hook["tool_name"], hook["tool_input"]):
+        if wanted := dialogs.wanted(hook):
             state.pending[str(id)] = Pending(wanted, subagent)
             self._look(afresh=True)
 
     def went_ahead(self, hook: Json) -> None:
         """A tool has its result, and so waits for nobody."""
-        wanted = dialogs.wanted(hook["tool_name"], hook["tool_input"])
+        wanted = dialogs.wanted(hook)
         for key, one in self.state.pending.items():
             same = wanted and wanted.request.text == one.wanted.request.text
             if same and one.subagent == hook.get("agent_id"):

@@ -74,12 +74,14 @@ class Press(Struct, omit_defaults=True):
         return self.keys if all(part in dialog.text for part in self.showing) else []
 
 
-def wanted(tool: str, given: Json) -> Wanted | None:
+def wanted(hook: Json) -> Wanted | None:
+    tool, given = hook["tool_name"], hook["tool_input"]
     if tool == "request_user_input":
         asked = [question | {"isOther": True} for question in given["questions"]]
         return Wanted("question", asks.questions(asked))
     if tool == "Bash":
-        note = given.get("description") or ""
+        where = f"In {hook['cwd']}." if hook.get("cwd") else ""  # the dialog does not say
+        note = f"{where} {given.get('description') or ''}".strip()
         return Wanted("command", _approval("Run a command", given["command"], "command", note))
     if tool == "apply_patch":
         paths = patched(given["command"])

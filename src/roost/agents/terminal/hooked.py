@@ -54,6 +54,7 @@ class HookedState(TerminalState, kw_only=True):
     conversation: str | None = None
     mark: str | None = None  # of the last message, until its hook has come
     command: bool = False  # whether that message is a slash command, which may have no hook
+    touched: bool = True  # whether a person had typed since then, at the last hook
     waits: int = 0
     worked: bool = False  # whether the screen has shown work since that message
     run: str | None = None  # the agent's id for what it works on; None if no hook told of this turn
@@ -116,7 +117,7 @@ class Hooked(Terminal[S], Generic[S]):
         state = self.state
         try:
             hook = parse(record.input.encode())
-            state.heard = True
+            state.heard, state.touched = True, record.touched
             self.on_hook(hook["hook_event_name"], hook, record)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             if record.waits:
@@ -176,6 +177,7 @@ class Hooked(Terminal[S], Generic[S]):
                 self.take()
         else:
             self.begin(self.typed(prompt))
+            state.worked = False  # whatever the screen showed was this turn's
         state.run, state.outcome = _run(hook), None
         self._name(hook)
 
@@ -311,8 +313,14 @@ class Hooked(Terminal[S], Generic[S]):
     # What differs from agent to agent.
 
     def is_message(self, prompt: str) -> bool:
-        """Whether this prompt is the message that Roost typed."""
-        return (self.state.mark or "") in _letters(prompt)
+        """Whether this prompt is the message that Roost typed.
+
+        A TUI may rewrite it, as by making an image of a path; but it can be nobody else's, if
+        nobody else has typed and the agent has no prompts waiting.
+        """
+        state = self.state
+        alone = bool(prompt) and not state.touched and state.run is None
+        return alone or (state.mark or "") in _letters(prompt)
 
     def typed(self, prompt: str) -> str | None:
         """What a person typed to make this prompt, or None if the agent prompted itself."""
@@ -330,10 +338,12 @@ class Hooked(Terminal[S], Generic[S]):
         self.report(ToolResult(id, as_text(response), failed, subagent))
 
     def ask(self, key: str, hook: Json) -> Ask:
-        if command := _command(hook):
+        if hook["tool_name"].lower() == "bash" and (command := _command(hook)):
             request = Request(
                 kind="approval", title="Run a command", text=command, format="command"
             )
+            if directory := hook["tool_input"].get("workdir"):
+                request.note = f"In {directory}."
         else:
             title, text = f"Use {hook['tool_name']}", as_text(hook.get("tool_input"))
             request = Request(kind="approval", title=title, text=text)

@@ -58,6 +58,7 @@ class Hook(Record, tag="hook"):
     at: int
     waits: bool
     input: str
+    touched: bool = True  # as in `Timeout`
 
 
 class HookGone(Record, tag="hook_gone"):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 STEADY = 0.2  # a screen is half drawn now and then, and looks idle between two steps of a turn
+# A program says when it is in the middle of a picture. We look again this often, for so long.
+SYNCHRONIZED, DRAWING, DRAWING_LOOKS = 2026, 0.005, 200
 RECENT = 200  # rows of scrollback that go with a screen
 
 
@@ -39,7 +41,7 @@ class Orders:
         self._told: tuple[str | None, str] = (None, "")
         self._seen: tuple[str | None, str] = self._told
         self._typed_at = emulator.mark(0)
-        self._hooks = 0
+        self._hooks = self._half_drawn = 0
         self._waiting: dict[int, Peer] = {}
 
     def record(self, kind: str, **fields: object) -> None:
@@ -56,6 +58,8 @@ class Orders:
 
     def look(self) -> None:
         """Apply the rules, since the screen has changed."""
+        if self._drawing():
+            return self._loop.later("drawn", DRAWING, self.look)
         verdict, before = self._rules.verdict(), self._seen
         self._seen = verdict
         if verdict[0] == "working":
@@ -77,7 +81,8 @@ class Orders:
                 return peer.send(wire.GONE, b"the spool is full")
             id = self._hooks = self._hooks + 1
             text, waits = payload.decode(errors="replace"), bool(hello["waits"])
-            self.record("hook", id=id, at=int(hello["at"]), waits=waits, input=text)
+            at, touched = int(hello["at"]), self._keyboard.touched
+            self.record("hook", id=id, at=at, waits=waits, input=text, touched=touched)
             peer.send(wire.MESSAGE, b"")
             if waits:
                 self._waiting[id] = peer
@@ -90,6 +95,8 @@ class Orders:
             self.record("hook_gone", id=id)
 
     def _tell_if_steady(self) -> None:
+        if self._drawing():
+            return self._loop.later("steady", DRAWING, self._tell_if_steady)
         before = self._seen
         self.look()
         if self._seen == before:
@@ -104,6 +111,8 @@ class Orders:
             blocked = when is not None and state.startswith("needs_") and state not in when
             return not blocked
 
+        while self._drawing():
+            yield DRAWING
         self._seen = self._rules.verdict()
         if when is not None and self._seen[0] not in when:
             self.tell()
@@ -125,7 +134,9 @@ class Orders:
         self.record("typed", id=id, whole=not blocked)
 
     def _ring(self, timer: dict[str, Any]) -> None:
-        if not timer["quiet"]:
+        if self._drawing():
+            self._loop.later(("timer", timer["id"]), DRAWING, lambda: self._ring(timer))
+        elif not timer["quiet"]:
             self._seen = self._rules.verdict()
             self.tell()
             touched = self._keyboard.touched
@@ -134,6 +145,10 @@ class Orders:
             self._loop.later(("timer", timer["id"]), left, lambda: self._ring(timer))
         else:
             self.record("timeout", id=timer["id"], text=self._emulator.since(self._typed_at))
+
+    def _drawing(self) -> bool:
+        self._half_drawn = self._half_drawn + 1 if self._emulator.mode(SYNCHRONIZED) else 0
+        return 0 < self._half_drawn < DRAWING_LOOKS
 
     def _recent(self) -> str:
         return self._emulator.text(-RECENT, self._emulator.rows - 1, unwrap=True)
