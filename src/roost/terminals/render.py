@@ -1,5 +1,7 @@
 """Terminals, for people. An emulator's cells hold no control characters, but raw output does."""
 
+import re
+
 from roost.core.style import Style, count, indent, line, safe
 from roost.terminals import api
 
@@ -38,14 +40,19 @@ def detection(reply: api.Detection, style: Style) -> str:
             safe(rule.name),
             rule.state,
             rule.region,
-            rule.pattern if rule.match is None else f"matched: {rule.match}",
+            rule.pattern if rule.match is None else f"matched: {_plain(rule.match)}",
         )
         for rule in reply.rules
     ]
-    regions = {rule.region: rule.text for rule in reversed(reply.rules)}
+    regions = {rule.region: _plain(rule.text).rstrip() for rule in reply.rules}
     shown = (
         f"{style.dim(region)}\n" + indent(safe("\n".join(text.split("\n")[-CONTEXT:])), "  │")
         for region, text in sorted(regions.items())
     )
     table = style.table(("", "RULE", "STATE", "REGION", "PATTERN"), rows)
     return "\n\n".join([state, table, *shown])
+
+
+def _plain(text: str) -> str:
+    """Without the colours that some rules look at; --json has them."""
+    return re.sub(r"\x1b\[[\d;:]*m", "", text)
