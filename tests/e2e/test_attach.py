@@ -126,7 +126,7 @@ def test_several_people_attach_and_one_only_watches(world):
 def test_a_stalled_viewer_stalls_nothing_and_then_catches_up(world):
     world.program("s", *SHELL)
     viewer = Viewer(world, "s").sees("$")
-    asking = "printf '\\033[6n'; read -sdR; echo answered"
+    asking = "stty -echo; printf '\\033[6n'; read -dR; echo answered"
     world.ok("session", "input", "s", f"seq 400000; {asking}", "--enter")
     world.shows("s", "^answered")
     viewer.sees("400000\nanswered")
