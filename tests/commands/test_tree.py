@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from roost.agents import choice
 from roost.commands import reference, tree, values
 from roost.commands.registry import COMMANDS
+from roost.core import durations
 from roost.core.errors import RoostError
 
 NAMES = [name for command in COMMANDS for name in command.names]
@@ -53,13 +54,13 @@ def test_a_message_may_look_like_an_option():
     ("text", "seconds"), [("90s", 90), ("1h30m", 5400), ("1.5", 1.5), ("5ms", 0.005)]
 )
 def test_durations(text, seconds):
-    assert values.duration(text) == seconds
+    assert durations.parse(text) == seconds
 
 
 @given(st.text("0123456789.hms -", max_size=8))
 def test_any_duration_is_read_or_refused(text):
     with contextlib.suppress(RoostError):
-        assert values.duration(text) >= 0
+        assert durations.parse(text) >= 0
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from roost.agents.api import Mode
 ADAPTERS = {"claude": "claude:Claude", "codex": "codex:Codex", "acp": "acp:Acp"}
 PLAIN_ACP = "acp"
 PROGRAM = "program"  # the kind of whatever runs on a terminal without being a known agent
+FLOW = "flow"  # the kind of the session that holds a run's own process
 BOTH_MODES = ("claude", "codex")  # whose TUI can take over a structured conversation, and back
 HOOKED = ("claude", "codex", "opencode")  # whose TUI's prompts become items
 # The kinds whose terminals need more than a profile.
@@ -84,7 +85,9 @@ def profile(kind: str) -> Profile:
 @cache
 def adapter(kind: str, mode: Mode = "structured") -> type[Adapter[Any]]:
     """The adapter for a kind of agent, imported when the first session needs it."""
-    if mode == "terminal":
+    if kind == FLOW:
+        name = "flow:Flow"
+    elif mode == "terminal":
         name = TERMINALS.get(kind, "terminal.adapter:Terminal")
     else:
         name = ADAPTERS[profile(kind).protocol]

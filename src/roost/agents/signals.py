@@ -131,7 +131,13 @@ class Withdraw(Struct):
     key: str
 
 
+class Said(Struct):
+    """A line from a flow's process."""
+
+    line: Json
+
+
 Signal = (
     Ready | Broken | Saved | Carry | Taken | Returned | Rejected | Began | Ended | Ask | Withdraw
-    | Doubted | Activity | Background
+    | Doubted | Activity | Background | Said
 )  # fmt: skip

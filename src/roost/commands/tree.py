@@ -13,6 +13,7 @@ from msgspec import Struct
 from roost import __version__
 from roost.commands import values
 from roost.commands.registry import COMMANDS, FAMILIES
+from roost.core import durations
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Argument, Command, Holds, Operation, Option
 
@@ -210,5 +211,5 @@ def _value(given: Any, marker: Argument | Option, in_client: bool) -> Any:
         case "json":
             return values.json_object(word, in_client)
         case "duration":
-            return values.duration(word)
+            return durations.parse(word)
     return word

@@ -23,6 +23,8 @@ KEY_LIFETIME = 7 * 24 * 3600
 class Caller(Struct, frozen=True):
     name: str  # recorded with messages and answers
     session: str | None = None  # set when the caller is that session's agent
+    run: str | None = None  # set when it is that run's flow
+    client: str = ""  # set when it is a frontend
 
 
 class Origin(Struct, frozen=True):

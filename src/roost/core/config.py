@@ -3,7 +3,7 @@
 import os
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Struct
@@ -52,6 +52,7 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     agent: str | None = None
     approvals: Approvals = "ask"
     agents: dict[str, AgentConfig] = {}
+    fold_chats_after: Annotated[float, msgspec.Meta(ge=0)] = 60  # seconds
 
 
 def load(path: str) -> Config:

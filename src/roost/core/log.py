@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -47,6 +47,8 @@ class Log:
         self._store = store
         self._waiters: defaultdict[str, set[asyncio.Event]] = defaultdict(set)
         self._discarding = asyncio.Event()
+        # Later features, told of each append inside its transaction. They defer any change.
+        self.listeners: list[Callable[[str, Sequence[Event]], None]] = []
 
     def append(self, session: str, turn: str | None, *events: Event) -> int:
         """Add events inside a transaction, and return the seq of the last."""
@@ -58,6 +60,8 @@ class Log:
             rows.append((session, seq, event.kind, _encode(event)))
         self._store.db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", rows)
         self.touch(session)
+        for listener in self.listeners:
+            listener(session, events)
         return seq
 
     def page(self, session: str, after: int, limit: int) -> list[bytes]:
@@ -99,7 +103,7 @@ class Log:
 
     def touch(self, session: str) -> None:
         """Wake a session's waiters when this transaction commits."""
-        self._store.after_commit(lambda: self._wake(session))
+        self._store.after_commit(lambda: self.wake(session))
 
     async def changed(self, sessions: Iterable[str]) -> None:
         """Return at the next commit that touches one of the sessions."""
@@ -114,6 +118,6 @@ class Log:
                 if not self._waiters[session]:
                     del self._waiters[session]
 
-    def _wake(self, session: str) -> None:
+    def wake(self, session: str) -> None:
         for waiter in self._waiters.get(session, ()):
             waiter.set()

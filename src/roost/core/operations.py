@@ -27,8 +27,9 @@ R = TypeVar("R", bound=Struct)
 
 # What a value on the command line stands for, where that changes how it is read or completed.
 Holds = Literal[
-    "word", "text", "duration", "json", "directory", "session", "item", "agent", "command"
-]
+    "word", "text", "duration", "json", "directory", "command",
+    "session", "item", "agent", "run", "flow",
+]  # fmt: skip
 
 
 class Argument(Struct, frozen=True):

@@ -81,6 +81,7 @@ class Store(Reader):
         self._syncing = asyncio.Lock()
         # The daemon before this one may have died between a commit and its sync.
         self._commits, self._synced = 1, 0
+        self._before: list[Callable[[], None]] = []
         self._after: list[Callable[[], None]] = []
 
     @contextmanager
@@ -89,9 +90,12 @@ class Store(Reader):
         try:
             self.run("BEGIN IMMEDIATE")
             yield
+            while self._before:
+                self._before.pop(0)()
             crash.point(f"{name}.before-commit")
             self.run("COMMIT")
         except BaseException as error:
+            self._before.clear()
             self._after.clear()
             self.db.rollback()
             if isinstance(error, OSError | sqlite3.OperationalError):
@@ -102,6 +106,11 @@ class Store(Reader):
         after, self._after = self._after, []
         for callback in after:
             callback()
+
+    def before_commit(self, callback: Callable[[], None]) -> None:
+        """Make a further change in this transaction, once its body is done. Once for equal ones."""
+        if callback not in self._before:
+            self._before.append(callback)
 
     def after_commit(self, callback: Callable[[], None]) -> None:
         self._after.append(callback)

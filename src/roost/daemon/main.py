@@ -51,7 +51,7 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
             control,
             Starting(engine),
             Driving(engine),
-            Reading(store, log),
+            Reading(store, log, list),
             Waiting(store, log, terminals.until_shown),
             InboxHandlers(store, log, engine.inbox, lambda name: rows.find(store, name).id),
             Settings(home.config),

@@ -71,11 +71,13 @@ def view(store: Reader, row: ItemRow) -> Item:
     else:
         single = request.fields[0].choices if len(request.fields) == 1 else []
         options = [choice.value for choice in single]
+    name, run = store.run("SELECT name, run FROM sessions WHERE id = ?", row.session).fetchone()
     return Item(
         **msgspec.structs.asdict(request),
         id=row.id,
         session=row.session,
-        session_name=store.value("SELECT name FROM sessions WHERE id = ?", row.session),
+        session_name=name,
+        run=run,
         turn=row.turn,
         options=options,
         state=row.state,

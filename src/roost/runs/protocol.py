@@ -48,6 +48,14 @@ class BoardLine(Struct):
     at: float
 
 
+def follows(key: str, earlier: str) -> bool:
+    """Whether a step is `earlier` or comes after it, rather than before or beside it."""
+    for ours, theirs in zip(key.split("/"), earlier.split("/"), strict=False):
+        if ours != theirs:
+            return int(ours.partition(".")[0]) > int(theirs.partition(".")[0])
+    return True
+
+
 # What a step asks for.
 
 

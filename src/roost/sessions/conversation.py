@@ -74,6 +74,11 @@ class Conversation:
         self._apply(step(self._adapter, self.held.adapter, command), secret)
         self._save()
 
+    def write(self, data: bytes) -> None:
+        """Send bytes that no adapter has made."""
+        self._apply(Step(self.held.adapter, [], data))
+        self._save()
+
     def advance(self) -> None:
         """Give the agent each message that it can take now."""
         while turn := self._due():
@@ -109,8 +114,12 @@ class Conversation:
         """Commit to ending this generation. Its runner carries that out."""
         if ENDINGS.index(ending) > ENDINGS.index(self.held.ending):
             self._store.update("generations", self.held, ending=ending, why=why)
-        self._engine.inbox.withdraw(self.session.id, why)
+        self._withdraw(why)
         self._engine.wake(self.session.id)
+
+    def _withdraw(self, why: str) -> None:
+        if not self.session.is_flow:  # whose questions are its run's, and outlast its process
+            self._engine.inbox.withdraw(self.session.id, why)
 
     def stop(self, ending: Ending, why: str) -> None:
         self.end(ending, why)
@@ -124,7 +133,7 @@ class Conversation:
     def judge(self, exit: Exit, why: str, left: list[Leftover]) -> None:
         """Close a generation whose processes are gone, and whose spool has been read to its end."""
         self._ended = self.held.ending
-        self._engine.inbox.withdraw(self.session.id, why)
+        self._withdraw(why)
         for id in self.session.running_subagents():
             self._report(Subagent(id, "interrupted"))
         self._flush()
@@ -153,7 +162,7 @@ class Conversation:
 
     def conclude(self, verdict: Verdict, why: str, status: int | None) -> None:
         """After `judge`, when no other generation follows."""
-        if verdict.state == "ended" and not self._ended:
+        if (verdict.state == "ended" or self.session.is_flow) and not self._ended:
             self._store.update("sessions", self.session, exit_status=status)
         self.move(verdict.state, why, verdict.next)
         if self._ended == "abandon" or (self._ended == "remove" and not self.leftovers()):
@@ -282,6 +291,8 @@ class Conversation:
                 item = inbox.ask(session.id, self._turn_id(), signal)
                 if session.approvals == "all" and signal.request.kind == "approval":
                     inbox.answer(item, Answer("allow"), AUTOMATIC)
+            case signals.Said():
+                self._engine.flow_said(session.id, signal.line)
             case signals.Withdraw():
                 inbox.withdraw(session.id, WITHDRAWN[session.mode], signal.key)
 

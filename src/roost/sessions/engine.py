@@ -1,10 +1,11 @@
 """What the parts of this feature share: the store, the runners, and sessions open for change."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from roost.agents.adapter import Reply
+from roost.agents.api import Json
 from roost.core.log import Log
 from roost.core.paths import Home
 from roost.core.store import Store
@@ -26,6 +27,7 @@ class Engine:
         self.log = log
         self.inbox = Inbox(store, log, self._reply)
         self.strays = Strays(home)
+        self.flow_said: Callable[[str, Json], None] = lambda run, line: None
         self._tasks = tasks
         self._runners: dict[str, Runner] = {}
         self._open: dict[str, Conversation] = {}
@@ -118,5 +120,6 @@ class Engine:
 
     def _reply(self, session: str, reply: Reply, secret: bool) -> None:
         with self.conversation(rows.session(self.store, session)) as conversation:
-            conversation.command(reply, secret)
-            conversation.advance()
+            if conversation.generation:  # a run's question can be answered while it is interrupted
+                conversation.command(reply, secret)
+                conversation.advance()

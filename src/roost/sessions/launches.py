@@ -108,7 +108,7 @@ def agent_of(settings: Config, session: SessionRow) -> choice.Agent:
 
 def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> Plan:
     """Raises, naming the cause, when the session's agent could not start."""
-    _require_directory(session.cwd)
+    require_directory(session.cwd)
     agent, client, on_terminal = (
         agent_of(settings, session),
         origin.variables(),
@@ -169,7 +169,7 @@ def _for_terminal(client: dict[str, str]) -> dict[str, str]:
     return own | TERMINAL
 
 
-def _require_directory(path: str) -> None:
+def require_directory(path: str) -> None:
     if not os.path.exists(path):
         why = "does not exist"
     elif not os.path.isdir(path):

@@ -34,6 +34,10 @@ def made_from(store: Reader, text: str, fallback: str) -> str:
     """A free name from the first words of a prompt."""
     words = [word for word in re.findall(r"\w+", text[:200].lower()) if word not in _FILLER]
     stem = "-".join(words[:SLUG_WORDS])[:SLUG_LENGTH].rstrip("-") or fallback[:SLUG_LENGTH]
+    return free(store, stem)
+
+
+def free(store: Reader, stem: str) -> str:
     numbered = (f"{stem}-{number}" for number in itertools.count(2))
     return next(name for name in itertools.chain([stem], numbered) if not _taken(store, name))
 

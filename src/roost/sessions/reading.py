@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import msgspec
@@ -24,7 +24,10 @@ RECENT_ANSWERS = 50
 
 
 class Reading:
-    def __init__(self, store: Store, log: log.Log) -> None:
+    def __init__(
+        self, store: Store, log: log.Log, interrupted: Callable[[], list[api.RunNote]]
+    ) -> None:
+        self._interrupted = interrupted
         self._store = store
         self._log = log
 
@@ -37,7 +40,7 @@ class Reading:
         store = self._store
         closed = items.closed(store, RECENT_ANSWERS) if request.all else []
         found = [items.view(store, row) for row in closed + items.pending(store)]
-        return api.Waiting(found, views.needing_action(store))
+        return api.Waiting(found, views.needing_action(store), self._interrupted())
 
     @handles(api.Inspect)
     def inspect(self, request: api.Inspect, call: Call) -> api.Inspected:
@@ -72,10 +75,10 @@ class Reading:
         )
         events: list[Event] = []
         while page := self._log.page(row.id, start, min(end - start, MAX_PAGE // 10)):
-            events += _joined(map(api.parse_event, page))
+            events += joined(map(api.parse_event, page))
             start += len(page)
             await asyncio.sleep(0)  # a long history must not hold up the loop
-        shown.events = [Raw(msgspec.json.encode(event)) for event in _joined(events)]
+        shown.events = [Raw(msgspec.json.encode(event)) for event in joined(events)]
         return shown
 
     def _chosen(self, row: SessionRow, request: api.Show) -> tuple[int, int]:
@@ -92,17 +95,17 @@ class Reading:
         return request.turn, request.turn
 
 
-def _joined(events: Iterable[Event]) -> list[Event]:
+def joined(events: Iterable[Event]) -> list[Event]:
     """The events, with the pieces of each message made one."""
-    joined: list[Event] = []
+    whole: list[Event] = []
     for _, group in itertools.groupby(events, _message):
         first, *rest = group
         if isinstance(first, Text | Reasoning):
             first.text += "".join(
                 piece.text for piece in rest if isinstance(piece, Text | Reasoning)
             )
-        joined.append(first)
-    return joined
+        whole.append(first)
+    return whole
 
 
 def _message(event: Event) -> object:

@@ -21,6 +21,7 @@ RESTART = f"roost stop {{name}}  then  {RESUME}"
 class Evidence(Struct, kw_only=True, frozen=True):
     # The record.
     program: bool = False  # a plain program, for which any exit is an ordinary end
+    flow: bool = False
     terminal: bool = False
     ending: Ending | None = None
     asked: bool = False  # whether the agent has had its chance to end by itself
@@ -86,7 +87,7 @@ def reconcile(seen: Evidence) -> Verdict:
 
 def _over(seen: Evidence) -> Verdict:
     if seen.exit is not None:
-        who = "it" if seen.program else "the agent"
+        who = "it" if seen.program else "the flow's process" if seen.flow else "the agent"
         reason = f"{who} exited with status {seen.exit}"
         if seen.exit < 0:
             reason = f"{who} was killed by signal {-seen.exit} ({signal.strsignal(-seen.exit)})"

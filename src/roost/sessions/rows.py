@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from roost.agents.api import Mode, Options, Task
-from roost.agents.catalog import PROGRAM
+from roost.agents.catalog import FLOW, PROGRAM
 from roost.core.config import Approvals
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
@@ -57,6 +57,12 @@ class SessionRow(Struct):
     accepts: bool = True
     settings: bytes = b"{}"
     terminal: bytes = b"{}"
+    run: str | None = None
+    hidden: bool = False
+
+    @property
+    def is_flow(self) -> bool:
+        return self.kind == FLOW
 
     @property
     def is_program(self) -> bool:
@@ -121,12 +127,17 @@ def session(store: Reader, id: str) -> SessionRow:
 def find(store: Reader, given: str) -> SessionRow:
     """The session with this id or name, or else the only one whose id starts so."""
     folded = fold(given)
-    if row := store.first(SessionRow, "SELECT * FROM sessions WHERE ?1 IN (id, folded)", folded):
+    listed = "SELECT * FROM sessions WHERE NOT hidden"
+    if row := store.first(SessionRow, f"{listed} AND ?1 IN (id, folded)", folded):
         return row
-    sql = "SELECT * FROM sessions WHERE id > ?1 AND id < ?1 || 'z' AND ?1 != '' LIMIT 20"
+    sql = f"{listed} AND id > ?1 AND id < ?1 || 'z' AND ?1 != '' LIMIT 20"
     match store.all(SessionRow, sql, folded):
         case [row]:
             return row
+        case [] if store.value("SELECT 1 FROM runs WHERE ? IN (id, name)", folded):
+            raise RoostError(
+                Code.NOT_FOUND, f"{given} is a run, not a session", "See `roost runs --help`."
+            )
         case []:
             raise RoostError(
                 Code.NOT_FOUND, f"there is no session {given}", "Run `roost ls --all` to list them."
@@ -141,7 +152,7 @@ def find(store: Reader, given: str) -> SessionRow:
 
 
 def sessions(store: Reader, ended: bool = False) -> list[SessionRow]:
-    where = "" if ended else "WHERE runtime != 'ended'"
+    where = "WHERE NOT hidden" if ended else "WHERE NOT hidden AND runtime != 'ended'"
     return store.all(SessionRow, f"SELECT * FROM sessions {where} ORDER BY created")
 
 

@@ -149,6 +149,7 @@ class Runner:
             process = "frozen" if processes.frozen(found) else "alive"
         return Evidence(
             program=session.is_program,
+            flow=session.is_flow,
             terminal=session.mode == "terminal",
             ending=held.ending,
             asked=self._asked,

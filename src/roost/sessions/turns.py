@@ -17,6 +17,7 @@ from roost.sessions.rows import SessionRow, TurnRow
 from roost.sessions.states import SHOWN, TURN
 
 PREVIEW = 80
+MISFIT = "the answer does not fit the schema"
 TYPED = "terminal"  # who is recorded as sending what was typed there
 _text = msgspec.json.Decoder(Text).decode
 
@@ -161,6 +162,6 @@ def _by_schema(schema: Json, output: Any, text: str) -> tuple[Any, str]:
         try:
             output = msgspec.json.decode(text)
         except (msgspec.DecodeError, RecursionError):
-            return None, "the answer does not fit the schema: it is not JSON"
+            return None, f"{MISFIT}: it is not JSON"
     why = schemas.misfit(schema, output)
-    return output, f"the answer does not fit the schema: {why}" if why else ""
+    return output, f"{MISFIT}: {why}" if why else ""

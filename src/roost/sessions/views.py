@@ -77,6 +77,7 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         read_only=options.read_only,
         conversation=row.conversation,
         parent=row.parent,
+        run=row.run,
         created_at=row.created,
         updated_at=row.updated,
     )
@@ -105,7 +106,8 @@ def needing_action(store: Reader) -> list[Session]:
     candidates = store.all(
         SessionRow,
         """SELECT sessions.* FROM sessions LEFT JOIN turns ON turns.id = last_turn
-        WHERE runtime != 'ended' AND (runtime != 'live' OR state != 'done' OR NOT accepts)
+        WHERE runtime != 'ended' AND NOT hidden
+        AND (runtime != 'live' OR state != 'done' OR NOT accepts)
         AND NOT EXISTS (SELECT 1 FROM items WHERE session = sessions.id AND state = 'pending')
         ORDER BY created""",
     )

@@ -99,6 +99,7 @@ class Session(Struct, kw_only=True):
     read_only: bool
     conversation: str | None
     parent: str | None
+    run: str | None = None
     created_at: float
     updated_at: float
 
@@ -186,6 +187,14 @@ class Sent(Struct):
     cursor: str | None = None
 
 
+class RunNote(Struct):
+    """A run that is listed beside sessions, with a word on it."""
+
+    id: str
+    name: str
+    note: str
+
+
 class Resumed(Struct):
     """`session` is the one that was named; `sessions` is all that were resumed."""
 
@@ -193,6 +202,7 @@ class Resumed(Struct):
     sessions: list[Session]
     failed: dict[str, str] = {}  # why, by name; a reply to the client is an error if there are any
     skipped: list[str] = []  # lost terminals that would run from their start again
+    runs: list[RunNote] = []
 
 
 class Inspected(Struct):
@@ -207,6 +217,7 @@ class Inspected(Struct):
 class Waiting(Struct):
     items: list[Item]
     sessions: list[Session]
+    runs: list[RunNote] = []  # the interrupted ones
 
 
 class Page(Struct):

@@ -252,7 +252,9 @@ class Resume(Operation[Resumed]):
     mutates = launches = True
 
     session: Annotated[str | None, Argument("S", "session")] = None
-    all: Annotated[bool, Option("Resume every lost session, as after a reboot.")] = False
+    all: Annotated[bool, Option("Every lost session and interrupted run, as after a reboot.")] = (
+        False
+    )
     accept_profile_change: AcceptChange = False
 
 

@@ -1,0 +1,176 @@
+"""Runs and flows, and the replies that hold them."""
+
+from datetime import timedelta
+from typing import Any, Literal
+
+from msgspec import Raw, Struct
+
+from roost.agents.api import Json
+from roost.inbox.api import Item
+from roost.runs.api.records import How, QueuedLine
+from roost.runs.protocol import BoardLine as BoardLine
+from roost.runs.protocol import Budget as Budget
+
+RunState = Literal["running", "stopping", "interrupted", "ended"]
+
+
+class Usage(Struct):
+    """`cost` leaves out the models in `unpriced`. `duration` is the time spent running."""
+
+    cost: float = 0.0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    duration: timedelta = timedelta()
+    unpriced: list[str] = []
+
+
+class Run(Struct, kw_only=True):
+    """`result` is what the flow returned; lists leave it out."""
+
+    id: str
+    name: str
+    flow: str
+    path: str
+    task: str
+    workspace: str
+    slot: str
+    state: RunState
+    how: How | None
+    why: str
+    result: Any
+    pid: int | None
+    agents: dict[str, str]
+    params: Json
+    budget: Budget
+    usage: Usage
+    waiting: int  # items
+    created_at: float
+    updated_at: float
+
+
+class FlowCall(Struct):
+    """The run's own flow has the empty key, and is the `parent` of those that it calls."""
+
+    key: str
+    parent: str | None
+    name: str
+    ref: str
+    running: bool
+    turns: int
+    usage: Usage
+
+
+class RoleUsage(Struct):
+    role: str
+    agent: str
+    turns: int
+    usage: Usage
+
+
+class Handover(Struct):
+    giver: str
+    taker: str
+    times: int
+
+
+class Member(Struct):
+    """`key` is what `runs say --to` takes. A session that has been removed has no name."""
+
+    key: str
+    role: str
+    id: str
+    name: str | None
+    working: bool
+
+
+class OpenStep(Struct):
+    key: str
+    about: str
+    began_at: float
+
+
+class One(Struct):
+    run: Run
+
+
+class Launched(One):
+    """Following the run from `cursor` shows this execution. `notes` says what is done again."""
+
+    cursor: str = "0"
+    notes: list[str] = []
+
+
+class Stopped(One):
+    closed: int = 0  # conversations that were ended in mid-turn
+
+
+class Runs(Struct):
+    runs: list[Run]
+
+
+class Shown(One, kw_only=True):
+    calls: list[FlowCall]
+    roles: list[RoleUsage]
+    handovers: list[Handover]
+    sessions: list[Member]
+    steps: list[OpenStep]
+    items: list[Item]
+    lines: list[QueuedLine]
+    board: list[BoardLine]
+    claims: dict[str, str]
+
+
+class Page(Struct):
+    """With `over`, the run is not going, and no record follows. `gap`: printed lines were cut."""
+
+    records: list[Raw]
+    cursor: str
+    over: bool
+    gap: bool = False
+
+
+class Spoken(Struct):
+    """What has become of a line so far, and the role or conversation that has it."""
+
+    outcome: Literal["answered", "given", "queued"]
+    to: str = ""
+
+
+class Board(Struct):
+    board: list[BoardLine]
+
+
+class Claims(Struct):
+    claims: dict[str, str]  # each holder's name, by role
+
+
+class Absence(Struct):
+    away: bool
+
+
+class Param(Struct):
+    """As written in the flow's source. One without a `default` is required."""
+
+    name: str
+    type: str
+    default: str | None
+
+
+class Flow(Struct, kw_only=True):
+    """What can be read from a flow's file without running it. `roles` holds each one's type."""
+
+    name: str
+    path: str
+    source: Literal["project", "user", "built-in", "file"]
+    about: str = ""
+    roles: dict[str, str] = {}
+    params: list[Param] = []
+    error: str = ""
+
+
+class OneFlow(Struct):
+    flow: Flow
+
+
+class Flows(Struct):
+    flows: list[Flow]

@@ -1,0 +1,278 @@
+"""Runs and their parts as they are stored, and finding them."""
+
+import time
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from roost.agents.api import Json
+from roost.core.config import Approvals
+from roost.core.errors import Code, RoostError
+from roost.core.machine import Machine
+from roost.core.store import Reader
+from roost.runs.api import GivenLine, How, QuestionMode, QueuedLine
+from roost.runs.protocol import Budget, Profiled, Role, Wanted
+from roost.sessions.names import fold
+
+State = Literal["starting", "running", "stopping", "interrupted", "ended"]
+
+# A run is `starting` until its flow has loaded and every role has an agent that can fill it.
+RUN = Machine(
+    "run",
+    {
+        "starting": {"admit": "running", "interrupt": "interrupted", "end": "ended"},
+        "running": {"stop": "stopping", "interrupt": "interrupted", "end": "ended"},
+        "stopping": {"end": "ended"},
+        "interrupted": {"resume": "starting", "end": "ended"},
+        "ended": {"resume": "starting"},
+    },
+)
+GOING = ("starting", "running", "stopping")
+
+_wanted = msgspec.json.Decoder(Wanted).decode
+
+
+class Terms(Struct, kw_only=True):
+    """What an execution is started with. Admission turns `given` into `agents`."""
+
+    given: list[str] = []
+    agents: dict[str, str] = {}
+    params: Json = {}
+    budget: Budget = Budget()
+    approvals: Approvals = "ask"
+    profile: list[Profiled] = []
+    unattended: bool = False
+    by: str = ""
+    client: str = ""
+    resume: str = ""
+
+
+class RunRow(Struct):
+    id: str
+    name: str
+    flow: str
+    path: str
+    workspace: str
+    task: str
+    created: float
+    host: str = ""
+    terms: bytes = b"{}"
+    state: State = "starting"
+    execution: int = 1
+    number: int = 0
+    roles: bytes | None = None
+    started: bytes | None = None
+    replayed: bool = False
+    halt: bytes | None = None
+    deadline: float | None = None
+    how: How | None = None
+    why: str = ""
+    code: str | None = None
+    result: bytes | None = None
+    failed_step: str | None = None
+    finished: int = 0
+    printed: bytes = b"[0,0]"
+    elapsed: float = 0.0
+    began: float = 0.0
+    updated: float = 0.0
+    prices: bytes = b"{}"
+    has_board: bool = False
+
+    @property
+    def going(self) -> bool:
+        return self.state in GOING
+
+    def agreed(self) -> Terms:
+        return msgspec.json.decode(self.terms, type=Terms)
+
+    def declared(self) -> list[Role]:
+        return msgspec.json.decode(self.roles or b"[]", type=list[Role])
+
+    def clock(self) -> float:
+        """Seconds that it has run, over all its executions."""
+        return self.elapsed + (max(time.time() - self.began, 0) if self.going else 0)
+
+
+class StepRow(Struct):
+    """A `decide` step takes over the `wanted` of the turn that it goes on with."""
+
+    id: int | None
+    run: str
+    key: str
+    kind: str
+    digest: str
+    about: str
+    call: str
+    after: bytes
+    began: float
+    asked: int
+    role: str | None = None
+    session: str | None = None
+    turn: str | None = None
+    item: str | None = None
+    cut: int | None = None
+    position: int | None = None
+    ended: float | None = None
+    wanted: bytes = b""
+    outcome: bytes | None = None
+
+    def wants(self) -> Wanted:
+        wanted: Wanted = _wanted(self.wanted)
+        return wanted
+
+
+class CallRow(Struct):
+    run: str
+    key: str
+    parent: str
+    name: str
+    ref: str
+    budget: bytes | None
+    clock: float
+    began: float
+    ended: float | None = None
+
+
+class MemberRow(Struct):
+    id: str
+    run: str
+    conversation: str | None
+    role: str
+    number: int
+    opened: int = 0
+    seq: int = 0
+    closing: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.role}/{self.number}"
+
+
+class QuestionRow(Struct):
+    id: int | None
+    host: str
+    number: int
+    run: str
+    item: str
+    role: str
+    mode: QuestionMode
+    key: str
+    open: bool = True
+    client: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"q{self.number}"
+
+
+class LineRow(Struct):
+    id: int | None
+    run: str
+    text: str
+    by: str
+    client: str
+    addressee: str
+    member: str | None = None
+    turn: str | None = None
+    refused_in: str | None = None
+
+
+def get(store: Reader, id: str | None) -> RunRow | None:
+    return store.first(RunRow, "SELECT * FROM runs WHERE id = ?", id)
+
+
+def run(store: Reader, id: str) -> RunRow:
+    if row := get(store, id):
+        return row
+    raise RoostError(Code.NOT_FOUND, f"the run {id} has been removed")
+
+
+def find(store: Reader, given: str) -> RunRow:
+    """The run with this id or name, or else the only one whose id starts so."""
+    folded = fold(given)
+    if row := store.first(RunRow, "SELECT * FROM runs WHERE ?1 IN (id, name)", folded):
+        return row
+    sql = "SELECT * FROM runs WHERE id > ?1 AND id < ?1 || 'z' AND ?1 != '' LIMIT 20"
+    match store.all(RunRow, sql, folded):
+        case [row]:
+            return row
+        case []:
+            raise RoostError(
+                Code.NOT_FOUND, f"there is no run {given}", "Run `roost runs list` to see them."
+            )
+        case several:
+            raise RoostError(
+                Code.AMBIGUOUS,
+                f"{given} could be {', '.join(f'{row.id} ({row.name})' for row in several)}",
+                "Give more of the id, or the name.",
+                candidates=[row.id for row in several],
+            )
+
+
+def unended(store: Reader, host: str | None = None) -> list[RunRow]:
+    """Of one host or of all, oldest first."""
+    where, values = ("AND host = ?", [host]) if host else ("", [])
+    sql = f"SELECT * FROM runs INDEXED BY runs_unended WHERE state != 'ended' {where}"
+    return store.all(RunRow, f"{sql} ORDER BY created", *values)
+
+
+def step(store: Reader, run: str, key: str) -> StepRow | None:
+    return store.first(StepRow, "SELECT * FROM steps WHERE run = ? AND key = ?", run, key)
+
+
+def open_steps(store: Reader, run: str) -> list[StepRow]:
+    sql = "SELECT * FROM steps INDEXED BY steps_open WHERE run = ? AND position IS NULL ORDER BY id"
+    return store.all(StepRow, sql, run)
+
+
+def calls(store: Reader, run: str, where: str = "1") -> list[CallRow]:
+    return store.all(CallRow, f"SELECT * FROM calls WHERE run = ? AND {where} ORDER BY rowid", run)
+
+
+def member(store: Reader, session: str | None) -> MemberRow | None:
+    return store.first(MemberRow, "SELECT * FROM members WHERE id = ?", session)
+
+
+def member_for(store: Reader, run: str, conversation: str) -> MemberRow | None:
+    sql = "SELECT * FROM members WHERE run = ? AND conversation = ?"
+    return store.first(MemberRow, sql, run, conversation)
+
+
+def members(store: Reader, run: str) -> list[MemberRow]:
+    """In the order in which they were opened, as in the next two."""
+    return store.all(MemberRow, "SELECT * FROM members WHERE run = ? ORDER BY rowid", run)
+
+
+def live_members(store: Reader, run: str) -> list[MemberRow]:
+    sql = """SELECT members.* FROM generations CROSS JOIN members ON members.id = session
+        WHERE run = ? AND ending IS NULL ORDER BY members.rowid"""
+    return store.all(MemberRow, sql, run)
+
+
+def working_members(store: Reader, run: str) -> list[MemberRow]:
+    """Those that have a turn open."""
+    sql = """SELECT members.* FROM generations CROSS JOIN members ON members.id = session
+        WHERE run = ? AND EXISTS (SELECT 1 FROM turns WHERE session = members.id
+            AND state IN ('queued', 'sent', 'running', 'unknown') AND state = 'running')
+        ORDER BY members.rowid"""
+    return store.all(MemberRow, sql, run)
+
+
+def open_questions(store: Reader, run: str) -> list[QuestionRow]:
+    sql = "SELECT * FROM questions WHERE run = ? AND open = 1 ORDER BY id"
+    return store.all(QuestionRow, sql, run)
+
+
+def lines(store: Reader, run: str) -> list[LineRow]:
+    return store.all(LineRow, "SELECT * FROM lines WHERE run = ? ORDER BY id", run)
+
+
+def waiting_lines(store: Reader, run: str) -> tuple[list[GivenLine], list[QueuedLine]]:
+    given, queued = [], []
+    for line in lines(store, run):
+        if taker := member(store, line.member):
+            given.append(GivenLine(taker.role, line.text, line.by, line.client))
+        else:
+            queued.append(QueuedLine(line.text, line.by, line.client, line.addressee))
+    return given, queued
