@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from roost.asides import api as asides
+from roost.asides import render as show_aside
 from roost.commands import local
 from roost.core import api as daemon
 from roost.core.operations import Command
@@ -47,6 +49,7 @@ COMMANDS: dict[type[Command], Render | None] = {
     sessions.Stop: show.changed,
     sessions.Resume: show.resumed,
     sessions.Fork: show.started,
+    asides.Aside: show_aside.answered,
     sessions.Remove: show.changed,
     sessions.Inspect: show.inspected,
     sessions.Events: show.page,

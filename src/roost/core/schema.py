@@ -132,6 +132,11 @@ MIGRATIONS = (
     );
     CREATE INDEX requests_by_age ON requests (at);
 
+    CREATE TABLE asides (
+        session TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+        key TEXT UNIQUE                   -- of the request that waits for its answer
+    );
+
     CREATE TABLE hosts (
         id TEXT PRIMARY KEY,
         workspace TEXT NOT NULL,          -- empty in the row that new hosts take `away` from

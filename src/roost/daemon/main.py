@@ -11,6 +11,8 @@ import sys
 from contextlib import suppress
 
 from roost import __version__
+from roost.asides.handlers import AsideHandlers
+from roost.asides.service import Asides
 from roost.core.errors import RoostError
 from roost.core.log import Log
 from roost.core.paths import Home
@@ -45,7 +47,10 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
         engine = Engine(home, store, log, tasks)
         control = Control(home)
         terminals = Terminals(engine)
+        asides = Asides(engine)
+        aside_handlers = AsideHandlers(engine, asides, tasks)
         features = [
+            aside_handlers,
             terminals,
             Inventory(engine),
             control,
@@ -59,6 +64,7 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
         server = Server(Dispatcher(store, features), control, tasks)
         asyncio.get_running_loop().add_reader(sys.stdin, control.heed_supervisor)
         engine.take_over(generations)
+        aside_handlers.take_over()
         tasks.create_task(log.shred())
         log_file = logs.start(home)
         print(UP, flush=True)
