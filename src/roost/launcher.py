@@ -14,7 +14,7 @@ from roost.core import barejson, dial, origin, wire
 from roost.core.paths import Home
 
 # These surely need a daemon, so one is started without first loading the full client to find out.
-DAILY = ("new", "send", "ls", "show", "wait", "inbox", "approve", "deny", "answer", "resume")
+DAILY = ("new", "send", "ls", "show", "wait", "inbox", "approve", "deny", "answer", "resume", "run")
 NO_ANSWER = (b"", b"")
 PATIENCE = 25.0  # seconds; the full client knows which commands may take longer
 

@@ -71,6 +71,14 @@ class Request(Struct, kw_only=True):
     always: bool = False  # whether an approval can be given for the rest of the session
     fields: list[Field] = []
 
+    @property
+    def wording(self) -> str:
+        """All of it as one plain text."""
+        if self.kind == "question":
+            return self.text
+        labels = (f"{number}. {field.label}" for number, field in enumerate(self.fields, 1))
+        return "\n".join(filter(None, [f"{self.title}: {self.text}", self.note, *labels]))
+
 
 Decision = Literal["allow", "always", "deny", "answer"]
 

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import termios
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from prompt_toolkit import ANSI, PromptSession
@@ -45,19 +45,49 @@ async def ask(client: Client, item: Item, style: Style, report: bool = True) -> 
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
     clear_typeahead(PromptSession[str]().input)
     print(render.card(item, style), flush=True)
+    if (outcome := await _settle(client, item, lambda: _decide(item, style), style)) and report:
+        print(f"{render.answered(outcome, style)}\n")
+
+
+async def converse(client: Client, item: Item, style: Style) -> None:
+    """Take a line for a flow's question, which has been shown. Ctrl-D answers with nothing."""
+    field, bindings = item.fields[0], KeyBindings()
+    bindings.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    session = PromptSession[str](key_bindings=bindings, erase_when_done=True)
+    session.interrupt_exception = Quit
+
+    async def typed() -> Operation[api.Items]:
+        while True:
+            try:
+                text = await session.prompt_async("> ")
+            except EOFError:
+                return api.Deny([item.id])
+            defaulted = field.default is not None or not field.required
+            if defaulted and text.strip() in ("", "-"):
+                return api.AnswerItem(item.id)
+            if text.strip():
+                return api.AnswerItem(item.id, text)
+
+    await _settle(client, item, typed, style)
+
+
+async def _settle(
+    client: Client,
+    item: Item,
+    decide: Callable[[], Awaitable[Operation[api.Items] | None]],
+    style: Style,
+) -> api.Items | None:
     while True:
-        outcome: Any = await first(client.call(api.AwaitItem(item.id)), _decide(item, style))
+        outcome: Any = await first(client.call(api.AwaitItem(item.id)), decide())
         try:
-            if isinstance(outcome, Operation):
-                outcome = await client.call(outcome)
+            settled: api.Items | None = (
+                await client.call(outcome) if isinstance(outcome, Operation) else outcome
+            )
+            return settled
         except RoostError as error:
             if error.code not in (Code.INVALID_INPUT, Code.CONFLICT):
                 raise
             print(style.paint("red", safe(error.message)))
-            continue
-        if outcome and report:
-            print(f"{render.answered(outcome, style)}\n")
-        return
 
 
 async def _decide(item: Item, style: Style) -> Operation[api.Items] | None:

@@ -11,6 +11,7 @@ from roost.core.errors import Code, RoostError
 from roost.core.operations import Operation
 from roost.core.paths import Home
 from roost.core.style import Style
+from roost.runs import api as runs
 from roost.sdk.blocking import finish
 from roost.sdk.client import Client
 from roost.sdk.io import Blocking
@@ -57,12 +58,21 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
             from roost.cli.demo import demo
 
             return demo(invocation, style)
-        case local.Watch() if invocation.json:
+        case local.Watch() | runs.Watch() if invocation.json:
             raise RoostError(Code.INVALID_INPUT, "a stream is not one object", "Use --jsonl.")
         case local.Watch() if command.jsonl or not style.terminal:
             from roost.cli.following import watch_plainly
 
             return finish(watch_plainly(client, command, style))
+        case runs.Watch() if command.jsonl or not style.terminal:
+            from roost.cli.running import watch
+
+            return finish(watch(client, command, style))
+        case runs.Launch() if "detach" not in invocation.switches:
+            if invocation.json or not style.terminal:
+                from roost.cli.running import in_foreground
+
+                return finish(in_foreground(client, invocation, style))
         case terminals.Attach() if not invocation.json:
             attached = finish(client.call(command))
             if (viewing := attached.viewing()) and style.interactive:
@@ -76,7 +86,7 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
                     f"attaching to {attached.session.name} takes a terminal",
                     "From a script, use `roost session screen`, `read`, `output` and `input`.",
                 )
-        case local.Watch() | terminals.Attach():
+        case local.Watch() | runs.Watch() | terminals.Attach():
             pass
         case _ if isinstance(command, daemon.Describe) or not isinstance(command, Operation):
             from roost.cli.upkeep import upkeep

@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from roost.cli import drawing, following
+from roost.cli import attending, drawing, following, running
 from roost.cli.drawing import Drawn, Stage
 from roost.commands import execute
 from roost.commands.execute import Output
@@ -19,6 +19,7 @@ from roost.core.operations import Operation
 from roost.core.paths import Home
 from roost.core.style import Style, safe
 from roost.inbox.api import Item
+from roost.runs import api as runs
 from roost.sdk.client import Client
 from roost.sdk.handles import FOLLOWING
 from roost.sdk.io import Suspending
@@ -48,6 +49,10 @@ async def _run(client: Client, invocation: Invocation, style: Style) -> Output:
             return await _go_through_inbox(client, style)
         case Watch():
             await _watch(client, command, style)
+        case runs.Watch():
+            return await running.watch(client, command, style, attending.watch)
+        case runs.Launch():
+            return await running.in_foreground(client, invocation, style, attending.attend)
         case api.Wait():
             with Stage(style) as stage:
                 stage.show(f"waiting for {', '.join(command.sessions)}")

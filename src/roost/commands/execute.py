@@ -31,6 +31,8 @@ def needs_client(invocation: Invocation, style: Style) -> bool:
     """Whether this takes more than requests and plain strings."""
     if COMMANDS[type(invocation.command)] is None or "interactive" in invocation.switches:
         return True
+    if "detach" in invocation.command.switches:
+        return "detach" not in invocation.switches
     drawn = isinstance(invocation.command, MARKDOWN) or "wait" in invocation.switches
     return drawn and style.terminal and not invocation.json
 

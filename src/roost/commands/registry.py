@@ -11,6 +11,8 @@ from roost.core.operations import Command
 from roost.core.style import Style
 from roost.inbox import api as inbox
 from roost.inbox import render as show_inbox
+from roost.runs import api as runs
+from roost.runs import render as show_run
 from roost.sessions import api as sessions
 from roost.sessions import render as show
 from roost.settings import api as settings
@@ -51,6 +53,21 @@ COMMANDS: dict[type[Command], Render | None] = {
     sessions.Fork: show.started,
     asides.Aside: show_aside.answered,
     sessions.Remove: show.changed,
+    runs.Start: show_run.launched,
+    runs.SetAway: show_run.absence,
+    runs.ListRuns: show_run.listed,
+    runs.Show: show_run.shown,
+    runs.Watch: None,
+    runs.Say: show_run.spoken,
+    runs.UseBoard: show_run.board,
+    runs.Claim: show_run.claims,
+    runs.Release: show_run.claims,
+    runs.Stop: show_run.stopped,
+    runs.Resume: show_run.launched,
+    runs.Remove: show_run.removed,
+    runs.ListFlows: show_run.flows,
+    runs.ShowFlow: show_run.flow,
+    runs.NewFlow: show_run.written,
     sessions.Inspect: show.inspected,
     sessions.Events: show.page,
     sessions.Recover: show.changed,
@@ -83,6 +100,8 @@ COMMANDS: dict[type[Command], Render | None] = {
 
 FAMILIES = {
     "session": "Inspect and recover sessions; read and drive their terminals.",
+    "runs": "Follow, steer, stop and resume the runs of flows.",
+    "flows": "Find flows, and begin your own.",
     "config": "Read and change config.toml.",
     "daemon": "Start, stop, install and look at the daemon.",
 }

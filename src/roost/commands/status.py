@@ -17,6 +17,11 @@ from roost.core.store import Reader
 from roost.core.style import Style
 from roost.inbox import items
 from roost.inbox.api import Item
+from roost.runs import finding
+from roost.runs import render as run_render
+from roost.runs import rows as run_rows
+from roost.runs import views as run_views
+from roost.runs.api import Run
 from roost.sessions import render, rows, views
 from roost.sessions.api import NEEDS_YOU, Session
 from roost.sessions.keepers import Place
@@ -27,6 +32,7 @@ class Summary(Struct):
     daemon: Daemon | None
     sessions: list[Session] = []
     items: list[Item] = []
+    runs: list[Run] = []
 
 
 def open_store(home: Home) -> Reader | None:
@@ -43,11 +49,16 @@ def summary(home: Home, daemon: Daemon | None) -> Summary:
         return Summary(daemon)
     store.run("BEGIN")  # one instant, while the daemon goes on writing
     sessions = {session.id: session for session in views.listing(store)}
+    runs = {row.id: run_views.run(store, row, brief=True) for row in run_rows.unended(store)}
     for held in [] if daemon else rows.generations(store):
         # No daemon has been there to notice a death, so the store may be behind.
         rebooted = held.boot not in (None, processes.boot())
         if held.agent_pid and (rebooted or not processes.find(held.agent_pid, held.agent_started)):
-            row, gone = rows.session(store, held.session), sessions[held.session]
+            if run := runs.get(held.session):
+                run.state, run.pid = "interrupted", None
+            if not (gone := sessions.get(held.session)):
+                continue
+            row = rows.session(store, held.session)
             seen = Evidence(
                 program=row.is_program,
                 terminal=row.mode == "terminal",
@@ -61,8 +72,9 @@ def summary(home: Home, daemon: Daemon | None) -> Summary:
             gone.reason = gone.runtime.reason = verdict.reason
     sessions = {id: one for id, one in sessions.items() if one.runtime.state != "ended"}
     held_by = {id for id, one in sessions.items() if one.runtime.state != "lost"}
-    alive = [row for row in items.pending(store) if row.session in held_by]
-    return Summary(daemon, list(sessions.values()), [items.view(store, row) for row in alive])
+    alive = [row for row in items.pending(store) if row.session in held_by | runs.keys()]
+    waiting = [items.view(store, row) for row in alive]
+    return Summary(daemon, list(sessions.values()), waiting, list(runs.values()))
 
 
 def candidates(home: Home, holds: Holds) -> list[str]:
@@ -74,6 +86,10 @@ def candidates(home: Home, holds: Holds) -> list[str]:
             return [row.name for row in rows.sessions(store, ended=True)]
         if holds == "item" and (store := open_store(home)):
             return [row.id for row in items.pending(store)]
+        if holds == "run" and (store := open_store(home)):
+            return [name for (name,) in store.run("SELECT name FROM runs WHERE number > 0")]
+        if holds == "flow":
+            return list(finding.named(finding.places(os.getcwd(), home.config)))
     return []
 
 
@@ -84,11 +100,14 @@ def show(found: Summary, style: Style) -> str:
     waiting = len(found.items) + sum(
         one.state in NEEDS_YOU and one.id not in asking for one in found.sessions
     )
+    waiting += sum(run.state == "interrupted" for run in found.runs)
+    runs = Counter(run_render.state(run, style) for run in found.runs)
     head = style.facts(
         {
             "daemon": f"running, pid {found.daemon.pid}" if found.daemon else stopped,
             "sessions": ", ".join(f"{number} {state}" for state, number in states.items())
             or "none",
+            "runs": ", ".join(f"{number} {state}" for state, number in runs.items()),
             "inbox": f"{waiting} waiting: roost inbox" if waiting else "empty",
         }
     )

@@ -26,6 +26,7 @@ Example: roost new -a claude "fix the failing test"
 # A dash and then white space before any `=` is no option: it is text, such as a Markdown list.
 _PROSE = re.compile(r"-[^=]*?\s")
 _HABITS = {"kill": "stop", "logs": "show", "log": "show", "list": "ls", "ls": "list", "ps": "ls"}
+_FULL_NAMES = [full for declared in COMMANDS for full in declared.names if " " in full]
 _ESCAPE = "\0"  # hides that dash from click; no real argument can hold it
 
 # Lists the candidates of one kind of value, for shell completion.
@@ -108,8 +109,10 @@ class Branch(click.Group):
         if cmd_name not in self.commands:
             if cmd_name in self._declared:
                 self.commands[cmd_name] = Leaf(cmd_name, self._declared[cmd_name], self._completer)
-            elif (family := cmd_name.removesuffix("s")) in self._families:
-                self.commands[cmd_name] = Branch(family, self._completer)
+            elif family := {cmd_name, cmd_name.removesuffix("s"), f"{cmd_name}s"} & {
+                *self._families
+            }:
+                self.commands[cmd_name] = Branch(family.pop(), self._completer)
         return self.commands.get(cmd_name)
 
 
@@ -127,6 +130,8 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
         if not words or words[0] in ("-h", "--help"):
             return node.get_help(context)
         name = words.pop(0)
+        if node is root and any(f"{name}s {word}" in _FULL_NAMES for word in words[:1]):
+            name += "s"  # `run list` is `runs list`, though `run` is a command too
         if name == "--version" and node is root:
             return f"roost {__version__}"
         if (child := node.get_command(context, name)) is None:
@@ -153,7 +158,7 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
 def _unknown(name: str, known: list[str], path: str) -> RoostError:
     import difflib
 
-    full = known + [full for declared in COMMANDS for full in declared.names if " " in full]
+    full = known + _FULL_NAMES
     close = (
         [_HABITS[name]] if _HABITS.get(name) in known else difflib.get_close_matches(name, known, 1)
     )

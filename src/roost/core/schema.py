@@ -76,7 +76,7 @@ MIGRATIONS = (
         steer INTEGER NOT NULL,
         sender TEXT,                      -- NULL when the agent began it by itself
         input INTEGER,                    -- the first outbox number that could carry it
-        joined TEXT,                      -- the turn that it steered
+        joined TEXT,                      -- the turn that it steered, or was sent again as
         first_seq INTEGER,
         last_seq INTEGER,
         error TEXT NOT NULL,
@@ -174,11 +174,12 @@ MIGRATIONS = (
         deadline REAL,                    -- when it is ended by force
         how TEXT,
         why TEXT NOT NULL,
-        code TEXT,                        -- of the error that its starter gets
+        error BLOB,                       -- what its starter is told, if it could not begin
         result BLOB,
         failed_step TEXT,
         finished INTEGER NOT NULL,        -- the last position given to a step
-        printed BLOB NOT NULL,
+        printed BLOB NOT NULL,            -- how far the flow has printed
+        trimmed INTEGER NOT NULL,         -- the last row of its history that has been deleted
         elapsed REAL NOT NULL,            -- seconds that it had run when `began`
         began REAL NOT NULL,
         updated REAL NOT NULL,
@@ -210,7 +211,7 @@ MIGRATIONS = (
         outcome BLOB,
         UNIQUE (run, key)
     );
-    CREATE INDEX steps_open ON steps (run) WHERE position IS NULL;
+    CREATE INDEX steps_open ON steps (run, kind) WHERE position IS NULL;
     CREATE INDEX steps_of_session ON steps (session) WHERE session IS NOT NULL;
 
     CREATE TABLE calls (
@@ -225,6 +226,7 @@ MIGRATIONS = (
         ended REAL,
         PRIMARY KEY (run, key)
     );
+    CREATE INDEX calls_open ON calls (run) WHERE ended IS NULL;
 
     -- A row stays when its session is removed, lest its conversation start over unnoticed.
     CREATE TABLE members (
@@ -251,7 +253,7 @@ MIGRATIONS = (
         cached_tokens INTEGER NOT NULL,
         output_tokens INTEGER NOT NULL,
         cost REAL,                        -- as the agent reported it
-        PRIMARY KEY (run, session, step, model)
+        PRIMARY KEY (run, step, session, model)
     );
 
     -- The items that have been put to a host's frontends.

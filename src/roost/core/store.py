@@ -81,7 +81,7 @@ class Store(Reader):
         self._syncing = asyncio.Lock()
         # The daemon before this one may have died between a commit and its sync.
         self._commits, self._synced = 1, 0
-        self._before: list[Callable[[], None]] = []
+        self._before: list[tuple[Callable[..., None], tuple[object, ...]]] = []
         self._after: list[Callable[[], None]] = []
 
     @contextmanager
@@ -91,7 +91,8 @@ class Store(Reader):
             self.run("BEGIN IMMEDIATE")
             yield
             while self._before:
-                self._before.pop(0)()
+                change, arguments = self._before.pop(0)
+                change(*arguments)
             crash.point(f"{name}.before-commit")
             self.run("COMMIT")
         except BaseException as error:
@@ -107,17 +108,23 @@ class Store(Reader):
         for callback in after:
             callback()
 
-    def before_commit(self, callback: Callable[[], None]) -> None:
-        """Make a further change in this transaction, once its body is done. Once for equal ones."""
-        if callback not in self._before:
-            self._before.append(callback)
+    def before_commit(self, change: Callable[..., None], *arguments: object) -> None:
+        """Make a further change in this transaction, after its body and those already waiting.
+
+        An equal one that is still waiting gives up its place.
+        """
+        with suppress(ValueError):
+            self._before.remove((change, arguments))
+        self._before.append((change, arguments))
 
     def after_commit(self, callback: Callable[[], None]) -> None:
         self._after.append(callback)
 
-    def insert(self, table: str, row: Struct) -> None:
+    def insert(self, table: str, row: Struct) -> int | None:
+        """Returns its rowid."""
         values = structs.astuple(row)
-        self.run(f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})", *values)
+        sql = f"INSERT INTO {table} VALUES ({','.join('?' * len(values))})"
+        return self.run(sql, *values).lastrowid
 
     def update(self, table: str, row: Any, **columns: object) -> None:
         """Change columns of a row, both in the store and in the struct that was read from it."""

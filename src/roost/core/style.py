@@ -60,6 +60,15 @@ def age(seconds: float) -> str:
     )
 
 
+def span(seconds: float) -> str:
+    """As a duration is typed: `1h30m`, or `2.5s`."""
+    if seconds < 60:
+        return f"{round(seconds, 1):g}s"
+    minutes, rest = divmod(round(seconds), 60)
+    parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
+    return "".join(f"{number}{unit}" for number, unit in parts if number)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -23,6 +23,12 @@ from roost.daemon.dispatch import Dispatcher
 from roost.daemon.server import Server
 from roost.daemon.supervisor import LISTENER, LOCK
 from roost.inbox.handlers import InboxHandlers
+from roost.runs.driving import RunDriving
+from roost.runs.engine import Runs
+from roost.runs.library import Library
+from roost.runs.reading import RunReading
+from roost.runs.starting import RunStarting
+from roost.runs.views import interrupted
 from roost.sessions import rows
 from roost.sessions.driving import Driving
 from roost.sessions.engine import Engine
@@ -47,6 +53,8 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
         engine = Engine(home, store, log, tasks)
         control = Control(home)
         terminals = Terminals(engine)
+        runs = Runs(engine, tasks)
+        run_starting, run_driving = RunStarting(runs), RunDriving(runs)
         asides = Asides(engine)
         aside_handlers = AsideHandlers(engine, asides, tasks)
         features = [
@@ -54,16 +62,21 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
             terminals,
             Inventory(engine),
             control,
-            Starting(engine),
+            Starting(engine, run_starting.resume_all),
             Driving(engine),
-            Reading(store, log, list),
+            Reading(store, log, lambda: interrupted(store)),
             Waiting(store, log, terminals.until_shown),
-            InboxHandlers(store, log, engine.inbox, lambda name: rows.find(store, name).id),
+            InboxHandlers(store, log, engine.inbox, run_driving.pending_of, run_driving.guard),
+            run_starting,
+            run_driving,
+            RunReading(runs),
+            Library(home),
             Settings(home.config),
         ]
         server = Server(Dispatcher(store, features), control, tasks)
         asyncio.get_running_loop().add_reader(sys.stdin, control.heed_supervisor)
         engine.take_over(generations)
+        runs.take_over()
         aside_handlers.take_over()
         tasks.create_task(log.shred())
         log_file = logs.start(home)

@@ -50,7 +50,7 @@ class Items(Struct):
 class Approve(Operation[Items]):
     """Allow what an agent asked to do.
 
-    An ITEM is its id from `roost inbox`, or a session that has just one.
+    An ITEM is its id from `roost inbox`, or a session or run that has just one.
 
     Example: roost approve fix --always
     """

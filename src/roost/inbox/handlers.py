@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from roost.agents.api import Answer
-from roost.core.calls import Call, handles
+from roost.core.calls import Call, Caller, handles
 from roost.core.errors import Code, RoostError
 from roost.core.log import Log
 from roost.core.store import Store
@@ -13,12 +13,19 @@ from roost.inbox.items import Inbox, ItemRow
 
 class InboxHandlers:
     def __init__(
-        self, store: Store, log: Log, inbox: Inbox, find_session: Callable[[str], str]
+        self,
+        store: Store,
+        log: Log,
+        inbox: Inbox,
+        pending_of: Callable[[str], list[ItemRow]],
+        guard: Callable[[ItemRow, Caller], None],
     ) -> None:
+        """`pending_of` takes a session's or a run's name. `guard` refuses who may not answer."""
         self._store = store
         self._log = log
         self._inbox = inbox
-        self._find_session = find_session
+        self._pending_of = pending_of
+        self._guard = guard
 
     @handles(api.Approve)
     def approve(self, request: api.Approve, call: Call) -> api.Items:
@@ -63,6 +70,7 @@ class InboxHandlers:
 
     def _answer(self, rows: list[ItemRow], answer: Answer, call: Call) -> api.Items:
         for row in rows:
+            self._guard(row, call.caller)
             # Looked up again, because an agent may withdraw one item on getting another's answer.
             if self._find(row.id).state == "pending":
                 self._inbox.answer(row, answer, call.caller.name)
@@ -79,7 +87,7 @@ class InboxHandlers:
             return row
         look = "Run `roost inbox` to see what is waiting."
         try:
-            waiting = items.pending(self._store, self._find_session(name))
+            waiting = self._pending_of(name)
         except RoostError as error:
             if error.code != Code.NOT_FOUND:
                 raise

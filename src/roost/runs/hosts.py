@@ -60,10 +60,14 @@ class HostRow(Struct):
 
     @property
     def standing(self) -> str:
-        return f"{self.id}:standing"
+        return standing(self.id)
 
     def absence(self) -> Away:
         return msgspec.json.decode(self.away, type=Away)
+
+
+def standing(host: str) -> str:
+    return f"{host}:standing"
 
 
 def get(store: Reader, id: str) -> HostRow:
@@ -85,6 +89,10 @@ def ensure(store: Store, workspace: str, slot: str = OWN_SLOT) -> HostRow:
         host.away = everywhere.away if everywhere else host.away
         store.insert("hosts", host)
     return host
+
+
+def set_away(store: Store, host: HostRow, away: Away) -> None:
+    store.update("hosts", host, away=msgspec.json.encode(away))
 
 
 def spare_slot() -> str:
@@ -126,8 +134,9 @@ class History:
         numbered = list(map(Printed, range(host.seq + 1, host.seq + 1 + len(lines)), lines))
         self._insert(host, len(lines), _encoder.encode_lines(numbered), printed=True)
         if host.size > KEPT_PRINTED:
-            sql = "DELETE FROM history WHERE run = ? AND printed AND size < ?"
-            self._store.run(sql, self._run.id, host.size - KEPT_PRINTED)
+            sql = "DELETE FROM history WHERE run = ? AND printed AND size < ? RETURNING id"
+            if gone := self._store.run(sql, self._run.id, host.size - KEPT_PRINTED).fetchall():
+                self._store.update("runs", self._run, trimmed=max(gone)[0])
 
     def _insert(self, host: HostRow, count: int, body: bytes, printed: bool) -> None:
         self._store.update("hosts", host, seq=host.seq + count, size=host.size + len(body))

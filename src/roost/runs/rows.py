@@ -12,6 +12,7 @@ from roost.core.errors import Code, RoostError
 from roost.core.machine import Machine
 from roost.core.store import Reader
 from roost.runs.api import GivenLine, How, QuestionMode, QueuedLine
+from roost.runs.prices import Rates
 from roost.runs.protocol import Budget, Profiled, Role, Wanted
 from roost.sessions.names import fold
 
@@ -68,11 +69,12 @@ class RunRow(Struct):
     deadline: float | None = None
     how: How | None = None
     why: str = ""
-    code: str | None = None
+    error: bytes | None = None
     result: bytes | None = None
     failed_step: str | None = None
     finished: int = 0
     printed: bytes = b"[0,0]"
+    trimmed: int = 0
     elapsed: float = 0.0
     began: float = 0.0
     updated: float = 0.0
@@ -82,6 +84,14 @@ class RunRow(Struct):
     @property
     def going(self) -> bool:
         return self.state in GOING
+
+    @property
+    def caller(self) -> str:
+        """Who is recorded as sending its messages."""
+        return f"flow:{self.name}"
+
+    def rates(self) -> dict[str, Rates | None]:
+        return msgspec.json.decode(self.prices, type=dict[str, Rates | None])
 
     def agreed(self) -> Terms:
         return msgspec.json.decode(self.terms, type=Terms)
@@ -221,13 +231,20 @@ def step(store: Reader, run: str, key: str) -> StepRow | None:
     return store.first(StepRow, "SELECT * FROM steps WHERE run = ? AND key = ?", run, key)
 
 
-def open_steps(store: Reader, run: str) -> list[StepRow]:
-    sql = "SELECT * FROM steps INDEXED BY steps_open WHERE run = ? AND position IS NULL ORDER BY id"
-    return store.all(StepRow, sql, run)
+def open_steps(store: Reader, run: str, *kinds: str) -> list[StepRow]:
+    """Of these kinds, or of all."""
+    sql = "SELECT * FROM steps INDEXED BY steps_open WHERE run = ? AND position IS NULL"
+    chosen = f"AND kind IN ({','.join('?' * len(kinds))})" if kinds else ""
+    return store.all(StepRow, f"{sql} {chosen} ORDER BY id", run, *kinds)
 
 
 def calls(store: Reader, run: str, where: str = "1") -> list[CallRow]:
     return store.all(CallRow, f"SELECT * FROM calls WHERE run = ? AND {where} ORDER BY rowid", run)
+
+
+def open_calls(store: Reader, run: str) -> list[CallRow]:
+    sql = "SELECT * FROM calls INDEXED BY calls_open WHERE run = ? AND ended IS NULL"
+    return store.all(CallRow, sql, run)
 
 
 def member(store: Reader, session: str | None) -> MemberRow | None:
@@ -240,13 +257,20 @@ def member_for(store: Reader, run: str, conversation: str) -> MemberRow | None:
 
 
 def members(store: Reader, run: str) -> list[MemberRow]:
-    """In the order in which they were opened, as in the next two."""
+    """In the order in which they were opened, as are the live and the working ones."""
     return store.all(MemberRow, "SELECT * FROM members WHERE run = ? ORDER BY rowid", run)
 
 
 def live_members(store: Reader, run: str) -> list[MemberRow]:
     sql = """SELECT members.* FROM generations CROSS JOIN members ON members.id = session
         WHERE run = ? AND ending IS NULL ORDER BY members.rowid"""
+    return store.all(MemberRow, sql, run)
+
+
+def unended_members(store: Reader, run: str) -> list[MemberRow]:
+    """Those whose sessions are live or lost."""
+    sql = """SELECT members.* FROM sessions INDEXED BY sessions_unended
+        CROSS JOIN members USING (id) WHERE runtime != 'ended' AND members.run = ?"""
     return store.all(MemberRow, sql, run)
 
 

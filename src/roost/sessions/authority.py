@@ -15,6 +15,15 @@ from roost.sessions.launches import SESSION
 from roost.sessions.rows import SessionRow
 
 
+def identify(store: Reader, pid: int) -> Caller | None:
+    """The agent or the flow that a process belongs to. None is the owner."""
+    if not (id := session_of(store, pid)):
+        return None
+    if (session := rows.session(store, id)).is_flow:
+        return Caller(f"flow:{session.name}", run=id)
+    return Caller(f"agent:{id}", id)
+
+
 def session_of(store: Reader, pid: int) -> str | None:
     """The session that a process belongs to, by its environment, ancestry or POSIX session.
 

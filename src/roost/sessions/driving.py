@@ -110,7 +110,7 @@ class Driving:
 
         removed = call.commit(remove)
         await self._engine.outlive(session := removed.session)
-        if row := self._store.first(SessionRow, "SELECT * FROM sessions WHERE id = ?", session.id):
+        if row := rows.get(self._store, session.id):
             raise messages.left_over(row, row.left_over())
         await self._engine.tidy(session.id)
         return removed

@@ -75,6 +75,7 @@ class Place:
         self.hook = f"{self.directory}/hook"
         self.ssh_agent = f"{self._runtime}/ssh"
         self.successor = Path(self._runtime, "successor")
+        self.origin = Path(self._runtime, "origin")  # a flow's, for the agents that it starts
         self._launch = f"{self._runtime}/launch"
         self._journal = Path(self.directory, keeper.JOURNAL)
 

@@ -116,10 +116,7 @@ def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> P
     )
     place = Place(home, generation := secrets.token_hex(8))
     environment = agent.environment(_for_terminal(client) if on_terminal else client)
-    environment |= {"PWD": session.cwd, SESSION: session.id, GENERATION: generation}
-    environment.pop("ROOST_HOOK", None)  # it would report to the session that this was started from
-    if home.root:
-        environment["ROOST_HOME"] = home.root
+    environment = marked(environment, home, session, generation)
     if on_terminal and not session.is_program:
         environment["ROOST_HOOK"] = place.hook
     if ssh_agent := environment.get(SSH_AGENT):
@@ -139,6 +136,15 @@ def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> P
     child = Child(process.argv, session.cwd, environment, origin.umask)
     terminal = _terminal(home, session, profile) if on_terminal else None
     return Plan(generation, child, begin(adapter, wanted), columns, terminal, ssh_agent)
+
+
+def marked(
+    environment: dict[str, str], home: Home, session: SessionRow, generation: str
+) -> dict[str, str]:
+    """With what tells a generation's processes where they are, and the daemon whose they are."""
+    own = environment | {"PWD": session.cwd, SESSION: session.id, GENERATION: generation}
+    own.pop("ROOST_HOOK", None)  # it would report to the session that this was started from
+    return own | ({"ROOST_HOME": home.root} if home.root else {})
 
 
 def successor(home: Home, session: SessionRow, ended: Place) -> Plan:

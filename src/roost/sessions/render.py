@@ -164,6 +164,10 @@ def resumed(reply: api.Resumed, style: Style) -> str:
         f"{style.bold(name)} would start over, so it was left: roost resume {shlex.quote(name)}"
         for name in reply.skipped
     )
+    rows += (
+        f"{style.bold(run.name)} is running again" + (f": {safe(run.note)}" if run.note else "")
+        for run in reply.runs
+    )
     return "\n".join(rows) or "No session is lost."
 
 
@@ -178,6 +182,11 @@ def waiting(reply: api.Waiting, style: Style) -> str:
         f"{style.bold(one.name)}  {state(one, style)}\n{indent(safe(one.reason), '    ')}\n"
         f"  {style.dim(next_step(one))}"
         for one in reply.sessions
+    )
+    blocks += (
+        f"{style.bold(run.name)}  {style.paint('yellow', 'interrupted')}\n"
+        f"{indent(safe(run.note), '    ')}\n  {style.dim(f'roost runs resume {run.name}')}"
+        for run in reply.runs
     )
     return "\n\n".join(filter(None, [closed, *(blocks or ["Nothing needs you."])]))
 

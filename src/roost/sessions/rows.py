@@ -68,6 +68,10 @@ class SessionRow(Struct):
     def is_program(self) -> bool:
         return self.kind == PROGRAM
 
+    @property
+    def model_name(self) -> str:
+        return self.model or self.chosen().model or ""
+
     def chosen(self) -> Options:
         return _options(self.options)
 
@@ -118,8 +122,12 @@ class TurnRow(Struct):
     schema: bytes | None = None
 
 
+def get(store: Reader, id: str) -> SessionRow | None:
+    return store.first(SessionRow, "SELECT * FROM sessions WHERE id = ?", id)
+
+
 def session(store: Reader, id: str) -> SessionRow:
-    if row := store.first(SessionRow, "SELECT * FROM sessions WHERE id = ?", id):
+    if row := get(store, id):
         return row
     raise RoostError(Code.NOT_FOUND, f"the session {id} has been removed")
 

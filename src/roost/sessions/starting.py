@@ -8,6 +8,7 @@ import asyncio
 import re
 import shlex
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import msgspec
@@ -28,9 +29,13 @@ HANDSHAKE = 20.0
 LOGGED_OUT = re.compile(r"log(ged)? ?(in|out)|authenticat|credential|api.key", re.I)
 SETTLE = 10.0  # longer than a stop can take
 
+# Resumes every interrupted run. Returns those that go on, and by name why the others do not.
+ResumeRuns = Callable[[Call], Awaitable[tuple[list[api.RunNote], dict[str, str]]]]
+
 
 class Starting:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, resume_runs: ResumeRuns) -> None:
+        self._resume_runs = resume_runs
         self._engine = engine
         self._store = engine.store
 
@@ -114,7 +119,8 @@ class Starting:
                     None, [self._relaunch(*both) for both in plans.values()], failures, skipped
                 )
             )
-        failures = resumed.failed
+        runs, failures = await self._resume_runs(call)
+        failures |= resumed.failed
         sessions, deadline = [], time.monotonic() + HANDSHAKE
         for session in resumed.sessions:
             try:
@@ -124,13 +130,13 @@ class Starting:
         if failures:
             raise RoostError(
                 Code.FAILED,
-                f"resumed {len(sessions)}, but not:"
+                f"resumed {len(sessions) + len(runs)}, but not:"
                 + "".join(f"\n  {name}: {why}" for name, why in failures.items()),
                 "Mend each cause and resume again, or `roost stop` the ones you no longer want.",
-                resumed=[session.id for session in sessions],
+                resumed=[session.id for session in sessions] + [run.id for run in runs],
                 failed=failures,
             )
-        return api.Resumed(None, sessions, skipped=resumed.skipped)
+        return api.Resumed(None, sessions, skipped=resumed.skipped, runs=runs)
 
     async def _resume_one(self, request: api.Resume, name: str, call: Call) -> api.Resumed:
         resumed: api.Resumed | None = call.earlier()

@@ -67,6 +67,7 @@ class Turns:
         """
         self.drop(turn, "sent again as another turn")
         again = self._insert(position=turn.position, sender=turn.sender, schema=turn.schema)
+        self._store.update("turns", turn, joined=again.id)
         self._store.run(
             "INSERT INTO messages SELECT ?, text FROM messages WHERE turn = ?", again.id, turn.id
         )

@@ -8,8 +8,11 @@ from msgspec import Raw, Struct
 from roost.agents.api import Json
 from roost.runs.protocol import Budget
 
+ANYONE = "outworlder"  # the role that an agent's own questions are put to
+
 How = Literal["done", "stopped", "refused", "budget", "failed", "crashed"]
 QuestionMode = Literal["ask", "listen"]
+Withdrawal = Literal["away", "over"]
 HeardKind = Literal[
     "begins", "text", "reasoning", "tool", "subagent", "subagent-ends", "notice", "asks",
     "result", "failed", "ends",
@@ -106,7 +109,7 @@ class Answered(Record, tag="answered"):
 
 class Withdrawn(Record, tag="withdrawn"):
     question: str
-    why: Literal["away", "over"]
+    why: Withdrawal
 
 
 class Said(Record, tag="said"):

@@ -1,0 +1,141 @@
+"""Following a run, for `run`, `runs resume` and `runs watch`. This part needs no terminal."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+import msgspec
+
+from roost.commands import execute
+from roost.commands.execute import Output, json_line
+from roost.commands.tree import Invocation
+from roost.core import origin
+from roost.core.errors import Code, RoostError
+from roost.core.style import Style, safe
+from roost.inbox.render import next_step, summary
+from roost.runs import api, render
+from roost.runs.transcript import Transcript
+from roost.sdk.client import Client
+from roost.sdk.handles import FOLLOWING
+
+GAP = "some printed lines are no longer kept"
+
+# Shows a run from a cursor until it is over, and returns the last message that it showed.
+Follow = Callable[[Client, str, str | None, Style], Awaitable[str]]
+
+
+async def pages(client: Client, run: str, cursor: str | None) -> AsyncIterator[api.Page]:
+    while True:
+        yield (page := await client.call(api.History(run, cursor, FOLLOWING)))
+        if page.over:
+            return
+        cursor = page.cursor
+
+
+async def in_foreground(
+    client: Client, invocation: Invocation, style: Style, follow: Follow | None = None
+) -> Output:
+    """Without a terminal, stdout has only what the flow prints and returns."""
+    request, quiet = invocation.command, invocation.json
+    assert isinstance(request, api.Launch)
+    request.unattended = quiet or not style.interactive
+    launched = await client.call(request, invocation.key)
+    id, shown = launched.run.id, ""
+    if not quiet:
+        again = (note for note in launched.notes if not note.startswith("the turn of"))
+        notes = "".join(style.paint("yellow", f"! {safe(note)}\n") for note in again)
+        origin.write("", f"{style.dim(render.opening(launched, style))}\n{notes}")
+    try:
+        if follow:
+            shown = await follow(client, id, launched.cursor, style)
+        else:
+            await _follow_plainly(client, id, launched.cursor, style, quiet)
+    except KeyboardInterrupt:
+        origin.write("", f"\n{left_running(launched.run.name)}\n")
+        raise
+    run = (await client.call(api.Show(id))).run
+    _require_done(run)
+    if quiet:
+        return execute.success(api.Launched(run, launched.cursor, launched.notes))
+    repeated = isinstance(run.result, str) and run.result.strip() == shown
+    output = execute.printed("" if repeated else render.result(run, style))
+    output.stderr = f"{_closing(run, style)}\n"
+    return output
+
+
+def left_running(name: str) -> str:
+    return (
+        f"{name} goes on. `roost runs watch {name}` follows it, `roost runs stop {name}` ends it."
+    )
+
+
+async def _follow_plainly(client: Client, run: str, cursor: str, style: Style, quiet: bool) -> None:
+    transcript = Transcript(style)
+    async for page in pages(client, run, cursor):
+        printed, told = [], [f"! {GAP}\n"] * page.gap
+        for record in map(api.parse_record, page.records):
+            if not isinstance(record, api.Printed):
+                told.append(transcript.block(record))
+            elif not quiet:
+                printed.append(f"{record.text}\n")
+        if not quiet:
+            origin.write("".join(printed), "".join(told))
+        await require_no_approval(client, run, transcript)
+
+
+async def require_no_approval(client: Client, run: str, transcript: Transcript) -> None:
+    """With nobody at a terminal, an approval is all that can wait for a person."""
+    if transcript.waiting and (waiting := (await client.call(api.Show(run))).items):
+        raise RoostError(
+            Code.INTERACTION_REQUIRED,
+            f"{waiting[0].session_name} needs you: {summary(waiting[0])}",
+            f"The run waits. See it whole with `roost inbox`, then: {next_step(waiting[0])}",
+            run=run,
+            items=msgspec.to_builtins(waiting),
+        )
+
+
+def _require_done(run: api.Run) -> None:
+    if run.how == "done" or run.state == "running":  # someone has resumed it already
+        return
+    what = {None: "was interrupted", "stopped": "was stopped", "budget": "has ended"}
+    why = f":\n{run.why.rstrip()}" if "\n" in run.why else f": {run.why}" if run.why else ""
+    raise RoostError(
+        Code.FAILED if run.how else Code.RECOVERY_REQUIRED,
+        f"{run.name} {what.get(run.how, run.how)}{why}",
+        f"`{cure}` goes on from its last finished step." if (cure := render.next_step(run)) else "",
+        run=msgspec.to_builtins(run),
+    )
+
+
+def _closing(run: api.Run, style: Style) -> str:
+    return (
+        f"{style.bold(run.name)}: {render.state(run, style)}  {style.dim(render.spent(run.usage))}"
+    )
+
+
+async def watch(
+    client: Client, request: api.Watch, style: Style, follow: Follow | None = None
+) -> Output:
+    id, transcript = (await client.call(api.Show(request.run))).run.id, Transcript(style)
+    if follow:
+        await follow(client, id, request.cursor, style)
+    else:
+        async for page in pages(client, id, request.cursor):
+            origin.write(_as_json(id, page) if request.jsonl else as_text(transcript, page))
+    if request.jsonl:
+        return Output()
+    run = (await client.call(api.Show(id))).run
+    ending = [_closing(run, style), safe(run.why.rstrip()), render.result(run, style)]
+    return execute.printed("\n".join(filter(None, ending)))
+
+
+def as_text(transcript: Transcript, page: api.Page) -> str:
+    blocks = map(transcript.block, map(api.parse_record, page.records))
+    return f"! {GAP}\n" * page.gap + "".join(blocks)
+
+
+def _as_json(run: str, page: api.Page) -> str:
+    """A record is an event of its own type's kind, unless it is an agent's and has a kind."""
+    lines: list[object] = [{"type": "gap", "why": GAP}] * page.gap
+    for record in map(msgspec.json.decode, page.records):
+        lines.append({"kind": record["type"], **record, "type": "event", "run": run})
+    return "".join(map(json_line, [*lines, {"type": "checkpoint", "cursor": page.cursor}]))

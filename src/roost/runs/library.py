@@ -1,0 +1,121 @@
+"""`flows list`, `show` and `new`. A flow's file is parsed here, and never run."""
+
+import ast
+import asyncio
+import os
+import re
+from pathlib import Path
+
+from roost.core.calls import Call, handles
+from roost.core.errors import Code, RoostError
+from roost.core.paths import Home
+from roost.runs import api, finding
+from roost.sessions import launches
+
+MAX_SOURCE = 1 << 20
+TEMPLATE = Path(finding.BUILT_IN, "_template.py")
+_NAME = re.compile(r"[^\W_][\w-]{0,63}")
+
+
+class Library:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    @handles(api.ListFlows)
+    async def list_flows(self, request: api.ListFlows, call: Call) -> api.Flows:
+        def every() -> api.Flows:
+            places = self._places(call)
+            return api.Flows([describe(path, places) for path in finding.named(places).values()])
+
+        return await asyncio.to_thread(every)
+
+    @handles(api.ShowFlow)
+    async def show(self, request: api.ShowFlow, call: Call) -> api.OneFlow:
+        return await asyncio.to_thread(
+            lambda: api.OneFlow(describe(self._find(request.flow, call), self._places(call)))
+        )
+
+    @handles(api.NewFlow)
+    def new(self, request: api.NewFlow, call: Call) -> api.OneFlow:
+        name, places = request.name.removesuffix(".py"), self._places(call)
+        if not _NAME.fullmatch(name):
+            hint = "Use letters, digits, - and _, with a letter or digit first."
+            raise RoostError(Code.INVALID_INPUT, f"{name!r} cannot name a flow", hint)
+        source = self._find(request.source, call) if request.source else TEMPLATE
+        path = Path(places[1 if request.user else 0], f"{name}.py")
+        try:
+            _create(path, source.read_bytes(), call.origin.umask)
+        except FileExistsError:
+            raise RoostError(Code.CONFLICT, f"{path} exists", "Choose another name.") from None
+        except OSError as error:
+            raise RoostError(Code.FAILED, f"cannot write {path}: {error.strerror}") from None
+        return api.OneFlow(describe(path, places))
+
+    def _places(self, call: Call) -> list[str]:
+        return finding.places(launches.directory(call.origin, None), self._home.config)
+
+    def _find(self, given: str, call: Call) -> Path:
+        return Path(finding.find(given, self._places(call), launches.directory(call.origin, None)))
+
+
+def _create(path: Path, text: bytes, umask: int) -> None:
+    """With the user's permissions, not the daemon's."""
+    for directory in [one for one in path.parents if not one.exists()][::-1]:
+        directory.mkdir()
+        directory.chmod(0o777 & ~umask)
+    with open(path, "xb") as file:
+        os.fchmod(file.fileno(), 0o666 & ~umask)
+        file.write(text)
+
+
+def describe(path: Path, places: list[str]) -> api.Flow:
+    flow = api.Flow(name=_text(path.stem), path=_text(str(path)), source="file")
+    for place, source in zip(places, ("project", "user", "built-in"), strict=True):
+        if path.parent == Path(place):
+            flow.source = source  # type: ignore[assignment]
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_SOURCE:
+            raise ValueError(f"it is not a file of {MAX_SOURCE >> 20} MiB or less")
+        _read(flow, ast.parse(path.read_bytes()))
+    except SyntaxError as error:
+        flow.error = f"line {error.lineno}: {error.msg}"
+    except (OSError, ValueError, RecursionError) as error:
+        flow.error = _text(str(error))
+    return flow
+
+
+def _read(flow: api.Flow, module: ast.Module) -> None:
+    flows = [
+        node
+        for node in module.body
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        and any(_last_word(one) == "flow" for one in node.decorator_list)
+    ]
+    if not flows:
+        raise ValueError("it has no function under @flow")
+    function = next((one for one in flows if one.name == "run"), flows[0])
+    flow.about = _text(ast.get_docstring(function) or ast.get_docstring(module) or "")
+    given = function.args
+    team = given.args and given.args[0].annotation and _last_word(given.args[0].annotation)
+    for node in module.body:
+        if isinstance(node, ast.ClassDef) and node.name == team:
+            fields = (field for field in node.body if isinstance(field, ast.AnnAssign))
+            flow.roles = {ast.unparse(one.target): _last_word(one.annotation) for one in fields}
+    defaults = [None] * (len(given.args) - len(given.defaults)) + given.defaults + given.kw_defaults
+    flow.params = [
+        api.Param(
+            one.arg,
+            ast.unparse(one.annotation) if one.annotation else "",
+            ast.unparse(default) if default else None,
+        )
+        for one, default in list(zip(given.args + given.kwonlyargs, defaults, strict=True))[2:]
+    ]
+
+
+def _last_word(node: ast.expr) -> str:
+    return ast.unparse(node).strip("'").rpartition(".")[2]
+
+
+def _text(text: str) -> str:
+    """A file's name or a docstring need not be the UTF-8 that JSON demands."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,166 @@
+"""How a run is admitted, and each of the ways in which it comes to an end."""
+
+import time
+
+import msgspec
+
+from roost.core.calls import Caller
+from roost.core.errors import Code, RoostError
+from roost.runs import api, hosts, lines, members, protocol, questions, rows, turns
+from roost.runs.protocol import Go, Halt
+from roost.runs.scene import Scene
+from roost.sessions import rows as sessions
+
+UNWINDING = 10.0  # seconds that a flow has to end by itself, once it has been told to
+
+
+def admit(scene: Scene, agents: dict[str, str]) -> None:
+    run, host = scene.run, scene.host
+    terms = scene.terms = msgspec.structs.replace(scene.terms, given=[], agents=agents)
+    people = [role.name for role in run.declared() if role.person]
+    scene.store.update("hosts", host, runs=host.runs + 1, since=host.seq, last_run=run.id)
+    scene.move(
+        "admit",
+        number=host.runs,
+        terms=msgspec.json.encode(terms),
+        has_board=run.has_board or bool(people),
+    )
+    started = api.Started(
+        flow=run.flow,
+        ref=run.path,
+        task=run.task,
+        by=terms.by,
+        client=terms.client,
+        roles=list(agents),
+        names={role: role for role in agents},
+        outworlders=people,
+        agents=agents,
+        params=terms.params,
+        budget=terms.budget,
+        profile_flow="flow" in terms.profile,
+        profile_environment="programs" in terms.profile,
+        resume=terms.resume,
+        began=time.monotonic(),
+        at=time.time(),
+    )
+    scene.update(started=scene.history.add(started))
+    scene.tell(Go())
+
+
+def refuse(scene: Scene, error: RoostError) -> None:
+    """A run that has a record keeps it, to be resumed once the cause has been mended."""
+    scene.update(error=msgspec.json.encode(error.to_json()))
+    _conclude(scene, None if scene.run.number else "refused", error.message)
+
+
+def end(scene: Scene, said: protocol.End) -> None:
+    """By the flow's own last word."""
+    halt, name = scene.halting, scene.run.name
+    if said.how == "refused":
+        refuse(scene, RoostError(Code.INVALID_INPUT, said.why))
+    elif said.how == "changed":
+        cure = f"Undo that edit, or go on from there with `roost runs resume {name} "
+        refuse(scene, RoostError(Code.RECOVERY_REQUIRED, said.why, f"{cure}--accept-changes`."))
+    elif said.how == "halted":
+        _end_as_told(scene, halt or Halt("stopped", ""))
+    else:
+        scene.update(result=msgspec.json.encode(said.result), failed_step=said.step)
+        _conclude(scene, said.how, said.why)
+
+
+def look_at_process(scene: Scene) -> None:
+    """See whether the flow has gone without a word."""
+    process = sessions.session(scene.store, scene.run.id)
+    if not scene.run.going or process.runtime not in ("lost", "ended"):
+        return
+    if process.exit_status is None:  # it may have been dead for long, and that time is not spent
+        scene.update(began=scene.run.began + time.time() - scene.run.updated)
+    if scene.run.state == "stopping":
+        _conclude(scene, "stopped", "")
+    else:
+        exited = process.exit_status is not None and process.exit_status >= 0
+        _conclude(scene, "crashed" if exited else None, process.runtime_reason)
+
+
+def stop(scene: Scene, caller: Caller) -> None:
+    """Have the flow unwind. One that is not running has nothing to unwind."""
+    if scene.run.state != "running":
+        return _conclude(scene, "stopped", "")
+    scene.move("stop", deadline=time.time() + UNWINDING)
+    scene.halt(Halt("stopped", ""))
+    scene.history.add(api.Stopping(caller.name, caller.client))
+    scene.engine.inbox.withdraw(scene.run.id, "its run was stopped")
+    questions.withdraw_all(scene)
+    lines.drop_all(scene, stopped=True)
+    turns.cut(scene)
+
+
+def force(scene: Scene, caller: Caller) -> int:
+    """Returns how many conversations were in mid-turn."""
+    working = len(rows.working_members(scene.store, scene.run.id))
+    if scene.run.state != "stopping":
+        stop(scene, caller)
+    if scene.run.state == "stopping":
+        _conclude(scene, "stopped", "")
+    return working
+
+
+def fold(scene: Scene) -> None:
+    """End a chat that nobody attends. Its question stays open in the record, to carry on from."""
+    scene.store.update("hosts", scene.host, folded=True)
+    questions.withdraw_all(scene, "away")
+    _conclude(scene, "done", "")
+
+
+def wind_down(scene: Scene, halt: Halt) -> None:
+    """Tell the flow to halt, once the turns that it should hear the end of have ended."""
+    run = scene.run
+    if halt.how == "budget" and not scene.terms.budget.graceful:
+        turns.cut(scene)
+    if run.deadline and time.time() >= run.deadline:
+        return _end_as_told(scene, halt)
+    waited = scene.steps(*turns.KINDS) if halt.how != "interrupted" else []
+    if not any(turns.in_flight(scene.store, step) for step in waited):
+        scene.tell(halt)
+        patient = halt.how == "interrupted" or scene.terms.budget.graceful
+        if not run.deadline and not (patient and scene.steps("work")):
+            scene.update(deadline=time.time() + UNWINDING)
+            scene.wake()
+
+
+def _end_as_told(scene: Scene, halt: Halt) -> None:
+    _conclude(scene, None if halt.how == "interrupted" else halt.how, halt.why)
+
+
+def _conclude(scene: Scene, how: api.How | None, why: str) -> None:
+    """With no `how` the run is interrupted: its agents work on, and its questions go on waiting."""
+    run, told = scene.run, scene.admitted
+    how = "stopped" if how is None and run.state == "stopping" else how
+    if told:
+        questions.withdraw_all(scene)
+        if how:
+            lines.drop_all(scene, stopped=False)
+        _announce_end(scene, how, why)
+    scene.move("end" if how else "interrupt", how=how, why=why, elapsed=run.clock())
+    with scene.engine.conversation(sessions.session(scene.store, run.id)) as process:
+        if process.generation:
+            process.stop("stop", "its run is over")
+        else:
+            process.give_up("its run is over")
+    if how:
+        scene.engine.inbox.withdraw(run.id, "its run ended")
+        turns.cut(scene)
+        for member in rows.unended_members(scene.store, run.id):
+            members.close(scene, member, force=how == "stopped")
+    scene.wake()
+
+
+def _announce_end(scene: Scene, how: api.How | None, why: str) -> None:
+    run, host, presence = scene.run, scene.host, scene.runs.presence(scene.run.host)
+    shown = how or "crashed"
+    scene.history.add(api.Ended(shown, why, time.monotonic(), interrupted=how is None))
+    ending = hosts.Ending(shown, why, run.id, time.time(), run.number, run.flow, run.task)
+    unseen = scene.terms.client and not presence.attached and how != "stopped" and not host.folded
+    scene.store.update("hosts", host, ended=msgspec.json.encode(ending), kept=bool(unseen))
+    if how and host.last_run == run.id:
+        scene.store.after_commit(presence.release_callers)

@@ -1,0 +1,78 @@
+"""Moving a run on: by what its flow says, and by whatever has become due."""
+
+import time
+
+import msgspec
+
+from roost.agents.api import Json
+from roost.runs import budgets, life, lines, members, protocol, questions, rows, steps, turns
+from roost.runs.protocol import Halt
+from roost.runs.rows import CallRow, StepRow
+from roost.runs.scene import Scene
+
+
+def hear(scene: Scene, line: Json) -> bool:
+    """Act on a line from the flow. False when nothing can have become due by it."""
+    store, run = scene.store, scene.run
+    match said := msgspec.convert(line, protocol.Said):
+        case protocol.Print():
+            scene.update(printed=msgspec.json.encode(said.mark))
+            if scene.admitted and said.lines:
+                scene.history.print(said.lines)
+            return False
+        case protocol.Worked():
+            steps.worked(scene, said)
+        case _ if not run.going:
+            return False
+        case protocol.Declared():
+            terms = msgspec.structs.replace(scene.terms, params=said.params)
+            scene.update(roles=msgspec.json.encode(said.roles), terms=msgspec.json.encode(terms))
+            scene.wake()
+        case protocol.Replayed():
+            scene.update(replayed=True)
+        case protocol.Begin():
+            steps.begin(scene, said)
+        case protocol.Forget():
+            steps.forget(scene, said.keys)
+        case protocol.Enter():
+            _enter(scene, said)
+        case protocol.Leave():
+            sql = "UPDATE calls SET ended = ? WHERE run = ? AND key = ? AND ended IS NULL"
+            store.run(sql, time.time(), run.id, said.key)
+        case protocol.Close():
+            if member := rows.member_for(store, run.id, said.conversation):
+                members.close(scene, member)
+        case protocol.End():
+            life.end(scene, said)
+    return True
+
+
+def _enter(scene: Scene, enter: protocol.Enter) -> None:
+    """A replayed call keeps the time at which it first began."""
+    budget = msgspec.json.encode(enter.budget) if enter.budget else None
+    when = (scene.run.clock(), time.time())
+    row = CallRow(scene.run.id, enter.key, enter.parent, enter.name, enter.ref, budget, *when)
+    scene.store.run(
+        """INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+        SET name = excluded.name, ref = excluded.ref, budget = excluded.budget""",
+        *msgspec.structs.astuple(row),
+    )
+    if enter.budget and enter.budget.duration:
+        scene.wake()
+
+
+def advance(scene: Scene) -> list[StepRow]:
+    """Do all that is due. Returns the steps that wait for an agent to be launched."""
+    if not scene.admitted:
+        return []
+    scene.changed()
+    # Within a graceful limit on spending, a flow may go on until it wants another turn.
+    if over := budgets.of_run(scene, spending=not scene.terms.budget.graceful):
+        scene.halt(Halt("budget", over.why))
+    questions.advance(scene)
+    launching = [step for step in scene.steps(*turns.KINDS) if turns.advance(scene, step)]
+    lines.advance(scene)
+    if halt := scene.halting:
+        life.wind_down(scene, halt)
+        return []
+    return launching

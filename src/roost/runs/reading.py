@@ -1,0 +1,59 @@
+"""The operations that only look at runs: list, show, and a page of history."""
+
+import asyncio
+from contextlib import suppress
+
+from msgspec import Raw
+
+from roost.core.calls import Call, handles
+from roost.core.errors import Code, RoostError
+from roost.core.log import PAGE_BYTES
+from roost.runs import api, rows, views
+from roost.runs.engine import Runs
+from roost.runs.rows import RunRow
+
+RECENT = 20  # ended runs that a list shows
+
+
+class RunReading:
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+        self._store = runs.store
+
+    @handles(api.ListRuns)
+    def list_runs(self, request: api.ListRuns, call: Call) -> api.Runs:
+        sql = """SELECT * FROM runs WHERE state = 'ended' AND number > 0
+            ORDER BY created DESC LIMIT ?"""
+        ended = self._store.all(RunRow, sql, -1 if request.all else RECENT)
+        found = rows.unended(self._store)[::-1] + ended
+        return api.Runs([views.run(self._store, row, brief=True) for row in found])
+
+    @handles(api.Show)
+    def show(self, request: api.Show, call: Call) -> api.Shown:
+        run = rows.find(self._store, request.run)
+        return views.shown(self._store, run, self._runs.presence(run.host).holders())
+
+    @handles(api.History)
+    async def history(self, request: api.History, call: Call) -> api.Page:
+        store, id, cursor = self._store, rows.find(self._store, request.run).id, request.cursor
+        if not (cursor := cursor or "0").isdecimal() or len(cursor) > 18:
+            hint = "Use one that `runs watch --jsonl` gave."
+            raise RoostError(Code.INVALID_INPUT, f"{cursor} is not a cursor of a run", hint)
+        sql, after = (
+            "SELECT id, body FROM history WHERE run = ? AND id > ? ORDER BY id",
+            int(cursor),
+        )
+        with suppress(TimeoutError):
+            async with asyncio.timeout(request.wait):
+                while rows.run(store, id).going and not store.value(f"{sql} LIMIT 1", id, after):
+                    await self._runs.log.changed([id])
+        run, page = rows.run(store, id), bytearray()
+        gap = after < run.trimmed
+        for row, body in (found := store.run(sql, id, after)):
+            after = row
+            page += body
+            if len(page) > PAGE_BYTES:
+                break
+        found.close()
+        over = not run.going and len(page) <= PAGE_BYTES
+        return api.Page(list(map(Raw, bytes(page).splitlines())), str(after), over, gap)

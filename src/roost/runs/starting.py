@@ -1,0 +1,249 @@
+"""The operations that launch a flow: run and resume.
+
+Each commits to an execution, and then waits until the flow has loaded and replayed its record, so
+that a mistake in it is the command's own error.
+"""
+
+import asyncio
+import os
+import re
+import secrets
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from roost.agents import catalog, choice
+from roost.agents.adapter import begin
+from roost.core import config
+from roost.core.calls import Call, Origin, handles
+from roost.core.errors import Code, RoostError
+from roost.core.style import count
+from roost.runs import api, budgets, finding, hosts, rows, steps, turns, views
+from roost.runs.engine import Runs
+from roost.runs.protocol import Brief, Failure
+from roost.runs.rows import RunRow, Terms
+from roost.runs.scene import Scene
+from roost.sessions import launches
+from roost.sessions import rows as sessions
+from roost.sessions.api import RunNote
+from roost.sessions.keepers import Child, Place
+from roost.sessions.launches import Plan
+from roost.sessions.rows import SessionRow
+from roost.sessions.starting import HANDSHAKE, SETTLE
+
+NAME_LENGTH = 24
+
+
+class RunStarting:
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+        self._store = runs.store
+
+    @handles(api.Start)
+    async def start(self, request: api.Start, call: Call) -> api.Launched:
+        launched: api.Launched | None = call.earlier()
+        if launched is None:
+            workspace = launches.directory(call.origin, request.workspace)
+            path, terms = await asyncio.to_thread(self._prepare, request, workspace)
+            launched = call.commit(lambda: self._create(request, workspace, path, terms, call))
+        return await self._loaded(launched)
+
+    def _prepare(self, request: api.Start, workspace: str) -> tuple[str, Terms]:
+        launches.require_directory(workspace)
+        if not request.flow:
+            raise RoostError(Code.INVALID_INPUT, "a flow to start is named")
+        settings = self._runs.home.config
+        path = finding.find(request.flow, finding.places(workspace, settings), workspace)
+        return path, Terms(approvals=config.load(settings).approvals)
+
+    def _create(
+        self, request: api.Start, workspace: str, path: str, terms: Terms, call: Call
+    ) -> api.Launched:
+        store, id, now, flow = self._store, secrets.token_hex(6), time.time(), Path(path).stem
+        run = RunRow(id, self._name(flow), flow, path, workspace, request.task, now)
+        run.host, run.terms = self._host(request, workspace), _terms(request, terms, call)
+        run.began, run.updated, run.replayed = now, now, True
+        process = SessionRow(
+            *(id, run.name, id, catalog.FLOW, catalog.FLOW, "structured", workspace, b"{}", "ask"),
+            *(None, now, now),
+            run=id,
+            hidden=True,
+        )
+        store.insert("sessions", process)
+        store.insert("runs", run)
+        self._launch(scene := self._runs.scene(id), call.origin)
+        return api.Launched(views.run(store, scene.run))
+
+    def _name(self, flow: str) -> str:
+        stem = "-".join(re.findall(r"\w+", flow.casefold()))[:NAME_LENGTH] or "run"
+        sql = "SELECT max(CAST(substr(name, ?) AS INTEGER)) FROM runs WHERE name GLOB ?"
+        return f"{stem}-{(self._store.value(sql, len(stem) + 2, f'{stem}-[0-9]*') or 0) + 1}"
+
+    def _host(self, request: api.Launch, workspace: str, earlier: str | None = None) -> str:
+        """The slot that was asked for; else the run's last or the workspace's own, if free."""
+        store = self._store
+        if request.slot is not None:
+            host = hosts.ensure(store, workspace, request.slot)
+            if occupant := hosts.occupant(store, host.id):
+                raise RoostError(Code.CONFLICT, f"a flow is already {occupant.state}")
+            return host.id
+        host = hosts.get(store, earlier) if earlier else hosts.ensure(store, workspace)
+        if host.folded or hosts.occupant(store, host.id):
+            host = hosts.ensure(store, workspace, hosts.spare_slot())
+        return host.id
+
+    @handles(api.Resume)
+    async def resume(self, request: api.Resume, call: Call) -> api.Launched:
+        if request.retry and request.abandon:
+            raise RoostError(Code.INVALID_INPUT, "give --retry or --abandon, not both")
+        launched: api.Launched | None = call.earlier()
+        if launched is None:
+            id = rows.find(self._store, request.run).id
+            await self._at_rest(id)
+            launched = call.commit(lambda: self._resume(id, request, call))
+        return await self._loaded(launched)
+
+    async def resume_all(self, call: Call) -> tuple[list[RunNote], dict[str, str]]:
+        """The interrupted runs that are going again, and why each of the others is not."""
+        launched, resumed, failed = [], [], {}
+        for run in rows.unended(self._store):
+            try:
+                await self._at_rest(run.id)
+                if (run := rows.run(self._store, run.id)).state == "interrupted":
+                    with self._store.transaction("run.resume"):
+                        launched.append(self._resume(run.id, api.Resume(run.id), call))
+            except RoostError as error:
+                failed[run.name] = f"{error.message}. {error.recover}"
+        for one in launched:
+            try:
+                await self._loaded(one)
+                resumed.append(RunNote(one.run.id, one.run.name, "; ".join(one.notes)))
+            except RoostError as error:
+                failed[one.run.name] = f"{error.message}. {error.recover}"
+        return resumed, failed
+
+    async def _at_rest(self, id: str) -> None:
+        """Wait until it is known what is alive of a run, and what is being ended has been."""
+        store = self._store
+        ids = [id, *(member.id for member in rows.unended_members(store, id))]
+        await self._runs.engine.settled(ids, SETTLE)
+        while any((held := sessions.generation(store, one)) and held.ending for one in ids):
+            await self._runs.log.changed(ids)
+
+    def _resume(self, id: str, request: api.Resume, call: Call) -> api.Launched:
+        store, scene = self._store, self._runs.scene(id)
+        run = scene.run
+        _require_resumable(run, bool(rows.open_steps(store, id)), sessions.generation(store, id))
+        launches.require_directory(run.workspace)
+        if run.failed_step:
+            steps.reopen(scene, run.failed_step)
+        notes = self._settle_work(scene, request) + [
+            f"the turn of {member.key} was cut off, and is sent again"
+            for step in rows.open_steps(store, id, *turns.KINDS)
+            if turns.to_repeat(store, step) and (member := rows.member(store, step.session))
+        ]
+        earlier = msgspec.structs.replace(scene.terms, resume=request.given_as or run.id)
+        scene.move(
+            "resume",
+            host=self._host(request, request.workspace or run.workspace, run.host),
+            terms=_terms(request, earlier, call),
+            execution=run.execution + 1,
+            began=time.time(),
+            replayed=False,
+            why="",
+            **dict.fromkeys(("roles", "halt", "deadline", "how", "error", "result", "failed_step")),
+        )
+        self._launch(scene, call.origin, request.accept_changes)
+        cursor = store.value("SELECT max(id) FROM history WHERE run = ?", id) or 0
+        return api.Launched(views.run(store, run), str(cursor), notes)
+
+    def _settle_work(self, scene: Scene, request: api.Resume) -> list[str]:
+        """Only a person can know whether a function that was cut off should run again."""
+        cut = steps.cut_off(self._store, scene.run.id)
+        if cut and not (request.retry or request.abandon):
+            raise RoostError(
+                Code.RECOVERY_REQUIRED,
+                f"{scene.run.name} was cut off in {count(len(cut), 'step')} that may or may not "
+                f"have had its effect: {'; '.join(f'{step.key}, {step.about}' for step in cut)}",
+                f"Run `roost runs resume {scene.run.name}` with --retry or --abandon.",
+                run=scene.run.id,
+                steps=[step.key for step in cut],
+            )
+        for step in cut if request.abandon else ():
+            scene.finish(step, failure=Failure("work", f"{step.about} was cut off, and abandoned"))
+        again = rows.open_steps(self._store, scene.run.id, "work")
+        return [f"{step.about} was cut off, and runs again" for step in again]
+
+    def _launch(self, scene: Scene, origin: Origin, accept_changes: bool = False) -> None:
+        home, run, terms = self._runs.home, scene.run, scene.run.agreed()
+        process = sessions.session(self._store, run.id)
+        place = Place(home, generation := secrets.token_hex(8))
+        environment = choice.program(catalog.FLOW).environment(origin.variables())
+        environment = launches.marked(environment, home, process, generation)
+        environment["PYTHONHASHSEED"] = str(int(run.id, 16) % (1 << 32))
+        file = Path(place.directory, "brief.json")
+        argv = [sys.executable, "-P", "-m", "roost.flows.runner", os.fspath(file)]
+        first = begin(catalog.adapter(catalog.FLOW), launches.launch(process))
+        plan = Plan(generation, Child(argv, run.workspace, environment, origin.umask), first)
+        with scene.engine.conversation(process) as conversation:
+            scene.engine.launch(conversation, plan)
+        brief = Brief(
+            run=run.id,
+            path=run.path,
+            places=finding.places(run.workspace, home.config),
+            task=run.task,
+            params=terms.params,
+            record=steps.record(self._store, run.id),
+            printed=msgspec.json.decode(run.printed),
+            accept_changes=accept_changes,
+            profile=terms.profile,
+            directory=views.directory(home, run.id),
+        )
+        file.write_bytes(msgspec.json.encode(brief))
+        place.origin.write_bytes(msgspec.json.encode(origin))
+
+    async def _loaded(self, launched: api.Launched) -> api.Launched:
+        """After a while it is returned as it is, since a flow may take any time to load."""
+        store, id = self._store, launched.run.id
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HANDSHAKE):
+                while (run := rows.run(store, id)).going and not _is_under_way(run):
+                    await self._runs.log.changed([id])
+        if (run := rows.run(store, id)).error:
+            raise RoostError.from_json(msgspec.json.decode(run.error))
+        return api.Launched(views.run(store, run), launched.cursor, launched.notes)
+
+
+def _is_under_way(run: RunRow) -> bool:
+    return run.state != "starting" and run.replayed
+
+
+def _terms(request: api.Launch, earlier: Terms, call: Call) -> bytes:
+    return msgspec.json.encode(
+        msgspec.structs.replace(
+            earlier,
+            given=request.agents or (earlier.given if not earlier.agents else []),
+            params=earlier.params | request.params,
+            budget=budgets.parse(request.budget, earlier.budget),
+            approvals=request.approvals or earlier.approvals,
+            profile=request.profile or earlier.profile,
+            unattended=request.unattended,
+            by=call.caller.name,
+            client=call.caller.client,
+        )
+    )
+
+
+def _require_resumable(run: RunRow, unfinished: bool, process: object) -> None:
+    if run.going or process:
+        raise RoostError(
+            Code.CONFLICT,
+            f"{run.name} is {'stopping' if run.state == 'stopping' else 'running'}",
+            f"Follow it with `roost runs watch {run.name}`.",
+        )
+    if run.how == "refused" or (run.how == "done" and not unfinished):
+        what = "is done" if run.how == "done" else "never started"
+        raise RoostError(Code.CONFLICT, f"{run.name} {what}", "Start another with `roost run`.")

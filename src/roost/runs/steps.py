@@ -1,0 +1,110 @@
+"""The record of steps: taking one, joining one that is in flight, and forgetting some."""
+
+import time
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Raw
+
+from roost.core.errors import RoostError
+from roost.core.store import Reader
+from roost.runs import board, lines, protocol, rows, turns
+from roost.runs.protocol import Failure, Proceed, Recorded, follows
+from roost.runs.rows import StepRow
+from roost.runs.scene import Scene
+
+EVERY_LINE = 1 << 62  # in a mark: all that was printed before the next result
+
+
+def begin(scene: Scene, said: protocol.Begin) -> None:
+    """Turns and questions are only recorded here. Advancing the run carries them out."""
+    store, run, wanted = scene.store, scene.run, said.wanted
+    if step := rows.step(store, run.id, said.key):
+        store.update("steps", step, asked=run.execution)
+    elif run.halt and not isinstance(wanted, protocol.Decide):
+        return
+    else:
+        step = StepRow(
+            id=None,
+            run=run.id,
+            key=said.key,
+            kind=str(wanted.__struct_config__.tag),
+            digest=said.digest,
+            about=said.about,
+            call=said.call,
+            after=msgspec.json.encode(said.after),
+            began=time.time(),
+            asked=run.execution,
+            role=wanted.role if isinstance(wanted, protocol.Turn | protocol.Ask) else None,
+            wanted=msgspec.json.encode(wanted),
+        )
+        step.id = store.insert("steps", step)
+        _take(scene, step, wanted)
+    if isinstance(wanted, protocol.Work) and not run.halt:
+        store.update("steps", step, wanted=msgspec.json.encode(wanted))
+        scene.tell(Proceed(step.key))
+
+
+def _take(scene: Scene, step: StepRow, wanted: protocol.Wanted) -> None:
+    match wanted:
+        case protocol.Decide():
+            turns.decide(scene, step, wanted)
+        case protocol.Steer():
+            lines.steer(scene, wanted)
+            scene.finish(step)
+        case protocol.ReadBoard():
+            scene.update(has_board=True)
+            scene.finish(step, board.read(scene.store, step.run))
+        case protocol.WriteBoard():
+            try:
+                board.write(scene, wanted, "flow")
+            except RoostError as refusal:
+                scene.finish(step, failure=Failure("board", refusal.message))
+            else:
+                scene.finish(step)
+
+
+def worked(scene: Scene, said: protocol.Worked) -> None:
+    if (step := rows.step(scene.store, scene.run.id, said.key)) and step.position is None:
+        scene.finish(step, said.outcome.value, said.outcome.failure)
+
+
+def cut_off(store: Reader, run: str) -> list[StepRow]:
+    """The functions that a dead flow was running, and that have not said they can run twice."""
+    found = rows.open_steps(store, run, "work")
+    return [step for step in found if step.wants() == protocol.Work(retry=False)]
+
+
+def reopen(scene: Scene, key: str) -> None:
+    """Forget a step and those that came of it, so that they are taken afresh."""
+    keys = scene.store.run("SELECT key FROM steps WHERE run = ?", scene.run.id).fetchall()
+    forget(scene, [key, *(later for (later,) in keys if later != key and follows(later, key))])
+
+
+def forget(scene: Scene, keys: Iterable[str]) -> None:
+    """The first key is that of the step from which the others follow."""
+    store, run = scene.store, scene.run
+    forgotten = list(filter(None, [rows.step(store, run.id, key) for key in keys]))
+    for step in forgotten:
+        store.run("DELETE FROM steps WHERE id = ?", step.id)
+        if step.kind == "ask":
+            scene.engine.inbox.withdraw(run.id, "the flow has changed", step.key)
+        elif step.session:
+            turns.abandon(scene, step)
+    for call in rows.calls(store, run.id) if forgotten else ():
+        if forgotten[0].key.startswith(f"{call.key}/"):
+            store.run("UPDATE calls SET ended = NULL WHERE run = ? AND key = ?", run.id, call.key)
+        elif follows(call.key, forgotten[0].key):
+            store.run("DELETE FROM calls WHERE run = ? AND key = ?", run.id, call.key)
+    given = store.value("SELECT count(position) FROM steps WHERE run = ?", run.id)
+    mark = min(msgspec.json.decode(run.printed), [given, EVERY_LINE])
+    scene.update(printed=msgspec.json.encode(mark))
+
+
+def record(store: Reader, run: str) -> list[Recorded]:
+    """Each outcome is left as the JSON that it is stored in."""
+    sql = "SELECT key, digest, about, outcome FROM steps WHERE run = ? ORDER BY position NULLS LAST"
+    return [
+        Recorded(key, digest, about, outcome and Raw(outcome))  # type: ignore[arg-type]
+        for key, digest, about, outcome in store.run(sql, run)
+    ]
