@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, scale, terminals, turns
+from benchmarks import commands, frontends, scale, terminals, turns
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "round-trip": commands.round_trip,
     "turn": turns.added_time,
     "stream": turns.streaming,
+    "frontends": frontends.printing,
     "scale": scale.many_sessions,
     "drain": terminals.drain,
     "echo": terminals.echo,

@@ -11,11 +11,11 @@ package too.
 """
 
 __version__ = "0.1.0"
-__all__ = ["AsyncRoost", "AsyncSession", "Code", "Roost", "RoostError", "Session"]
+__all__ = ["AsyncRoost", "AsyncSession", "Code", "Link", "Roost", "RoostError", "Session"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from roost.sdk import AsyncRoost, AsyncSession, Code, Roost, RoostError, Session
+    from roost.sdk import AsyncRoost, AsyncSession, Code, Link, Roost, RoostError, Session
 else:
 
     def __getattr__(name):

@@ -2,6 +2,8 @@
 
 import json
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -52,11 +54,10 @@ def test_a_client_that_has_stopped_sending_still_gets_its_reply(world):
         (b"", "malformed"),
         (b'{"do": "\xff"}', "malformed"),
         (b'{"do": ' + b"[" * 100_000, "malformed"),
-        ({"do": "dance"}, "no such request: 'dance'"),
-        ({}, "no such request: None"),
+        ({"do": "session.dance"}, "no such request: 'session.dance'"),
+        ({}, "a frontend says hello first"),
         ({"do": "session.send", "session": 7}, "session"),
         ({"do": "session.new"}, "needs `origin`"),
-        ({"do": "hello", "workspace": "/w"}, "no runs are held in /w"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -72,28 +73,19 @@ def test_a_bad_frame_costs_only_its_own_connection(world):
     world.new("s")
     daemon, bystander, oversize = world.daemon(), Wire(world), Wire(world)
     oversize.link.sendall(b"M" + (wire.MAX_PAYLOAD + 1).to_bytes(4, "big"))
-    for link, why in ((oversize, b"over the limit"), (Wire(world).send(b"?", b"x"), b"kind")):
-        kind, said = link.read()
-        assert (kind, why in said, link.read()) == (b"X", True, None)
+    assert oversize.read() is None
+    unknown = Wire(world).send(b"?", b"x")
+    assert (unknown.read()[0], unknown.read()) == (b"X", None)
     largest = json.dumps({"do": "session.list"}).encode().ljust(wire.MAX_PAYLOAD)
     assert bystander.send(b"M", largest).json()["ok"]
     assert (world.answer("s", "say fine"), world.daemon()) == ("fine", daemon)
 
 
-def test_control_requests_get_one_answer_each(world):
-    def control(**request):
-        link = Wire(world).send(b"C", request)
-        (kind, answer), end = link.read(), link.read()
-        assert (kind, end) == (b"C", None)
-        return json.loads(answer)
-
-    assert control(do="list") == {"ok": True, "held": []}
-    assert control(do="dance") == {"ok": False, "why": "no such request: 'dance'"}
-    assert control(do="status", workspace="/w") == {"ok": False, "why": "no runs are held in /w"}
-    frontend = Wire(world)
-    pid = frontend.send(b"M", {"do": "daemon.status"}).json()["pid"]
-    assert control(do="status").items() >= {"pid": pid, "protocol": 2, "kind": "daemon"}.items()
-    assert control(do="detach")["let go"] >= 1
-    assert frontend.read() == (b"X", b"let go")
-    assert control(do="stop") == {"ok": True}
-    world.fails(5, "UNAVAILABLE", "daemon", "status")
+def test_the_environment_names_a_caller_of_the_command_or_the_sdk(world):
+    world.new("s")
+    named = {"ROOST_NAME": "ada"}
+    world.ok("send", "s", "say thin", env=named)
+    world.ok("send", "s", "-", "--wait", stdin="say full", env=named)
+    source = "from roost import Roost; Roost().session('s').ask('say sdk')"
+    subprocess.run([sys.executable, "-c", source], env=world.env | named, check=True)
+    assert [event.by for event in world.events("s", "user")] == ["ada@cli", "ada@cli", "ada@sdk"]

@@ -30,6 +30,7 @@ class Introduce(Operation[Welcome]):
 
     name: str = ""
     kind: str = "sdk"
+    user: str = ""  # without a name, it is USER@KIND
 
 
 class Describe(Operation[Daemon]):

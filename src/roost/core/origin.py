@@ -4,6 +4,12 @@ import binascii
 import os
 import sys
 
+NAME = b"ROOST_NAME"  # the variable by which a user goes under another name than their login
+
+
+def user() -> str:
+    return os.environb.get(NAME, b"").decode(errors="replace")
+
 
 def origin() -> dict[str, object]:
     """The directory, environment and umask that an agent started from here should get."""

@@ -151,6 +151,7 @@ MIGRATIONS = (
         ended BLOB,                       -- how the last run to end here did
         kept INTEGER NOT NULL,            -- whether that is still news to any frontend
         folded INTEGER NOT NULL,
+        clients INTEGER NOT NULL,         -- the last number given to a frontend
         UNIQUE (workspace, slot)
     );
 

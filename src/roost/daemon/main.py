@@ -22,6 +22,7 @@ from roost.daemon.control import Control
 from roost.daemon.dispatch import Dispatcher
 from roost.daemon.server import Server
 from roost.daemon.supervisor import LISTENER, LOCK
+from roost.frontends.service import Frontends
 from roost.inbox.handlers import InboxHandlers
 from roost.runs.driving import RunDriving
 from roost.runs.engine import Runs
@@ -73,11 +74,14 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
             Library(home),
             Settings(home.config),
         ]
-        server = Server(Dispatcher(store, features), control, tasks)
+        dispatcher = Dispatcher(store, features)
+        frontends = Frontends(runs, asides, dispatcher.perform, control.daemon, tasks)
+        server = Server(dispatcher, control, frontends, tasks)
         asyncio.get_running_loop().add_reader(sys.stdin, control.heed_supervisor)
         engine.take_over(generations)
         runs.take_over()
         aside_handlers.take_over()
+        frontends.take_over()
         tasks.create_task(log.shred())
         log_file = logs.start(home)
         print(UP, flush=True)

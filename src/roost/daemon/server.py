@@ -1,227 +1,139 @@
-"""The socket: frames in, replies out."""
+"""From a client's request to whatever answers it: an operation, a command line or a host."""
 
 import asyncio
-import os
-import pwd
 import socket
-import struct
-import sys
-from collections.abc import Coroutine
-from functools import cache
-from typing import Any, TypeVar, cast
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from roost.agents.api import Json
 from roost.core import api, barejson, wire
 from roost.core.calls import Caller, Origin
 from roost.core.errors import Code, RoostError
-from roost.core.style import line
 from roost.daemon import thin
+from roost.daemon.connection import Connection
 from roost.daemon.control import Control
 from roost.daemon.dispatch import Dispatcher, as_refusal
 from roost.daemon.supervisor import BACKLOG
-from roost.sessions import authority
+from roost.frontends.feed import message
+from roost.frontends.service import CLOSED, Frontends
+from roost.frontends.visit import Visit
+from roost.sessions.peer import Peer, default_name, user_of
 
-FIRST_FRAME = 10.0  # seconds for a new connection to say something
-LINGER = 5.0  # for replies to a client that has closed its sending side
-NAME_CELLS = 80
-SOL_LOCAL, LOCAL_PEERPID = 0, 2  # macOS
-
-S = TypeVar("S", bound=Struct)
+T = TypeVar("T")
 
 _encode = msgspec.json.Encoder().encode
 
 
-class Envelope(Struct):
-    """The fields that any request may carry beside its own."""
+class Head(Struct):
+    """Read by itself first, so that the refusal of a malformed request can still name it."""
 
     do: Any = None
     id: Any = ""
-    workspace: str | None = None
+
+
+class Envelope(Struct):
+    """The fields that any operation may carry beside its own."""
+
     idempotency_key: str | None = None
     origin: Origin | None = None
 
 
 class Server:
-    def __init__(self, dispatcher: Dispatcher, control: Control, tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        control: Control,
+        frontends: Frontends,
+        tasks: asyncio.TaskGroup,
+    ) -> None:
         self.dispatcher = dispatcher
-        self.control = control
-        self.tasks = tasks
+        self.frontends = frontends
         self.connections: set[Connection] = set()
-        control.before_stop = lambda: self.let_go(wire.STOPPED)
+        self._tasks = tasks
+        control.before_stop = self._say_stopped
 
     async def start(self, listener: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
+        connect = partial(Connection, self._tasks, partial(Requests, self))
         # Not `serve_forever`: were a task to fail, that would hold up the exit for every client.
-        await loop.create_unix_server(lambda: Connection(self), sock=listener, backlog=BACKLOG)
+        await asyncio.get_running_loop().create_unix_server(connect, sock=listener, backlog=BACKLOG)
 
-    def let_go(self, why: str, but: "Connection | None" = None) -> int:
-        others = self.connections - {but}
-        for connection in others:
-            connection.gone(why)
-        return len(others)
+    def _say_stopped(self) -> None:
+        stopped, closed = wire.frame(wire.GONE, wire.STOPPED.encode()), message("gone", why=CLOSED)
+        for connection in list(self.connections):
+            connection.last_word(closed if connection.follower else stopped)
 
 
-class Connection(asyncio.Protocol):
-    """One client. Its requests begin in the order sent, and one that waits holds up no other."""
+class Requests:
+    """Those of one connection. An operation that waits holds up no other."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, connection: Connection) -> None:
         self._server = server
-        self._frames = wire.Frames()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._connection = connection
+        self._peer = Peer(server.dispatcher.store, connection.transport.get_extra_info("socket"))
         self._caller: Caller | None = None
-        self._half_closed = False
+        server.connections.add(connection)
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._timer = asyncio.get_running_loop().call_later(FIRST_FRAME, transport.close)
-        self._server.connections.add(self)
+    @cached_property
+    def _visit(self) -> Visit:
+        return Visit(self._server.frontends, self._connection, self._peer)
 
-    def connection_lost(self, error: Exception | None) -> None:
-        """Cancelling is safe at any await: a change is either committed or not begun."""
-        self._server.connections.discard(self)
-        self._timer.cancel()
-        for task in self._tasks:
-            task.cancel()
-
-    def eof_received(self) -> bool:
-        self._half_closed = True
-        self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(LINGER, self._transport.close)
-        return bool(self._tasks)
-
-    def pause_writing(self) -> None:
-        """A client that does not read its replies gets to ask for no more."""
-        self._transport.pause_reading()
-
-    def resume_writing(self) -> None:
-        self._transport.resume_reading()
-
-    def data_received(self, data: bytes) -> None:
+    async def message(self, payload: bytes) -> None:
+        head, ok, ours = Head(), False, True
         try:
-            frames = self._frames.feed(data)
-        except ValueError as error:
-            return self.gone(str(error))
-        for kind, payload in frames:
-            self._timer.cancel()
-            if kind == wire.MESSAGE:
-                self._start(self._message(payload))
-            elif kind == wire.CONTROL:
-                self._start(self._control(payload))
+            head = _decode(payload, Head)
+            if ours := self._is_operation(head.do):
+                answer = await self._operation(head.do, payload)
             else:
-                return self.gone(f"a frame of kind {kind!r} is not one that this daemon reads")
-
-    def gone(self, why: str) -> None:
-        self._write(wire.GONE, why.encode())
-        self._transport.close()
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        task = self._server.tasks.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._finished)
-
-    def _finished(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if self._half_closed and not self._tasks:
-            self._transport.close()
-
-    def _write(self, kind: bytes, payload: bytes) -> None:
-        if not self._transport.is_closing():
-            self._transport.write(wire.in_parts(kind, payload))
-
-    async def _message(self, payload: bytes) -> None:
-        id, ok = "", False
-        try:
-            id = _decode(payload, _Id).id
-            body, ok = _encode(await self._answer(_decode(payload, Envelope), payload)), True
+                answer = await self._visit.perform(_decode(payload, Json))
+            body, ok = _encode(answer), True
         except Exception as error:
             refusal = as_refusal(error)
-            body = barejson.encode({"why": refusal.message, "error": refusal.to_json()})
-        head = _encode({"type": "reply", "to": id, "ok": ok})
-        self._write(wire.MESSAGE, head if body == b"{}" else b"%s,%s" % (head[:-1], body[1:]))
+            details = {"error": refusal.to_json()} if ours else {}
+            body = barejson.encode({"why": refusal.message, **details})
+        reply = _encode({"type": "reply", "to": head.id, "ok": ok})
+        self._connection.reply(reply if body == b"{}" else b"%s,%s" % (reply[:-1], body[1:]))
 
-    async def _answer(self, envelope: Envelope, payload: bytes) -> object:
-        dispatcher, key = self._server.dispatcher, envelope.idempotency_key
-        if envelope.do == "command":
-            request = _decode(payload, thin.Request)
-            return await thin.run(
-                request, dispatcher, self._identify(kind="cli"), key, envelope.origin
-            )
-        if operation := dispatcher.operations.get(str(envelope.do)):
-            asked = _decode(payload, operation)
-            if isinstance(asked, api.Introduce):
-                self._caller = self._identify(asked.name, asked.kind)
-            self._caller = self._caller or self._identify()
-            return await dispatcher.perform(asked, self._caller, key, envelope.origin)
-        raise _unserved(envelope)
-
-    async def _control(self, payload: bytes) -> None:
+    async def control(self, payload: bytes) -> None:
         """One question, one answer, and the connection closes."""
-        server, daemon = self._server, self._server.control.daemon
-        answer: dict[str, object] = {"ok": True}
-        stopping = False
         try:
-            envelope = _decode(payload, Envelope)
-            if envelope.workspace or envelope.do not in ("list", "status", "detach", "stop"):
-                raise _unserved(envelope)
-            if envelope.do in ("detach", "stop") and self._identify().session:
-                raise RoostError(Code.FORBIDDEN, f"an agent cannot {envelope.do} the daemon")
-            if envelope.do == "list":
-                answer["held"] = []
-            elif envelope.do == "status":
-                answer |= msgspec.structs.asdict(daemon)
-                answer |= {"kind": "daemon", "protocol": wire.PROTOCOL}
-                answer["attached"] = len(server.connections) - 1
-            elif envelope.do == "detach":
-                answer["let go"] = server.let_go("let go", but=self)
-            else:
-                stopping = True
+            said = await self._server.frontends.control(_decode(payload, Json), self._peer)
+            answer = _encode({"ok": True, **said})
         except Exception as error:
-            answer = {"ok": False, "why": as_refusal(error).message}
-        self._write(wire.CONTROL, _encode(answer))
-        self._transport.close()
-        if stopping:
-            server.control.stop()
+            answer = barejson.encode({"ok": False, "why": as_refusal(error).message})
+        self._connection.last_word(wire.in_parts(wire.CONTROL, answer))
 
-    def _identify(self, name: str = "", kind: str = "socket") -> Caller:
-        store = self._server.dispatcher.store
-        if session := authority.session_of(store, self._peer_pid()):
-            return Caller(f"agent:{session}", session)
-        return Caller(line(name or f"{_login()}@{kind}", NAME_CELLS))
+    async def finished(self) -> None:
+        await self._visit.finish()
 
-    def _peer_pid(self) -> int:
-        link = self._transport.get_extra_info("socket")
-        if sys.platform == "linux":
-            credentials = link.getsockopt(
-                socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i")
-            )
-            return int(struct.unpack("3i", credentials)[0])
-        return int(link.getsockopt(SOL_LOCAL, LOCAL_PEERPID))
+    def closed(self) -> None:
+        self._server.connections.discard(self._connection)
+        self._visit.leave()
+
+    def _is_operation(self, verb: object) -> bool:
+        """A dotted verb that is unknown here may be one of a newer Roost."""
+        known = self._server.dispatcher.operations
+        return isinstance(verb, str) and (verb in known or verb == "command" or "." in verb)
+
+    async def _operation(self, verb: str, payload: bytes) -> object:
+        dispatcher, envelope = self._server.dispatcher, _decode(payload, Envelope)
+        key, origin = envelope.idempotency_key, envelope.origin
+        if verb == "command":
+            caller = self._peer.identify(default_name("cli", user_of(origin)))
+            return await thin.run(_decode(payload, thin.Request), dispatcher, caller, key, origin)
+        if not (operation := dispatcher.operations.get(verb)):
+            raise RoostError(Code.INVALID_INPUT, f"no such request: {verb!r}")
+        asked = _decode(payload, operation)
+        if isinstance(asked, api.Introduce):
+            self._caller = self._peer.identify(asked.name or default_name(asked.kind, asked.user))
+        self._caller = self._caller or self._peer.identify()
+        return await dispatcher.perform(asked, self._caller, key, origin)
 
 
-class _Id(Struct):
-    """Read by itself first, so that the refusal of a malformed request can still name it."""
-
-    id: Any = ""
-
-
-def _decode(payload: bytes, kind: type[S]) -> S:
+def _decode(payload: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(payload, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise RoostError(Code.INVALID_INPUT, f"a malformed request: {error}") from None
-
-
-def _unserved(envelope: Envelope) -> RoostError:
-    if envelope.workspace:
-        return RoostError(Code.NOT_FOUND, f"no runs are held in {envelope.workspace}")
-    return RoostError(Code.INVALID_INPUT, f"no such request: {envelope.do!r}")
-
-
-@cache
-def _login() -> str:
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:  # a container may run as a user without a name
-        return "somebody"

@@ -47,7 +47,9 @@ class Runs:
 
     def presence(self, host: str) -> Presence:
         if host not in self._presences:
-            self._presences[host] = Presence(lambda: self.log.wake(hosts.standing(host)))
+            self._presences[host] = Presence(
+                hosts.get(self.store, host).clients, lambda: self.log.wake(hosts.standing(host))
+            )
         return self._presences[host]
 
     def scene(self, run: str) -> Scene:

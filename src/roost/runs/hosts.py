@@ -57,6 +57,7 @@ class HostRow(Struct):
     ended: bytes | None = None
     kept: bool = False
     folded: bool = False
+    clients: int = 0
 
     @property
     def standing(self) -> str:

@@ -18,11 +18,11 @@ class Client(Struct):
 class Presence:
     """A caller that is no frontend counts as a client, by its name, while it holds a role."""
 
-    def __init__(self, changed: Callable[[], None]) -> None:
+    def __init__(self, numbered: int, changed: Callable[[], None]) -> None:
         self.clients: dict[str, Client] = {}
         self.claims: dict[str, str] = {}  # each holder's id, by role
+        self.numbered = numbered  # the last id given out, by this daemon or an earlier one
         self._changed = changed
-        self._numbers = itertools.count(1)
         self._callers: dict[str, str] = {}  # the ids of those that are no frontends, by name
 
     @property
@@ -34,7 +34,8 @@ class Presence:
         taken = {client.name for client in self.clients.values()}
         numbered = (f"{name}#{number}" for number in itertools.count(2))
         name = next(one for one in itertools.chain([name], numbered) if one not in taken)
-        client = Client(f"c{next(self._numbers)}", name, kind)
+        self.numbered += 1
+        client = Client(f"c{self.numbered}", name, kind)
         self.clients[client.client] = client
         self._changed()
         return client

@@ -7,5 +7,6 @@ gives them one that blocks instead of suspending, so they run to their end witho
 from roost.core.errors import Code, RoostError
 from roost.sdk.blocking import Roost, Session
 from roost.sdk.handles import AsyncRoost, AsyncSession
+from roost.sdk.link import Link
 
-__all__ = ["AsyncRoost", "AsyncSession", "Code", "Roost", "RoostError", "Session"]
+__all__ = ["AsyncRoost", "AsyncSession", "Code", "Link", "Roost", "RoostError", "Session"]

@@ -1,6 +1,7 @@
 """The blocking client: the async one, run on I/O that never suspends."""
 
 import functools
+import os
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -10,6 +11,7 @@ from roost.core.events import Event
 from roost.core.operations import Operation
 from roost.sdk.handles import AsyncRoost, AsyncSession, Path
 from roost.sdk.io import Blocking
+from roost.sdk.link import Link
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -74,6 +76,7 @@ class Roost:
 
     def __init__(self, home: Path | None = None, name: str = "") -> None:
         self._async = AsyncRoost(home, name, Blocking())
+        self._name = name
 
     def __enter__(self) -> Self:
         return self
@@ -95,6 +98,19 @@ class Roost:
 
     def new(self, text: str | None = None, **how: Any) -> Session:
         return Session(finish(self._async.new(text, **how)))
+
+    def link(
+        self,
+        workspace: Path = ".",
+        name: str = "",
+        kind: str = "sdk",
+        slot: str = "",
+        replay: bool = True,
+    ) -> Link:
+        """Attach to the runs of a workspace as a frontend. Closing this leaves the link open."""
+        connection = finish(self._async._client.detached())
+        where = {"workspace": os.path.abspath(workspace), "slot": slot}
+        return Link(connection, **where, name=name or self._name, kind=kind, replay=replay)
 
     def session(self, name: str) -> Session:
         return Session(finish(self._async.session(name)))

@@ -54,7 +54,7 @@ class Client:
         # Set when the daemon was stopped under a wait, which must not undo that by starting one.
         self.stopped = False
         self._io = io
-        self._introduction = api.Introduce(name, kind)
+        self._introduction = api.Introduce(name, kind, origin.user())
         self._idle: list[socket.socket] = []
         self._upgraded = False
 
@@ -83,6 +83,11 @@ class Client:
             await self._io.sleep(pause)
             pause = min(pause * 2 or 0.005, LONGEST_PAUSE)
             attempt = request.after(time.monotonic() - began)
+
+    async def detached(self) -> socket.socket:
+        """A connection for the caller to keep, to a daemon that is running and up to date."""
+        await self.call(api.Describe())
+        return await self._connection(start=True)
 
     def close(self) -> None:
         with suppress(IndexError):
@@ -161,6 +166,10 @@ def _framed(request: Operation[Any], key: str | None) -> bytes:
     fields = msgspec.structs.asdict(request) | {"do": request.verb, "idempotency_key": key}
     if request.launches:
         fields["origin"] = origin.origin()
+    return framed(fields)
+
+
+def framed(fields: dict[str, object]) -> bytes:
     try:
         payload = _encode(fields)
     except UnicodeEncodeError as error:

@@ -9,6 +9,7 @@ the session. A message is a queued turn until the agent's own protocol shows tha
     conversation, turns   one session inside a transaction: steps the adapter, heeds its reports
     runner                one task for each generation: carries bytes, and judges how it ended
     keepers, sweep        starting and reaching a keeper; ending all that it held
+    peer, authority       who is calling; what an agent may do
 
 Nothing here remembers anything between transactions that the store could not tell it again.
 """
