@@ -35,7 +35,7 @@ def admit(scene: Scene, agents: dict[str, str]) -> None:
         names={role: role for role in agents},
         outworlders=people,
         agents=agents,
-        params=terms.params,
+        params=terms.all_params,
         budget=terms.budget,
         profile_flow="flow" in terms.profile,
         profile_environment="programs" in terms.profile,

@@ -25,7 +25,7 @@ def hear(scene: Scene, line: Json) -> bool:
         case _ if not run.going:
             return False
         case protocol.Declared():
-            terms = msgspec.structs.replace(scene.terms, params=said.params)
+            terms = msgspec.structs.replace(scene.terms, all_params=said.params)
             scene.update(roles=msgspec.json.encode(said.roles), terms=msgspec.json.encode(terms))
             scene.wake()
         case protocol.Replayed():

@@ -146,12 +146,15 @@ class Turned(Struct):
 
 
 class Failure(Struct):
-    """`raised` names the class of what a function raised, as `module:qualified.name`."""
+    """`raised` names the class of what a function raised, as `module:qualified.name`.
+
+    `contents` is a Python literal of that exception's arguments and attributes.
+    """
 
     kind: Literal["turn", "budget", "board", "work"]
     message: str
     raised: str = ""
-    arguments: list[Any] | None = None
+    contents: str = ""
 
 
 class Outcome(Struct):

@@ -39,7 +39,8 @@ class Terms(Struct, kw_only=True):
 
     given: list[str] = []
     agents: dict[str, str] = {}
-    params: Json = {}
+    params: Json = {}  # as they were given
+    all_params: Json = {}  # as the flow read them, with its defaults
     budget: Budget = Budget()
     approvals: Approvals = "ask"
     profile: list[Profiled] = []

@@ -36,7 +36,7 @@ def run(store: Reader, row: RunRow, brief: bool = False) -> api.Run:
         result=msgspec.json.decode(row.result) if row.result and not brief else None,
         pid=pid if row.going else None,
         agents=terms.agents,
-        params=terms.params,
+        params=terms.all_params,
         budget=terms.budget,
         usage=budgets.usage(store, row),
         waiting=len(questions.pending(store, row.id)) if row.state != "ended" else 0,

@@ -1,0 +1,222 @@
+"""Agents and their conversations, as a flow sees them."""
+
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeVar, overload
+
+import msgspec
+
+from roost.agents.api import Request
+from roost.flows import values
+from roost.flows.errors import OverBudget, TurnFailed, taking
+from roost.flows.scheduler import Branch, current
+from roost.flows.shaping import Shape
+from roost.runs.protocol import MAX_TEXT, Decide, Fork, Outcome, Steer, Turn, Turned
+
+T = TypeVar("T")
+OnPermission = Callable[[Request], bool | str | None]
+OnStop = Callable[[str], str | None]
+
+ATTEMPTS = 3  # at an answer that fits its schema
+SENT_ON = 25  # times in one call that a hook may send an agent on
+
+
+class Speaker:
+    """Whoever can be given a message, and answers it."""
+
+    @overload
+    def __call__(self, text: str, *, suppress: bool = False) -> str: ...
+    @overload
+    def __call__(self, text: str, *, schema: type[T], suppress: Literal[False] = False) -> T: ...
+    @overload
+    def __call__(self, text: str, *, schema: type[T], suppress: bool) -> T | None: ...
+
+    def __call__(self, text: str, *, schema: Any = None, suppress: bool = False) -> Any:
+        """The answer: text, or with `schema` a value of that type, such as a pydantic model.
+
+        With `suppress`, what would raise TurnFailed gives "" or, with a schema, None.
+        """
+        try:
+            return self._answer(_message(text), schema)
+        except TurnFailed:
+            if not suppress:
+                raise
+            return "" if schema is None else None
+
+    def _answer(self, text: str, schema: Any) -> Any:
+        raise NotImplementedError
+
+
+@dataclass
+class Hooks:
+    permission: OnPermission | None = None
+    stop: OnStop | None = None
+
+
+class Agent(Speaker):
+    """The coding agent that fills a role. Each call is a turn in a fresh session."""
+
+    def __init__(self, name: str, hooks: Hooks | None = None) -> None:
+        self.name = name
+        self._hooks = hooks or Hooks()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+    def new(self) -> "Conversation":
+        """One session for many turns. It starts with the first."""
+        return Conversation(self, current(self.name).draw())
+
+    def read_only(self) -> "ReadOnlyAgent":
+        """The same agent, with the same hooks, in sessions that cannot change anything."""
+        return ReadOnlyAgent(self.name, self._hooks)
+
+    def on_permission(self, hook: OnPermission) -> OnPermission:
+        """Decide its approvals: True allows, False or a reason denies, None leaves it to you."""
+        self._hooks.permission = hook
+        return hook
+
+    def on_stop(self, hook: OnStop) -> OnStop:
+        """See each answer before the caller does. Words that the hook returns send it on."""
+        self._hooks.stop = hook
+        return hook
+
+    def _answer(self, text: str, schema: Any) -> Any:
+        branch = current(self.name)
+        key = branch.draw()
+        try:
+            return Exchange(branch, self, key, schema, once=True).carry_out(key, text)
+        finally:
+            branch.scheduler.close(key)
+            branch.scheduler.note()
+
+
+class ReadOnlyAgent(Agent):
+    """Declares a role whose sessions cannot change anything."""
+
+
+class Conversation(Speaker):
+    """Each call is a further turn of one session."""
+
+    def __init__(self, agent: Agent, key: str) -> None:
+        self.agent = agent
+        self._key = key
+        # A flow that opens one in each round would otherwise pile up idle agents.
+        weakref.finalize(self, current(agent.name).scheduler.close, key)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def fork(self) -> "Conversation":
+        """A conversation that knows all that this one does, and goes on apart from it."""
+        branch = current("fork")
+        with taking(key := branch.draw(), TurnFailed):
+            about = f"a fork of {self.agent.name}"
+            _value(branch.scheduler.take(branch, key, Fork(key, self._key), about))
+        return Conversation(self.agent, key)
+
+    def steer(self, text: str) -> None:
+        """Put words into the turn that another branch waits for, or else into the next turn."""
+        branch, wanted = current("steer"), Steer(self._key, _message(text))
+        branch.scheduler.take(branch, branch.draw(), wanted, f"steering {self.agent.name}: {text}")
+
+    def close(self) -> None:
+        """Stop its agent now. A further turn would resume it."""
+        (scheduler := current("close").scheduler).close(self._key)
+        scheduler.note()
+
+    def _answer(self, text: str, schema: Any) -> Any:
+        branch = current(self.agent.name)
+        return Exchange(branch, self.agent, self._key, schema).carry_out(branch.draw(), text)
+
+
+class Exchange:
+    """One call: a turn, and under its key the decisions and further turns that come of it."""
+
+    def __init__(
+        self, branch: Branch, agent: Agent, conversation: str, schema: Any, once: bool = False
+    ) -> None:
+        self._branch = branch
+        self._role = agent.name
+        self._shape = None if schema is None else Shape(schema)
+        self._turn = Turn(conversation, agent.name, "", once=once)
+        self._turn.schema = self._shape.schema if self._shape else None
+        self._turn.read_only = isinstance(agent, ReadOnlyAgent)
+        # A hook that calls its own agent does not set itself off again.
+        self._given = agent._hooks
+        self._hooks = Hooks() if any(self._given is one for one in branch.frame.hooks) else self._given
+
+    def carry_out(self, key: str, text: str) -> Any:
+        with taking(key, TurnFailed, OverBudget), self._branch.inside(key):
+            turned = self._sent_on(self._take(key, text))
+            if not self._shape:
+                return turned.text
+            for attempt in range(1, ATTEMPTS + 1):
+                try:
+                    return self._shape.read(turned)
+                except ValueError as error:
+                    why = str(error)
+                if attempt < ATTEMPTS:
+                    again = f"That answer does not fit the schema: {why}\nAnswer again."
+                    turned = self._take(self._branch.draw(), again)
+            raise TurnFailed(f"{self._role} gave no answer that fits in {ATTEMPTS} tries: {why}")
+
+    def _sent_on(self, turned: Turned) -> Turned:
+        for times in range(SENT_ON + 1) if (hook := self._hooks.stop) else ():
+            with self._hooking():
+                words = hook(turned.text) if hook else None
+            if not words:
+                break
+            if times == SENT_ON:
+                raise TurnFailed(f"a hook has sent {self._role} on {SENT_ON} times")
+            turned = self._take(self._branch.draw(), _message(words))
+        return turned
+
+    def _take(self, key: str, text: str) -> Turned:
+        if not text.strip():
+            raise TurnFailed(f"the message for {self._role} is empty")
+        branch, scheduler = self._branch, self._branch.scheduler
+        identity = msgspec.structs.replace(self._turn, text=text)
+        wanted = msgspec.structs.replace(identity, hooked=bool(self._hooks.permission))
+        outcome = scheduler.take(branch, key, wanted, f"{self._role}: {text}", identity)
+        while (turned := msgspec.convert(_value(outcome), Turned)).approval:
+            decision = self._decide(key, turned.approval)
+            about = f"{self._role}, past {turned.approval.text}"
+            # What was decided stands, whatever an edited hook would say now.
+            outcome = scheduler.take(branch, key := branch.draw(), decision, about, decision.of)
+        branch.after = [self._role]
+        return turned
+
+    def _decide(self, key: str, request: Request) -> Decide:
+        with self._hooking():
+            verdict = self._hooks.permission(request) if self._hooks.permission else None
+        if isinstance(verdict, str):
+            return Decide(key, False, _message(verdict))
+        if verdict is not None and not isinstance(verdict, bool):
+            raise TypeError(f"a hook returns True, False, a reason or None, not {verdict!r}")
+        return Decide(key, verdict)
+
+    @contextmanager
+    def _hooking(self) -> Iterator[None]:
+        branch = self._branch
+        with branch.inside(branch.draw(), hooks=(*branch.frame.hooks, self._given)):
+            yield
+
+
+def _message(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"a message is a str, not a {type(text).__name__}")
+    if len((text := values.text(text)).encode()) > MAX_TEXT:
+        raise ValueError(f"a message is {MAX_TEXT >> 20} MiB at most; name a file instead")
+    return text
+
+
+def _value(outcome: Outcome) -> Any:
+    if failure := outcome.failure:
+        raise (OverBudget if failure.kind == "budget" else TurnFailed)(failure.message)
+    return outcome.value

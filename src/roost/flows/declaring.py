@@ -1,0 +1,132 @@
+"""`@flow`: a function's roles and params, and calling it with a team."""
+
+import inspect
+import os
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, update_wrapper
+from typing import Any, Generic, TypeVar
+
+from roost.flows import values
+from roost.flows.agents import Agent, ReadOnlyAgent
+from roost.flows.errors import FlowError
+from roost.flows.person import HumanAgent
+from roost.flows.scheduler import current
+from roost.runs.protocol import Budget, Enter, Leave, Role
+
+T = TypeVar("T")
+Team = Agent | Sequence[Agent | HumanAgent]
+
+_NO_TEAM = (None, type(None), Any, object, tuple, tuple[()])
+
+
+class Misuse(FlowError):
+    """A flow is declared or called in a way that cannot work."""
+
+
+def flow(function: Callable[..., T]) -> "Flow[T]":
+    """Make a flow of `function(agents, task, …)`.
+
+    `agents` is annotated with a NamedTuple of its roles. Further parameters are its params.
+    """
+    return Flow(function)
+
+
+class Flow(Generic[T]):
+    """Called from another flow, it is a subflow."""
+
+    def __init__(self, function: Callable[..., T]) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self.path = inspect.unwrap(function).__code__.co_filename
+        stem = os.path.splitext(os.path.basename(self.path))[0]
+        self.name = stem if function.__name__ == "run" else function.__name__
+        kinds = (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+        if any(kind(function) for kind in (*kinds, inspect.isgeneratorfunction)):
+            raise Misuse(f"{self.name} must be a plain function. Use `parallel` to wait for many")
+        every = list(inspect.signature(function).parameters.values())
+        if [one.kind <= one.POSITIONAL_OR_KEYWORD for one in every[:2]] != [True, True]:
+            raise Misuse(f"{self.name} must take agents and a task: def run(agents: Team, task: str)")
+        self._agents = every[0].name
+        variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+        self._params = {one.name: one for one in every[2:] if one.kind not in variadic}
+
+    @cached_property
+    def _hints(self) -> dict[str, Any]:
+        return typing.get_type_hints(self.function, include_extras=True)
+
+    @cached_property
+    def roles(self) -> list[Role]:
+        if (team := self._hints.get(self._agents)) in _NO_TEAM:
+            return []
+        if not hasattr(team, "_fields"):
+            raise Misuse(f"annotate {self._agents} of {self.name} with a NamedTuple of its roles")
+        kinds = typing.get_type_hints(team)
+        for name in team._fields:
+            if kinds.get(name) not in (Agent, ReadOnlyAgent, HumanAgent):
+                raise Misuse(f"the role {name} must be an Agent, a ReadOnlyAgent or a HumanAgent")
+        return [
+            Role(name, kinds[name] is HumanAgent, kinds[name] is ReadOnlyAgent)
+            for name in team._fields
+        ]
+
+    def params(self, given: Mapping[str, object]) -> dict[str, Any]:
+        """Every param, as its type: from what was typed or passed, or else its default."""
+        spelt = {name.replace("-", "_"): value for name, value in given.items()}
+        if unknown := [name for name in spelt if name not in self._params]:
+            known = f"it takes {', '.join(self._params) or 'none'}"
+            raise Misuse(f"{self.name} has no param {unknown[0]}; {known}")
+        found = {}
+        for name, param in self._params.items():
+            unset = param.default is param.empty
+            if name not in spelt and unset:
+                raise Misuse(f"{self.name} needs the param {name}: give -p {name}=VALUE")
+            kind = self._hints.get(name, Any if unset or param.default is None else type(param.default))
+            try:
+                found[name] = _param(kind, spelt[name]) if name in spelt else param.default
+            except ValueError as error:
+                raise Misuse(f"the param {name} cannot be {spelt[name]!r}: {error}") from None
+        return found
+
+    def team(self, given: Team) -> Any:
+        """Its NamedTuple, from agents that are matched by name or else in order."""
+        members = [given] if isinstance(given, Agent) else list(given)
+        agents = [one for one in members if isinstance(one, Agent)]
+        people = [one for one in members if isinstance(one, HumanAgent)]
+        wanted = [role.name for role in self.roles if not role.person]
+        named = dict(zip(getattr(given, "_fields", ()), members, strict=False))
+        if named and all(isinstance(named.get(name), Agent) for name in wanted):
+            agents = [typing.cast(Agent, named[name]) for name in wanted]
+        enough = len(agents) >= len(wanted) if named else len(agents) == len(wanted)
+        if not enough or not all(isinstance(one, Agent | HumanAgent) for one in members):
+            raise Misuse(f"{self.name} takes agents for {', '.join(wanted) or 'no role'}, not {given!r}")
+        filled: list[Agent | HumanAgent] = []
+        for role in self.roles:
+            if role.person:
+                own = named.get(role.name)
+                spare = people.pop(0) if people else HumanAgent(role.name)
+                filled.append(own if isinstance(own, HumanAgent) else spare)
+            else:
+                filled.append(agents.pop(0).read_only() if role.read_only else agents.pop(0))
+        return self._hints[self._agents](*filled) if filled else ()
+
+    def __call__(self, agents: Team, task: str = "", **params: object) -> T:
+        return self.call(agents, task, params)
+
+    def call(
+        self, agents: Team, task: str, params: Mapping[str, object], budget: Budget | None = None
+    ) -> T:
+        branch = current(f"the flow {self.name}")
+        team, typed, key = self.team(agents), self.params(params), branch.draw()
+        names = (values.text(self.name), values.text(self.path))
+        branch.scheduler.note(Enter(key, branch.frame.call, *names, budget))
+        try:
+            with branch.inside(key, call=key, file=self.path):
+                return self.function(team, task, **typed)
+        finally:
+            branch.scheduler.note(Leave(key))
+
+
+def _param(kind: Any, given: object) -> Any:
+    """What already has its type is left alone, whether or not pydantic knows that type."""
+    return given if kind is Any or type(given) is kind else values.read(kind, given)

@@ -1,0 +1,87 @@
+"""One execution of a flow, from loading it to its last word."""
+
+import os
+import contextlib
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from roost.flows import values
+from roost.flows.agents import Agent
+from roost.flows.declaring import Flow, Misuse
+from roost.flows.errors import FlowError, OverBudget, Stopped, failed_step
+from roost.flows.scheduler import Scheduler, here
+from roost.runs.protocol import Declared, End, Go
+
+MAX_WHY = 1 << 16  # characters from the end of a traceback
+_HIDDEN = (os.path.dirname(__file__), contextlib.__file__)
+
+
+def execute(scheduler: Scheduler, load: Callable[[], Flow[Any]]) -> object:
+    """Tell the daemon how the flow ended, and return what it returned or raise what it raised."""
+    here.branch = scheduler.root
+    try:
+        flow, params = _declare(scheduler, load)
+        try:
+            while not isinstance(scheduler.channel.receive(), Go):
+                pass
+            team = flow.team([Agent(role.name) for role in flow.roles if not role.person])
+            with scheduler.running():
+                result = flow.function(team, scheduler.brief.task, **params)
+            _end(scheduler, End("done", result=values.shown(result)))
+            return result
+        except BaseException as error:
+            _end(scheduler, _ending(error))
+            raise
+    finally:
+        here.branch = None
+
+
+def _declare(
+    scheduler: Scheduler, load: Callable[[], Flow[Any]]
+) -> tuple[Flow[Any], dict[str, Any]]:
+    try:
+        flow = scheduler.loaded[scheduler.brief.path] = load()
+        params = flow.params(scheduler.brief.params)
+        scheduler.channel.send(Declared(flow.roles, values.shown(params)))
+        return flow, params
+    except BaseException as error:
+        name = os.path.basename(scheduler.brief.path)
+        why = str(error) if isinstance(error, Misuse) else f"{name} cannot load:\n{_report(error)}"
+        scheduler.channel.send(End("refused", values.text(why)))
+        raise
+
+
+def _end(scheduler: Scheduler, end: End) -> None:
+    """Only a flow that was stopped may still call itself done. Any other has steps left to take."""
+    if scheduler.halt and not (scheduler.stopped and end.how in ("done", "crashed")):
+        end = End("halted")
+    if not scheduler.changed:
+        scheduler.channel.send(end)
+
+
+def _ending(error: BaseException) -> End:
+    if isinstance(error, SystemExit) and not error.code:
+        return End("done")
+    if isinstance(error, Stopped):
+        return End("halted")
+    step, message = failed_step(error), values.text(str(error))[:MAX_WHY]
+    if isinstance(error, OverBudget):
+        return End("budget", message, step=step)
+    if isinstance(error, FlowError | SystemExit) and not isinstance(error, Misuse):
+        return End("failed", f"{type(error).__name__}: {message}", step=step)
+    return End("crashed", _report(error), step=step)
+
+
+def _report(error: BaseException) -> str:
+    """A traceback of the user's own frames."""
+    todo = [report := traceback.TracebackException.from_exception(error)]
+    while todo:
+        one = todo.pop()
+        one.stack[:] = (frame for frame in one.stack if not _is_hidden(frame.filename))
+        todo += filter(None, [one.__cause__, one.__context__, *(one.exceptions or ())])
+    return values.text("".join(report.format())[-MAX_WHY:])
+
+
+def _is_hidden(path: str) -> bool:
+    return path in _HIDDEN or os.path.dirname(path) in _HIDDEN
