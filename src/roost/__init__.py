@@ -11,16 +11,23 @@ package too.
 """
 
 __version__ = "0.1.0"
-__all__ = ["AsyncRoost", "AsyncSession", "Code", "Link", "Roost", "RoostError", "Session"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from roost.sdk import AsyncRoost, AsyncSession, Code, Link, Roost, RoostError, Session
+    from roost.flows import *  # noqa: F403
+    from roost.sdk import *  # noqa: F403
 else:
+    _SDK = ["AsyncRoost", "AsyncSession", "Code", "Link", "Roost", "RoostError", "Session"]
+    _FLOWS = [
+        *("flow", "Agent", "ReadOnlyAgent", "HumanAgent", "Conversation", "Request"),
+        *("parallel", "step", "shell", "Completed", "calls", "Budget", "board"),
+        *("FlowError", "TurnFailed", "StepFailed", "OverBudget", "GaveUp", "Stopped"),
+    ]
+    __all__ = _SDK + _FLOWS
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'roost' has no attribute {name!r}")
-        import roost.sdk
+        from importlib import import_module
 
-        return getattr(roost.sdk, name)
+        return getattr(import_module("roost.sdk" if name in _SDK else "roost.flows"), name)

@@ -149,7 +149,9 @@ class Exchange:
         self._turn.read_only = isinstance(agent, ReadOnlyAgent)
         # A hook that calls its own agent does not set itself off again.
         self._given = agent._hooks
-        self._hooks = Hooks() if any(self._given is one for one in branch.frame.hooks) else self._given
+        self._hooks = (
+            Hooks() if any(self._given is one for one in branch.frame.hooks) else self._given
+        )
 
     def carry_out(self, key: str, text: str) -> Any:
         with taking(key, TurnFailed, OverBudget), self._branch.inside(key):

@@ -46,7 +46,9 @@ class Flow(Generic[T]):
             raise Misuse(f"{self.name} must be a plain function. Use `parallel` to wait for many")
         every = list(inspect.signature(function).parameters.values())
         if [one.kind <= one.POSITIONAL_OR_KEYWORD for one in every[:2]] != [True, True]:
-            raise Misuse(f"{self.name} must take agents and a task: def run(agents: Team, task: str)")
+            raise Misuse(
+                f"{self.name} must take agents and a task: def run(agents: Team, task: str)"
+            )
         self._agents = every[0].name
         variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
         self._params = {one.name: one for one in every[2:] if one.kind not in variadic}
@@ -81,7 +83,9 @@ class Flow(Generic[T]):
             unset = param.default is param.empty
             if name not in spelt and unset:
                 raise Misuse(f"{self.name} needs the param {name}: give -p {name}=VALUE")
-            kind = self._hints.get(name, Any if unset or param.default is None else type(param.default))
+            kind = self._hints.get(
+                name, Any if unset or param.default is None else type(param.default)
+            )
             try:
                 found[name] = _param(kind, spelt[name]) if name in spelt else param.default
             except ValueError as error:
@@ -99,7 +103,9 @@ class Flow(Generic[T]):
             agents = [typing.cast(Agent, named[name]) for name in wanted]
         enough = len(agents) >= len(wanted) if named else len(agents) == len(wanted)
         if not enough or not all(isinstance(one, Agent | HumanAgent) for one in members):
-            raise Misuse(f"{self.name} takes agents for {', '.join(wanted) or 'no role'}, not {given!r}")
+            raise Misuse(
+                f"{self.name} takes agents for {', '.join(wanted) or 'no role'}, not {given!r}"
+            )
         filled: list[Agent | HumanAgent] = []
         for role in self.roles:
             if role.person:

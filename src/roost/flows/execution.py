@@ -1,7 +1,7 @@
 """One execution of a flow, from loading it to its last word."""
 
-import os
 import contextlib
+import os
 import traceback
 from collections.abc import Callable
 from typing import Any

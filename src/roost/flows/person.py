@@ -48,9 +48,8 @@ class HumanAgent(Speaker):
 
     def _put(self, branch: Branch, request: Request) -> dict[str, Value] | None:
         wanted, about = Ask(self.name, request), f"{self.name}: {request.text}"
-        answer: dict[str, Value] | None
-        answer = branch.scheduler.take(branch, branch.draw(), wanted, about).value
-        return answer
+        outcome = branch.scheduler.take(branch, branch.draw(), wanted, about)
+        return typing.cast(dict[str, Value] | None, outcome.value)
 
 
 def _in_flow() -> bool:
@@ -137,7 +136,9 @@ class Questionnaire:
             except ValidationError as error:
                 if not blanks:
                     raise
-                at = {names.get(one["loc"][0], one["loc"][0]) for one in error.errors() if one["loc"]}
+                at = {
+                    names.get(one["loc"][0], one["loc"][0]) for one in error.errors() if one["loc"]
+                }
                 wanted = [name for name in blanks if name in at] or list(blanks)
                 self._preface = f"That will not do. {values.misfit(error)}"
 

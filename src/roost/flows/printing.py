@@ -11,11 +11,14 @@ import select
 import sys
 import threading
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from roost.flows import values
 from roost.flows.scheduler import Channel, Scheduler, here
-from roost.runs.protocol import MAX_PRINTED, Declared, Forget, Go, Mark, Print, Said, Told
+from roost.runs.protocol import MAX_PRINTED, Declared, End, Forget, Go, Mark, Print, Said, Told
 
 PAUSE = 0.005  # seconds for which a line waits for others
 BATCH = 1 << 17  # characters
@@ -23,8 +26,8 @@ LINE_COST = 32  # what each line adds to those, so that empty ones count too
 PIPE = 1 << 16
 
 
-class Lines(threading.local):
-    """Cuts a stream into lines, for each thread apart, keeping only the start of a long one."""
+class Lines:
+    """Cuts a stream into lines, keeping only the start of a long one."""
 
     start = ""
     over = 0
@@ -62,7 +65,7 @@ class Printing:
         self._held = True  # until the run is admitted, and so has a history
         self._lock = threading.RLock()
         self._pending = threading.Event()
-        self._streams: list[Stream] = []
+        self._sources = defaultdict[object, Lines](Lines)  # each thread's streams, and the pipe
 
     def capture(self, scheduler: Scheduler) -> None:
         """Take over this process's stdout and stderr, and so those of its children."""
@@ -70,11 +73,9 @@ class Printing:
         self._pipe, inlet = os.pipe()
         os.set_blocking(self._pipe, False)
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self._piped = Lines()
         for descriptor in (1, 2):
             os.dup2(inlet, descriptor)
-        self._streams = [Stream(self, 1), Stream(self, 2)]
-        sys.stdout, sys.stderr = self._streams
+        sys.stdout, sys.stderr = Stream(1, self.write), Stream(2, self.write)
         os.register_at_fork(after_in_child=_restore_streams)
         for work in (self._read_pipe, self._flush_soon):
             threading.Thread(target=work, name="printing", daemon=True).start()
@@ -83,6 +84,10 @@ class Printing:
         with self._lock:
             if not isinstance(said, Declared):
                 self._drain()
+                if isinstance(said, End):
+                    self._add(
+                        [one.finish() for one in [*self._sources.values()] if one.start], False
+                    )
                 self._flush()
             if isinstance(said, Forget):
                 self._printed = min(self._printed, self._position())
@@ -94,7 +99,11 @@ class Printing:
             self._pending.set()
         return told
 
-    def add(self, lines: list[str], own: bool) -> None:
+    def write(self, descriptor: int, text: str) -> None:
+        if lines := self._sources[descriptor, threading.get_ident()].feed(text):
+            self._add(lines, own=bool(here.branch and not here.branch.working))
+
+    def _add(self, lines: list[str], own: bool) -> None:
         with self._lock:
             given, before = self._position()
             if own and not self._scheduler.halt:
@@ -137,20 +146,19 @@ class Printing:
 
     def _drain(self) -> None:
         with suppress(BlockingIOError):
-            self.add(self._piped.feed(self._decode(os.read(self._pipe, PIPE))), own=False)
+            text = self._decode(os.read(self._pipe, PIPE))
+            self._add(self._sources[None].feed(text), own=False)
 
 
 class Stream(io.TextIOWrapper):
     """Its `buffer` and `fileno` lead to the pipe."""
 
-    def __init__(self, printing: Printing, descriptor: int) -> None:
-        super().__init__(io.FileIO(descriptor, "w", closefd=False), "utf-8", write_through=True)
-        self._printing = printing
-        self._lines = Lines()
+    def __init__(self, descriptor: int, write: Callable[[int, str], None]) -> None:
+        super().__init__(io.FileIO(descriptor, "w", closefd=False), "utf-8")
+        self._write = partial(write, descriptor)
 
     def write(self, text: str) -> int:
-        if lines := self._lines.feed(text):
-            self._printing.add(lines, own=bool(here.branch and not here.branch.working))
+        self._write(text)
         return len(text)
 
 

@@ -143,7 +143,9 @@ class Scheduler:
             self._closed.clear()  # the daemon heard of those before it heard of this
             if recorded.digest != digest:
                 alike = recorded.about == begin.about
-                self._diverge(recorded, f"now asks for {'it differently' if alike else begin.about}")
+                self._diverge(
+                    recorded, f"now asks for {'it differently' if alike else begin.about}"
+                )
         if self.halt:
             raise Stopped(self.halt.why)
         self._end_replay()
@@ -165,7 +167,9 @@ class Scheduler:
         finally:
             branch.working = False
 
-    def together(self, parent: Branch, tasks: Sequence[Callable[[], object]], limit: int | None) -> None:
+    def together(
+        self, parent: Branch, tasks: Sequence[Callable[[], object]], limit: int | None
+    ) -> None:
         """Run each task as a branch, and return when all have ended. A task must not raise."""
         key, left = parent.draw(), len(tasks)
         branches = [

@@ -91,7 +91,7 @@ def shell(
     A string goes to `sh`. A list is a program and its arguments, which is the form for anything
     that an agent wrote. `env` adds variables. With `check`, a failure raises StepFailed.
     """
-    words = command if isinstance(command, str) else shlex.join(map(os.fspath, command))
+    words = command if isinstance(command, str) else shlex.join(map(str, command))
     branch = here.branch if here.branch and here.branch.working else current("shell")
 
     def do() -> dict[str, Any]:

@@ -9,7 +9,9 @@ from pydantic import Field
 
 from roost import Agent, flow
 
-RULES = "You take turns at this with another agent. When nothing is left to do, end with the line DONE."
+RULES = (
+    "You take turns at this with another agent. When nothing is left to do, end with the line DONE."
+)
 
 
 class Team(NamedTuple):
