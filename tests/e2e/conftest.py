@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.hosts import Hosts
 from tests.support.world import World
 
 
@@ -8,3 +9,10 @@ def world(rig):
     world = World(rig)
     yield world
     assert "Traceback" not in world.close()
+
+
+@pytest.fixture
+def hosts(world):
+    hosts = Hosts(world)
+    yield hosts
+    hosts.close()

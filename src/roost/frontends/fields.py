@@ -13,7 +13,7 @@ def text(request: Json, field: str) -> str:
 
 
 def required(request: Json, field: str, why: str) -> str:
-    if not (isinstance(value := request.get(field), str) and value.strip()):
+    if not (isinstance(value := request.get(field), str) and value):
         raise refusal(why)
     return value
 
