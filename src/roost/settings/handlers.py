@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import MutableMapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +37,7 @@ class Settings:
     def set(self, request: api.Set, call: Call) -> api.Setting:
         document = config.read(self._path)
         table, name = _table(document, request.key)
-        table[name] = _value(request.value)
+        table[name] = _value(request.key, request.value)
         try:
             settings = config.check(self._path, document)
         except RoostError as error:
@@ -82,10 +83,13 @@ def _table(document: "TOMLDocument", key: str) -> tuple[MutableMapping[str, Any]
     return table, name
 
 
-def _value(text: str) -> Any:
-    """Every setting is a string, an array or a table, so only the last two need TOML's syntax."""
+def _value(key: str, text: str) -> Any:
+    """Only arrays and tables need TOML's syntax, and digits are text but for a numeric setting."""
     import tomlkit
 
+    if isinstance(getattr(config.Config(), key, None), int | float):
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(text, int | float, strict=False)
     if not text.startswith(("[", "{")):
         return text
     try:
