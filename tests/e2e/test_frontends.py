@@ -36,9 +36,20 @@ def test_hello_makes_a_host_and_says_how_it_stands(world, hosts):
         {"type": "reply", "to": "r1", "ok": True, "client": "c1"},
     ]
     assert ada.ok("status") == {
-        "attached": 1, "clients": [me], "slot": "", "state": "idle", "run": 0, "flow": "",
-        "epic": "", "task": "", "pending": [], "ended": None, "budget": None, "usage": None,
-        "flows": [], "calls": [],
+        "attached": 1,
+        "clients": [me],
+        "slot": "",
+        "state": "idle",
+        "run": 0,
+        "flow": "",
+        "epic": "",
+        "task": "",
+        "pending": [],
+        "ended": None,
+        "budget": None,
+        "usage": None,
+        "flows": [],
+        "calls": [],
     }
 
 

@@ -155,14 +155,17 @@ def test_a_line_enters_an_open_turn(world, hosts):
     ada.until(lambda: ada.now["usage"]["usage"]["output_tokens"])
 
 
-def test_a_line_that_an_agent_will_not_take_waits_again(world, hosts):
-    world.rig.install("claude")
+def test_a_line_that_an_agent_will_not_take_waits_for_its_next_turn(hosts):
+    flow = hosts.flow("two", "agents.worker(task); print(agents.worker('Next'))", ["worker"])
     ada = hosts.attach()
-    hosts.chat(ada, "run: touch made", "claude")
+    hosts.start(ada, flow, "ask: Which?", agents=WORKER, budget={"cost": 2})
     ada.next("asked")
-    ada.ok("say", text="/compact")
-    print(ada.records[-2:], ada.now["waiting"])
-    assert False
+    ada.ok("say", text="say: held back")
+    assert "steering" in ada.next("refused", agent="worker", text="say: held back")["because"]
+    assert [line["text"] for line in ada.now["waiting"]["queued"]] == ["say: held back"]
+    ada.ok("answer", question="q1", text="Red")
+    ada.next("said", text="say: held back", key="worker/2")
+    ada.next("printed", text="held back")
 
 
 def test_stop_closes_out_the_turn_and_force_does_not_wait(world, hosts):

@@ -177,10 +177,9 @@ class Follower:
 
     def hold(self, paused: bool) -> None:
         """Say whether the socket is full."""
-        if paused != self._paused:
-            self._paused = paused
-            if not paused:
-                self._send()
+        if self._paused and not paused:
+            self._send_soon()  # asyncio cannot bear a close from within `resume_writing`
+        self._paused = paused
 
     def _skip(self) -> None:
         """Give up the records and snapshots that are still unsent."""
@@ -216,12 +215,16 @@ class Follower:
             length += len(frames)
         self._transport.write(b"".join(parts))
         if length >= pages.PAGE:
-            self._flush_due = True
-            asyncio.get_running_loop().call_soon(self._go_on)
+            self._send_soon()
         elif self._closing:
             self._transport.close()
         else:
             self._feed.tidy()
+
+    def _send_soon(self) -> None:
+        if not self._flush_due:
+            self._flush_due = True
+            asyncio.get_running_loop().call_soon(self._go_on)
 
     def _go_on(self) -> None:
         self._flush_due = False
