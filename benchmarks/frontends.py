@@ -7,9 +7,10 @@ import statistics
 import time
 
 from roost.core import wire
+from tests.support.hosts import origin
 
 LINES = 100_000
-ROUNDS = {1: 5, 16: 1}  # by frontends; with 16, hmz takes about a minute
+ROUNDS = {1: 5, 16: 3}  # by frontends; with 16, each takes hmz half a minute
 PRINTING = """
     for number in range(int(task)):
         print(f"line {number} of a flow that has a lot to say")
@@ -72,8 +73,9 @@ def until(frontends, word):
 
 
 class Daemon:
-    def __init__(self, path, flow):
+    def __init__(self, path, flow, environment):
         self.path, self.flow = str(path), flow
+        self.start = {"flow": str(flow), "origin": origin(str(flow.parent), environment)}
         self.staying = None  # hmz closes a host, and forgets its run, once it has no frontends
 
     def attach(self, replay):
@@ -86,7 +88,7 @@ class Daemon:
         if self.staying:
             self.staying.link.close()
         began = time.perf_counter()
-        frontends[0].send(do="start", flow=str(self.flow), task=str(lines), budget={"cost": 1})
+        frontends[0].send(do="start", task=str(lines), budget={"cost": 1}, **self.start)
         until(frontends, b'"ended"')
         took = time.perf_counter() - began
         self.staying = self.attach(replay=False)
@@ -109,8 +111,8 @@ def printing(stage):
     stage.hmz("Daemons().host()")
     started = json.loads(stage.roost("daemon", "start", "--json"))["data"]
     both = (
-        Daemon(next(stage.root.glob("tmp/humanize-*/daemon.sock")), theirs),
-        Daemon(started["socket"], ours),
+        Daemon(next(stage.root.glob("tmp/humanize-*/daemon.sock")), theirs, stage.env),
+        Daemon(started["socket"], ours, stage.env),
     )
 
     def in_turns(rounds, work):

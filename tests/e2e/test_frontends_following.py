@@ -2,7 +2,6 @@
 
 import json
 import queue
-import random
 
 import psutil
 import pytest
@@ -73,7 +72,7 @@ def test_a_frontend_loses_and_doubles_nothing_through_kills_of_the_daemon(world,
                 print(number)
             agents.human(conversation(f"say: {round}"))
         """
-    link, chance = world.sdk.link(world.work, "ada"), random.Random(4)
+    link = world.sdk.link(world.work, "ada")
     flow = hosts.flow("rounds", body, ["worker"], ["human"])
     link.start(flow, agents={"worker": "demo"}, origin=hosts.origin)
     records = []
@@ -90,7 +89,7 @@ def test_a_frontend_loses_and_doubles_nothing_through_kills_of_the_daemon(world,
             ]:
                 link.answer(f"q{round + 1}", "go on")
                 break
-        for _ in range(chance.randrange(3) * 200 if round < 5 else 0):
+        for _ in range(round * 10):  # so that each kill falls at another point of the next round
             link.status()
         world.kill_daemon()
         assert list(link)[-1] == {"type": "gone", "why": "the host went away"}

@@ -4,6 +4,7 @@ import os
 import time
 
 from tests.support.frontend import has
+from tests.support.world import kill
 
 WORKER = {"worker": "demo"}
 NO_LIMITS = {"duration": None, "cost": None, "output_tokens": None, "graceful": True}
@@ -92,17 +93,28 @@ def test_each_way_to_end_has_its_word_and_a_replay_begins_at_the_last_start(host
     assert has(late.now["live"], seq=ended["seq"], elided=0)
 
 
-def test_of_two_starts_at_once_one_is_refused(world, hosts):
+def test_a_start_holds_its_host_until_it_has_loaded_or_the_host_is_closed(world, hosts):
     ada, bo = hosts.attach("ada"), hosts.attach("bo")
-    hosts.flow("slow", "pass")
+    start = {"flow": hosts.flow("slow", "pass"), "origin": hosts.origin}
     path, gate = world.work / ".roost/flows/slow.py", world.work / "gate"
     os.mkfifo(gate)
     path.write_text(f"open({str(gate)!r}).read()\n{path.read_text()}")
-    first = ada.send("start", flow="slow", origin=hosts.origin)
-    after = ada.send("status")
+    first, after = ada.send("start", **start), ada.send("status")
     with gate.open("w"):
-        assert bo.why("start", flow="slow", origin=hosts.origin) == "a flow is already starting"
+        assert bo.why("start", **start) == "a flow is already starting"
     assert (ada.reply(after)["run"], ada.replies[first]["run"]) == (1, 1)
+    ada.next("ended")
+
+    second = ada.send("start", **start)
+    with gate.open("w"):
+        world.ok("runs", "stop", "slow-2")
+    assert ada.reply(second)["why"] == "slow-2 ended before it had loaded: it was stopped"
+    third = ada.send("start", **start)
+    with gate.open("w"):
+        bo.send("quit")
+        bo.close()
+        assert ada.drain() == "the host was closed"
+    assert ada.replies[third]["why"] == "this host has closed"
 
 
 def test_a_line_waits_for_the_conversation_that_it_names(world, hosts):
@@ -145,7 +157,7 @@ def test_a_line_enters_an_open_turn(world, hosts):
     ada.ok("say", text="say: steered")
     ada.ok("say", text="say: later", to="outworlder:human")
     given = {"agent": "assistant", "text": "say: steered", "by": "ada", "client": "c1"}
-    assert ada.now["waiting"]["given"] == [given] or ada.all("said", "text") == ["say: steered"]
+    assert ada.now["waiting"]["given"] == [given]
     ada.ok("answer", question=approval["question"], text="allow")
     ada.next("said", text="say: steered", key="assistant/1", by="ada", client="c1")
     result = ada.next("event", kind="result", text="steered")
@@ -166,6 +178,34 @@ def test_a_line_that_an_agent_will_not_take_waits_for_its_next_turn(hosts):
     ada.ok("answer", question="q1", text="Red")
     ada.next("said", text="say: held back", key="worker/2")
     ada.next("printed", text="held back")
+    unpriced = "nobody lists a price for demo, so cost=2 cannot stop what it spends"
+    assert has(ada.records[1], type="notice", text=unpriced)
+
+
+def test_a_line_that_a_turn_ends_without_taking_is_reported_and_discarded(world, hosts):
+    world.rig.install("claude")
+    ada = hosts.attach()
+    hosts.chat(ada, "run: touch made", "claude")
+    ada.next("asked")
+    ada.ok("say", text="say: too late")
+    kill(world.inspect(ada.next("opened")["id"]).session.runtime.agent_pid)
+    ada.next("unheld", agent="assistant", texts=["say: too late"])
+    ada.next("ended", how="crashed")
+    assert (ada.all("said", "text"), ada.shows("run", state="idle")["run"]) == ([], 1)
+
+
+def test_a_stopped_flow_that_returns_is_done(hosts):
+    body = """
+        try:
+            agents.human("Well?")
+        except Stopped:
+            return
+        """
+    ada = hosts.attach()
+    hosts.start(ada, hosts.flow("calm", body, people=["human"]))
+    ada.next("asked")
+    ada.ok("stop")
+    assert has(ada.next("ended"), how="done", why="")
 
 
 def test_stop_closes_out_the_turn_and_force_does_not_wait(world, hosts):

@@ -47,7 +47,7 @@ FIELDS = {type: set(names.split()) for type, names in (RECORDS | SNAPSHOTS | OTH
 class Socket:
     def __init__(self, path):
         self.link = socket.socket(socket.AF_UNIX)
-        self.link.settimeout(15)
+        self.link.settimeout(60)
         self.link.connect(path)
         self.file = self.link.makefile("rb")
 

@@ -26,8 +26,7 @@ class Hosts:
         self.world = world
         self.socket = world.ok("daemon", "start")["socket"]
         self.workspace = str(world.work)
-        block = "\0".join(f"{name}={value}" for name, value in world.env.items())
-        self.origin = {"cwd": _base64(self.workspace), "environment": _base64(block)}
+        self.origin = origin(self.workspace, world.env)
         self._frontends = []
 
     def connect(self):
@@ -76,6 +75,11 @@ class Hosts:
     def close(self):
         for frontend in self._frontends:
             frontend.close()
+
+
+def origin(cwd, environment):
+    block = "\0".join(f"{name}={value}" for name, value in environment.items())
+    return {"cwd": _base64(cwd), "environment": _base64(block)}
 
 
 def _base64(text):

@@ -53,6 +53,7 @@ class Feed:
         self.pages = Pages(runs.store, host.id)
         self.snapshots: dict[str, bytes] = {}
         self.followers: list[Follower] = []
+        self.closing = False  # the host is, and takes no more requests
         self._began = began
         self._builder = Snapshots(runs)
         self._publishing = asyncio.Lock()

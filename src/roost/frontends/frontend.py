@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from roost.frontends.service import Frontends
 
 LET_GO = "let go"
+HAS_CLOSED = "this host has closed"
+NOT_ATTACHED = "this frontend is not attached"
 NOTHING_TO_STOP = "no flow is running, so there is nothing to stop"
 
 
@@ -67,8 +69,8 @@ class Frontend:
         verb = request.get("do")
         if not (isinstance(verb, str) and verb in VERBS):
             raise refusal(f"no such request: {verb!r}")
-        if self.gone:
-            raise refusal("this frontend is not attached")
+        if self.gone or self.feed.closing:
+            raise refusal(HAS_CLOSED if verb == "start" and self.feed.closing else NOT_ATTACHED)
         try:
             return await VERBS[verb](self, request) or {}
         except msgspec.ValidationError as error:
@@ -80,7 +82,13 @@ class Frontend:
     async def _start(self, request: Json) -> Json:
         store = self._runs.store
         operation = launching.operation(store, hosts.get(store, self.host.id), request)
-        run = rows.run(store, (await self._do(operation, request, self._origin(request))).run.id)
+        id = (await self._do(operation, request, self._origin(request))).run.id
+        while (run := rows.run(store, id)).state == "starting":  # it gets its number once loaded
+            await self._runs.log.changed([id])
+        if self.feed.closing and not run.going:
+            raise refusal(HAS_CLOSED)
+        if not run.number:
+            raise refusal(f"{run.name} ended before it had loaded: {run.why or 'it was stopped'}")
         # A resumed flow is given its first task again, so a chat's new one is its next line.
         if isinstance(operation, api.Resume) and run.flow == folding.CHAT and request.get("task"):
             key = fields.text(request, "idempotency_key")

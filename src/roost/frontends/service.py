@@ -93,11 +93,16 @@ class Frontends:
             self._leave_alone(host)
 
     async def close(self, host: HostRow, caller: Caller) -> None:
+        """Its frontends are told how its runs ended, and then let go."""
         self.runs.close(host.id, caller)
-        leaving = list(self._attached.get(host.id, ()))
-        await (self._feeds[host.id].publish() if leaving else self._store.synced())
-        for frontend in leaving:
-            frontend.let_go(CLOSED)
+        if not (feed := self._feeds.get(host.id)):
+            return
+        feed.closing, attached = True, self._attached[host.id]
+        try:
+            await feed.publish()
+        finally:  # whoever asked may hang up meanwhile
+            for frontend in list(attached):
+                frontend.let_go(CLOSED)
 
     async def control(self, request: Json, peer: Peer) -> Json:
         verb = request.get("do")

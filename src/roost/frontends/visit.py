@@ -7,8 +7,8 @@ from roost.core import wire
 from roost.core.errors import Code, RoostError
 from roost.frontends import fields
 from roost.frontends.feed import message
-from roost.frontends.frontend import Frontend, Socket
-from roost.frontends.service import CLOSED, Frontends, NotHeld, locate
+from roost.frontends.frontend import HAS_CLOSED, Frontend, Socket
+from roost.frontends.service import Frontends, NotHeld, locate
 from roost.sessions.peer import Peer, default_name, user_of
 
 
@@ -58,8 +58,8 @@ class Visit:
         name = name or default_name(kind, user_of(fields.origin(request, peer)))
         frontend = self._frontend = self._service.attach(*place, name, kind, self._socket, peer)
         await frontend.feed.publish()
-        if frontend.gone == CLOSED:
-            raise RoostError(Code.CONFLICT, "this host has closed")
+        if frontend.feed.closing:
+            raise RoostError(Code.CONFLICT, HAS_CLOSED)
         if frontend.gone:
             raise RoostError(Code.CONFLICT, "the frontend went while it was saying hello")
         client, host = frontend.client, frontend.host
