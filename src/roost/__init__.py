@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from roost.flows import *  # noqa: F403
     from roost.sdk import *  # noqa: F403
 else:
-    _SDK = ["AsyncRoost", "AsyncSession", "Code", "Link", "Roost", "RoostError", "Session"]
+    _SDK = [
+        *("Roost", "Session", "Run", "Link", "RoostError", "Code"),
+        *("AsyncRoost", "AsyncSession", "AsyncRun"),
+    ]
     _FLOWS = [
         *("flow", "Agent", "ReadOnlyAgent", "HumanAgent", "Conversation", "Request"),
         *("parallel", "step", "shell", "Completed", "calls", "Budget", "board"),

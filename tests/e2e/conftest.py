@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.hosts import Hosts
+from tests.support.runs import Flows
 from tests.support.world import World
 
 
@@ -16,3 +17,8 @@ def hosts(world):
     hosts = Hosts(world)
     yield hosts
     hosts.close()
+
+
+@pytest.fixture
+def flows(world):
+    return Flows(world)

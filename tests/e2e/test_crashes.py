@@ -1,9 +1,7 @@
 """The promise: kill the daemon at any instant, and nothing is lost or happens twice."""
 
 import os
-import random
 import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import pytest
 from roost.core.log import SLICE
 from roost.core.store import Reader
 from roost.sessions import api
+from tests.support.killing import Killer
 from tests.support.scripted_model import history
 from tests.support.world import kill
 
@@ -155,32 +154,6 @@ def test_a_secret_that_vanishes_on_its_way_ends_the_turn_and_says_so(world):
     assert "secret answer was deleted" in world.lost("s").reason
     assert [event.state for event in world.events("s", "runtime")].count("reconnecting") == 1
     assert (noted(), lost()) == (True, True)
-
-
-class Killer(threading.Thread):
-    """Kills the daemon, and now and then its supervisor, at seeded random moments."""
-
-    def __init__(self, world, seed):
-        super().__init__()
-        self.world, self.random, self.kills = world, random.Random(seed), 0
-        self.enough = threading.Event()
-
-    def run(self):
-        while True:
-            daemon = self.world.daemon()
-            if self.enough.wait(self.random.uniform(0, 0.08)):
-                return
-            both = self.random.random() < 0.1
-            kill(*([daemon.supervisor_pid] if both else []), daemon.pid)
-            self.kills += 1
-
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *exception):
-        self.enough.set()
-        self.join()
 
 
 @pytest.mark.parametrize("seed", [1, 2])

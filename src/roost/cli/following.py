@@ -10,7 +10,7 @@ from roost.core import origin
 from roost.core.errors import Code, RoostError
 from roost.core.style import Style
 from roost.sdk.client import Client
-from roost.sdk.handles import FOLLOWING
+from roost.sdk.waiting import FOLLOWING
 from roost.sessions import api
 from roost.sessions.transcript import Transcript
 

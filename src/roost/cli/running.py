@@ -8,13 +8,12 @@ from roost.commands import execute
 from roost.commands.execute import Output, json_line
 from roost.commands.tree import Invocation
 from roost.core import origin
-from roost.core.errors import Code, RoostError
 from roost.core.style import Style, safe
-from roost.inbox.render import next_step, summary
+from roost.inbox.render import required
 from roost.runs import api, render
 from roost.runs.transcript import Transcript
 from roost.sdk.client import Client
-from roost.sdk.handles import FOLLOWING
+from roost.sdk.waiting import FOLLOWING
 
 GAP = "some printed lines are no longer kept"
 
@@ -52,7 +51,8 @@ async def in_foreground(
         origin.write("", f"\n{left_running(launched.run.name)}\n")
         raise
     run = (await client.call(api.Show(id))).run
-    _require_done(run)
+    if run.how != "done" and run.state != "running":  # as it is if someone has resumed it already
+        raise render.unfinished(run)
     if quiet:
         return execute.success(api.Launched(run, launched.cursor, launched.notes))
     repeated = isinstance(run.result, str) and run.result.strip() == shown
@@ -84,26 +84,7 @@ async def _follow_plainly(client: Client, run: str, cursor: str, style: Style, q
 async def require_no_approval(client: Client, run: str, transcript: Transcript) -> None:
     """With nobody at a terminal, an approval is all that can wait for a person."""
     if transcript.waiting and (waiting := (await client.call(api.Show(run))).items):
-        raise RoostError(
-            Code.INTERACTION_REQUIRED,
-            f"{waiting[0].session_name} needs you: {summary(waiting[0])}",
-            f"The run waits. See it whole with `roost inbox`, then: {next_step(waiting[0])}",
-            run=run,
-            items=msgspec.to_builtins(waiting),
-        )
-
-
-def _require_done(run: api.Run) -> None:
-    if run.how == "done" or run.state == "running":  # someone has resumed it already
-        return
-    what = {None: "was interrupted", "stopped": "was stopped", "budget": "has ended"}
-    why = f":\n{run.why.rstrip()}" if "\n" in run.why else f": {run.why}" if run.why else ""
-    raise RoostError(
-        Code.FAILED if run.how else Code.RECOVERY_REQUIRED,
-        f"{run.name} {what.get(run.how, run.how)}{why}",
-        f"`{cure}` goes on from its last finished step." if (cure := render.next_step(run)) else "",
-        run=msgspec.to_builtins(run),
-    )
+        raise required(waiting, run=run)
 
 
 def _closing(run: api.Run, style: Style) -> str:

@@ -21,8 +21,8 @@ from roost.core.style import Style, safe
 from roost.inbox.api import Item
 from roost.runs import api as runs
 from roost.sdk.client import Client
-from roost.sdk.handles import FOLLOWING
 from roost.sdk.io import Suspending
+from roost.sdk.waiting import FOLLOWING
 from roost.sessions import api, render
 from roost.sessions.transcript import Transcript
 from roost.terminals.api import Attach

@@ -2,7 +2,10 @@
 
 import time
 
+import msgspec
+
 from roost.agents.api import Answer, Field, Request
+from roost.core.errors import Code, RoostError
 from roost.core.style import Style, age, indent, line, safe
 from roost.inbox.api import Item, Items
 
@@ -95,3 +98,15 @@ def closed(item: Item, style: Style) -> str:
 
 def answered(reply: Items, style: Style) -> str:
     return "\n".join(closed(item, style) for item in reply.items)
+
+
+def required(waiting: list[Item], **details: object) -> RoostError:
+    """What a wait ends with when nobody is at hand to answer."""
+    first = waiting[0]
+    return RoostError(
+        Code.INTERACTION_REQUIRED,
+        f"{first.session_name} needs you: {summary(first)}",
+        f"See it whole with `roost inbox`, then: {next_step(first)}",
+        items=msgspec.to_builtins(waiting),
+        **details,
+    )

@@ -1,4 +1,4 @@
-"""The operations that only look at runs: list, show, and a page of history."""
+"""The operations that only look at runs: list, show, wait, and a page of history."""
 
 import asyncio
 from contextlib import suppress
@@ -8,7 +8,9 @@ from msgspec import Raw
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.core.log import PAGE_BYTES
-from roost.runs import api, rows, views
+from roost.inbox import items
+from roost.inbox.render import required
+from roost.runs import api, render, rows, views
 from roost.runs.engine import Runs
 from roost.runs.rows import RunRow
 
@@ -32,6 +34,24 @@ class RunReading:
     def show(self, request: api.Show, call: Call) -> api.Shown:
         run = rows.find(self._store, request.run)
         return views.shown(self._store, run, self._runs.presence(run.host).holders())
+
+    @handles(api.Await)
+    async def wait(self, request: api.Await, call: Call) -> api.One:
+        store, id = self._store, rows.find(self._store, request.run).id
+        with suppress(TimeoutError):
+            async with asyncio.timeout(request.timeout):
+                while rows.run(store, id).going:
+                    asked = (one.item for one in rows.open_questions(store, id))
+                    new = [items.get(store, item) for item in asked if item not in request.seen]
+                    if new and not request.past_items:
+                        raise required([items.view(store, row) for row in new if row], run=id)
+                    await self._runs.log.changed([id])
+        if (row := rows.run(store, id)).going:
+            why = f"the time ran out waiting for {row.name}"
+            raise RoostError(Code.TIMEOUT, why, "The work goes on.")
+        if (run := views.run(store, row)).how != "done":
+            raise render.unfinished(run)
+        return api.One(run)
 
     @handles(api.History)
     async def history(self, request: api.History, call: Call) -> api.Page:

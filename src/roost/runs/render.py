@@ -6,6 +6,7 @@ from collections import defaultdict
 
 import msgspec
 
+from roost.core.errors import Code, RoostError
 from roost.core.style import Style, age, count, indent, line, safe, span
 from roost.inbox import render as inbox
 from roost.runs import api
@@ -51,6 +52,18 @@ def next_step(run: Run) -> str:
     if run.state == "interrupted" or run.how in ("stopped", "failed", "crashed"):
         return f"roost runs resume {run.name}"
     return f"roost runs resume {run.name} --budget K=V" if run.how == "budget" else ""
+
+
+def unfinished(run: Run) -> RoostError:
+    """What waiting for a run ends with when that is over, and not done."""
+    what = {None: "was interrupted", "stopped": "was stopped", "budget": "has ended"}
+    why = f":\n{run.why.rstrip()}" if "\n" in run.why else f": {run.why}" if run.why else ""
+    return RoostError(
+        Code.FAILED if run.how else Code.RECOVERY_REQUIRED,
+        f"{run.name} {what.get(run.how, run.how)}{why}",
+        f"`{cure}` goes on from its last finished step." if (cure := next_step(run)) else "",
+        run=msgspec.to_builtins(run),
+    )
 
 
 def opening(reply: api.Launched, style: Style) -> str:

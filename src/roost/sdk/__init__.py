@@ -5,8 +5,19 @@ gives them one that blocks instead of suspending, so they run to their end witho
 """
 
 from roost.core.errors import Code, RoostError
-from roost.sdk.blocking import Roost, Session
+from roost.sdk.blocking import Roost, Run, Session
 from roost.sdk.handles import AsyncRoost, AsyncSession
 from roost.sdk.link import Link
+from roost.sdk.runs import AsyncRun
 
-__all__ = ["AsyncRoost", "AsyncSession", "Code", "Link", "Roost", "RoostError", "Session"]
+__all__ = [
+    "AsyncRoost",
+    "AsyncRun",
+    "AsyncSession",
+    "Code",
+    "Link",
+    "Roost",
+    "RoostError",
+    "Run",
+    "Session",
+]

@@ -7,11 +7,13 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from msgspec import Struct
 
+from roost.agents.api import Json
 from roost.core.events import Event
 from roost.core.operations import Operation
 from roost.sdk.handles import AsyncRoost, AsyncSession, Path
 from roost.sdk.io import Blocking
 from roost.sdk.link import Link
+from roost.sdk.runs import AsyncRun
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -71,6 +73,29 @@ class Session:
             yield event
 
 
+class Run:
+    """`AsyncRun`, blocking."""
+
+    def __init__(self, run: AsyncRun) -> None:
+        self.id = run.id
+        self.name = run.name
+        self._async = run
+
+    def __repr__(self) -> str:
+        return repr(self._async)
+
+    show = _blocking(AsyncRun.show)
+    wait = _blocking(AsyncRun.wait)
+    say = _blocking(AsyncRun.say)
+    stop = _blocking(AsyncRun.stop)
+    resume = _blocking(AsyncRun.resume)
+
+    def records(self, cursor: str | None = None, follow: bool = False) -> Iterator[Json]:
+        records = self._async.records(cursor, follow)
+        while record := finish(anext(records, None)):
+            yield record
+
+
 class Roost:
     """`AsyncRoost`, blocking. Threads may share one."""
 
@@ -88,6 +113,7 @@ class Roost:
         self._async.close()
 
     sessions = _blocking(AsyncRoost.sessions)
+    runs = _blocking(AsyncRoost.runs)
     inbox = _blocking(AsyncRoost.inbox)
     approve = _blocking(AsyncRoost.approve)
     deny = _blocking(AsyncRoost.deny)
@@ -114,3 +140,9 @@ class Roost:
 
     def session(self, name: str) -> Session:
         return Session(finish(self._async.session(name)))
+
+    def start(self, flow: Path, task: str = "", **how: Any) -> Run:
+        return Run(finish(self._async.start(flow, task, **how)))
+
+    def run(self, name: str) -> Run:
+        return Run(finish(self._async.run(name)))

@@ -1,32 +1,29 @@
 """The async client. `call` takes any operation; the rest are the everyday ones, spelled out."""
 
-import inspect
 import os
-import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from typing import Any, Self, TypeVar
 
-import msgspec
 from msgspec import Struct
 
 from roost.agents.api import Json, Value
-from roost.core.errors import Code, RoostError
 from roost.core.events import Event
 from roost.core.operations import Operation
 from roost.core.paths import Home
 from roost.inbox import api as inbox
 from roost.inbox.api import Item
+from roost.runs import api as runs
+from roost.runs.api import Run
 from roost.sdk.client import Client
 from roost.sdk.io import Blocking, Suspending
+from roost.sdk.runs import AsyncRun, launching
+from roost.sdk.waiting import FOLLOWING, OnItem, wait
 from roost.sessions import api
 from roost.sessions.api import Turn
 from roost.terminals import api as terminals
 
 R = TypeVar("R", bound=Struct)
 Path = str | os.PathLike[str]
-OnItem = Callable[[Item], object]
-
-FOLLOWING = 3600.0  # seconds for each request of a follower
 
 
 class AsyncRoost:
@@ -71,6 +68,26 @@ class AsyncRoost:
 
     async def sessions(self, all: bool = False) -> list[api.Session]:
         return (await self.call(api.List(all))).sessions
+
+    async def start(
+        self,
+        flow: Path,
+        task: str = "",
+        *,
+        cwd: Path | None = None,
+        key: str | None = None,
+        **how: Any,
+    ) -> AsyncRun:
+        """Start a flow. `how` takes agents, params, budget and approvals."""
+        fields = launching(**how, workspace=os.fspath(cwd) if cwd else None)
+        request = runs.Start(os.fspath(flow), task, **fields)
+        return AsyncRun(self._client, (await self.call(request, key)).run)
+
+    async def run(self, name: str) -> AsyncRun:
+        return AsyncRun(self._client, (await self.call(runs.Show(name))).run)
+
+    async def runs(self, all: bool = False) -> list[Run]:
+        return (await self.call(runs.ListRuns(all))).runs
 
     async def inbox(self) -> list[Item]:
         return (await self.call(api.ListInbox())).items
@@ -120,7 +137,9 @@ class AsyncSession:
         Items wait in the inbox for a person, unless `on_item` answers them; it sees each once.
         """
         queued = await self.send(text, schema=schema, key=key)
-        turn = (await self._wait(api.AwaitTurn(queued.id, timeout=timeout), on_item)).turn
+        turn = (
+            await wait(self._roost._client, api.AwaitTurn(queued.id, timeout=timeout), on_item)
+        ).turn
         assert turn
         return turn
 
@@ -128,7 +147,9 @@ class AsyncSession:
         self, timeout: float | None = None, on_item: OnItem | None = None
     ) -> api.Session:
         """Wait until no turn or subagent is left."""
-        return (await self._wait(api.Wait([self.id], timeout=timeout), on_item)).sessions[0]
+        return (
+            await wait(self._roost._client, api.Wait([self.id], timeout=timeout), on_item)
+        ).sessions[0]
 
     async def inspect(self) -> api.Session:
         return (await self._roost.call(api.Inspect(self.id))).session
@@ -171,23 +192,6 @@ class AsyncSession:
 
     async def remove(self, force: bool = False) -> None:
         await self._roost.call(api.Remove(self.id, force))
-
-    async def _wait(self, request: api.Awaiting[R], on_item: OnItem | None) -> R:
-        began, seen = time.monotonic(), list[str]()
-        while True:
-            passing = {"past_items": on_item is None, "seen": seen}
-            attempt = msgspec.structs.replace(request.after(time.monotonic() - began), **passing)
-            try:
-                return await self._roost.call(attempt)
-            except RoostError as error:
-                if error.code != Code.INTERACTION_REQUIRED or on_item is None:
-                    raise
-                if not error.details["items"]:
-                    raise  # a prompt on a terminal's screen, which `on_item` cannot answer
-                item = msgspec.convert(error.details["items"][0], Item)
-            seen.append(item.id)
-            if inspect.isawaitable(handled := on_item(item)):
-                await handled
 
 
 def _id(item: Item | str) -> str:

@@ -13,7 +13,7 @@ from roost.core.errors import Code, RoostError
 from roost.core.log import Log
 from roost.core.store import Store
 from roost.inbox import items
-from roost.inbox.render import next_step, summary
+from roost.inbox.render import required
 from roost.sessions import api, messages, rows, views
 from roost.sessions.rows import SessionRow, TurnRow
 
@@ -151,14 +151,7 @@ class Waiting:
     def _require_no_items(self, ids: list[str], seen: list[str]) -> None:
         pending = (row for id in ids for row in items.pending(self._store, id))
         if waiting := [items.view(self._store, row) for row in pending if row.id not in seen]:
-            first = waiting[0]
-            raise RoostError(
-                Code.INTERACTION_REQUIRED,
-                f"{first.session_name} needs you: {summary(first)}",
-                f"See it whole with `roost inbox`, then: {next_step(first)}",
-                session=first.session,
-                items=msgspec.to_builtins(waiting),
-            )
+            raise required(waiting, session=waiting[0].session)
 
 
 def _require_good_exit(row: SessionRow) -> None:

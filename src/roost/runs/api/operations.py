@@ -21,6 +21,7 @@ from roost.runs.api.objects import (
     Stopped,
 )
 from roost.runs.protocol import Profiled
+from roost.sessions.api import Awaiting
 
 RunName = Annotated[str, Argument("R", "run")]
 FlowName = Annotated[str, Argument("FLOW", "flow")]
@@ -140,6 +141,14 @@ class History(Operation[Page]):
 
     def after(self, seconds: float) -> Self:
         return replace(self, wait=max(self.wait - seconds, 0))
+
+
+class Await(Awaiting[One]):
+    """Wait until a run is done. Any other end is an error."""
+
+    verb = "run.wait"
+
+    run: str
 
 
 class Say(Operation[Spoken]):
