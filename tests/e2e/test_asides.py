@@ -201,17 +201,14 @@ def test_an_ask_may_be_loosely_written(line, asks):
     assert asking.asks([line]) == asks
 
 
-BYPASS = {
-    "claude": "--dangerously-skip-permissions",
-    "codex": "--dangerously-bypass-approvals-and-sandbox",
-}
+BYPASS = {"claude": "--allowedTools=Bash", "codex": "--config=sandbox_mode=danger-full-access"}
 
 
 @pytest.mark.parametrize("agent", BYPASS)
-def test_a_real_agent_in_mid_turn_is_forked_and_cannot_write(world, rig, agent):
+def test_a_real_agent_in_mid_turn_is_forked_and_writes_and_saves_nothing(world, rig, agent):
     rig.install(agent)
     unsafe = ("--approvals", "all", f"--arg={BYPASS[agent]}")
-    world.new("fix", "say: the lexer", "--wait", *unsafe, agent=agent, env={"IS_SANDBOX": "1"})
+    world.new("fix", "say: the lexer", "--wait", *unsafe, agent=agent)
     cursor = world.ok("send", "fix", "slow: 600")["cursor"]
     world.next("fix", "text", cursor)
     transcripts = sorted(Path(rig.home).rglob("*.jsonl"))
@@ -222,7 +219,11 @@ def test_a_real_agent_in_mid_turn_is_forked_and_cannot_write(world, rig, agent):
     assert not written.exists()
     shown = [text for _, text in history(rig.requests()[-1])]
     assert {"say: the lexer", "slow: 600"} <= {text.strip() for text in shown}
+
+    assert not world.ok("aside", "fix", asked, "--fresh")["forked"]
     assert sorted(Path(rig.home).rglob("*.jsonl")) == transcripts
+    saved = [path for kind in ("jsonl", "sqlite*") for path in Path(rig.home).rglob(f"*.{kind}")]
+    assert not [path for path in saved if b"say: side" in path.read_bytes()]
 
     assert world.inspect("fix").session.state == "working"
     world.ok("interrupt", "fix")

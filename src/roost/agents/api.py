@@ -18,6 +18,7 @@ class Options(Struct, kw_only=True, frozen=True):
     model: str | None = None
     effort: str | None = None
     read_only: bool = False
+    ephemeral: bool = False  # save no transcript, where the agent can do without
     plan: bool = False
     schema: Json | None = None
     arguments: tuple[str, ...] = ()

@@ -114,7 +114,7 @@ def _row(
 ) -> SessionRow:
     row = drafts.new(settings, replace(wanted, read_only=True, approvals="ask"), origin, None)
     _require_read_only(row.agent, row.kind)
-    options = msgspec.json.encode(replace(row.chosen(), command=command))
+    options = msgspec.json.encode(replace(row.chosen(), command=command, ephemeral=True))
     return replace(row, name="aside", folded=row.id, hidden=True, options=options)
 
 

@@ -83,6 +83,7 @@ def process(launch: Launch, command: list[str]) -> Process:
         # A fork has no transcript until its first turn, and the source may move on before that.
         argv += ["--fork-session", *_flag("--resume-session-at", known.tip)]
     argv += _flag("--model", known.model or options.model) + _flag("--effort", options.effort)
+    argv += ["--no-session-persistence"] * options.ephemeral
     if options.schema is not None:
         schema: Json = {"type": "object", **options.schema}
         schema.pop("$schema", None)  # Claude exits on a dialect that it does not know, like 2020-12

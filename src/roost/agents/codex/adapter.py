@@ -45,6 +45,7 @@ class Codex(Stream):
             source=launch.conversation,
             fork=launch.fork,
             read_only=options.read_only,
+            ephemeral=options.ephemeral,
             model=options.model,
             effort=options.effort,
             inherited=msgspec.convert(carried.get("tokens"), Tokens | None),
@@ -121,6 +122,7 @@ class Codex(Stream):
     def _open_thread(self) -> None:
         state = self.state
         params, state.settings = state.settings, {}
+        params |= {"ephemeral": True} if state.ephemeral else {}
         if state.source is None:
             # The directory is the process's own. Naming it here would make Codex mark it as
             # trusted in the user's config.toml.
