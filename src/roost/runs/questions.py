@@ -27,7 +27,8 @@ def advance(scene: Scene) -> None:
     for question in rows.open_questions(store, run.id):
         item = items.get(store, question.item)
         if item and item.answer:
-            text = _words(msgspec.json.decode(item.answer, type=Answer))
+            given = msgspec.json.decode(item.answer, type=Answer)
+            text = "" if given.decision == "deny" and item.session == run.id else _words(given)
             store.update("questions", question, open=False)
             by = (item.by or "", question.client)
             scene.history.add(api.Answered(question.name, question.role, *by, text))

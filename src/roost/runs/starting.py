@@ -21,7 +21,7 @@ from roost.core import config
 from roost.core.calls import Call, Origin, handles
 from roost.core.errors import Code, RoostError
 from roost.core.style import count
-from roost.runs import api, budgets, finding, hosts, rows, steps, turns, views
+from roost.runs import api, budgets, finding, hosts, render, rows, steps, turns, views
 from roost.runs.engine import Runs
 from roost.runs.protocol import Brief, Failure
 from roost.runs.rows import RunRow, Terms
@@ -214,6 +214,8 @@ class RunStarting:
                     await self._runs.log.changed([id])
         if (run := rows.run(store, id)).error:
             raise RoostError.from_json(msgspec.json.decode(run.error))
+        if not run.going and not (run.number and run.replayed):
+            raise render.unfinished(views.run(store, run))
         return api.Launched(views.run(store, run), launched.cursor, launched.notes)
 
 

@@ -34,7 +34,7 @@ class Transcript:
                 text = self._asked(record)
             case api.Answered():
                 self.waiting.pop(record.question, None)
-                text = self._words(record.text, record.by)
+                text = self._words(record.text or "(nothing)", record.by)
             case api.Withdrawn():
                 self.waiting.pop(record.question, None)
                 text = style.dim("  nobody is there to answer" if record.why == "away" else "")

@@ -167,6 +167,11 @@ def test_a_mistake_is_refused_before_anything_starts(world, flows, body, flags, 
     assert world.ok("ls", "--all")["sessions"] == world.ok("runs", "list")["runs"] == []
 
 
+def test_a_flow_that_dies_as_it_loads_is_the_commands_own_error(world):
+    (world.work / "dies.py").write_text("import os\nos._exit(3)")
+    assert "status 3" in world.fails(1, "FAILED", "run", "dies.py", "--detach")["message"]
+
+
 def test_an_agent_that_cannot_start_is_refused_before_any_does(world, flows):
     flows.write("a('say hi')")
     done = world.run("run", "f", "-a", "a=puppet", "-a", "b=claude")
