@@ -37,9 +37,9 @@ def test_calls_and_programs_are_saved_as_they_go_with_no_daemon(tmp_path, monkey
             assert saved(tmp_path)["cat"].ended is None
     spans = saved(tmp_path)
     test, inner = spans[sys._getframe().f_code.co_name], spans["until_saved"]
-    assert (test.owner, inner.depth - test.depth) == ("MainThread", 1)
+    assert (test.owner, inner.parent) == ("MainThread", test.id)
     assert "Path.glob" not in spans
-    assert (spans["sh"].owner, spans["sh"].depth, spans["cat"].depth) == ("flow", 1, 2)
+    assert (spans["cat"].owner, spans["cat"].parent) == ("flow", spans["sh"].id)
     assert spans["cat"].began < spans["cat"].ended
     assert spans["cat"].facts["peak_rss"] > 0
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.glob("*.jsonl"))

@@ -58,6 +58,10 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
             from roost.cli.demo import demo
 
             return demo(invocation, style)
+        case runs.Trace():
+            from roost.commands.trace import write
+
+            return write(client.home, command, invocation)
         case local.Watch() | runs.Watch() if invocation.json:
             raise RoostError(Code.INVALID_INPUT, "a stream is not one object", "Use --jsonl.")
         case local.Watch() if command.jsonl or not style.terminal:

@@ -64,6 +64,7 @@ COMMANDS: dict[type[Command], Render | None] = {
     runs.Release: show_run.claims,
     runs.Stop: show_run.stopped,
     runs.Resume: show_run.launched,
+    runs.Trace: None,
     runs.Remove: show_run.removed,
     runs.ListFlows: show_run.flows,
     runs.ShowFlow: show_run.flow,

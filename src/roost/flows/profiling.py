@@ -33,8 +33,8 @@ MAX_BYTES = 16 << 20  # of a run's profile of one kind, over all its executions
 MAX_DEPTH = 64
 
 Facts = dict[str, str | float]
-# What is going on at one instant: by identity, its owner, name, depth and facts.
-Sample = dict[Hashable, tuple[str, str, int, Facts]]
+# What is going on at one instant: by identity, its owner, name, parent and facts. Parents first.
+Sample = dict[Hashable, tuple[str, str, Hashable, Facts]]
 
 
 @contextmanager
@@ -80,7 +80,7 @@ class Profile:
                 if now > saved + SAVE:
                     room, saved = room - self._save(), now
                 pause = max(PERIODS[self._kind], REST * (time.thread_time() - cpu))
-            self._note({} if room > 0 else {None: ("", "the profile is full", 0, {})}, False)
+            self._note({} if room > 0 else {"": ("flow", "the profile is full", None, {})}, False)
             self._save()
 
     def _note(self, sample: Sample, revise: bool) -> None:
@@ -88,9 +88,10 @@ class Profile:
         for key in self._open.keys() - sample.keys():
             (ended := self._open.pop(key)).ended = now
             self._unsaved[ended.id] = ended
-        for key, (owner, name, depth, facts) in sample.items():
+        for key, (owner, name, parent, facts) in sample.items():
             if not (span := self._open.get(key)):
-                span = self._open[key] = Span(next(self._ids), owner, "", depth, now)
+                under = self._open[parent].id if parent in self._open else None
+                span = self._open[key] = Span(next(self._ids), owner, "", under, now)
             if span.name != name or (revise and "cpu_seconds" in facts):
                 self._unsaved[span.id] = span
             peak = {"peak_rss": span.facts["peak_rss"]} if "peak_rss" in span.facts else {}
@@ -122,10 +123,11 @@ class Frames:
         found: Sample = {}
         for thread, frame in sys._current_frames().items():
             caller: Hashable = thread
-            for depth, (identity, code) in enumerate(self._stack(frame)[:MAX_DEPTH]):
-                caller = hash((caller, identity, code))
+            for identity, code in self._stack(frame)[:MAX_DEPTH]:
+                call = hash((caller, identity, code))
                 facts: Facts = {"at": _text(f"{code.co_filename}:{code.co_firstlineno}")}
-                found[caller] = (_text(names.get(thread, "")), code.co_qualname, depth, facts)
+                found[call] = (_text(names.get(thread, "")), code.co_qualname, caller, facts)
+                caller = call
         return found
 
     def _stack(self, frame: FrameType | None) -> list[tuple[int, CodeType]]:
@@ -171,20 +173,21 @@ class Programs:
             with suppress(psutil.Error):
                 children[process.ppid()].append(process)
         # A keeper adopts the programs that its agent leaves running.
-        todo = [("flow", 0, psutil.Process())] + [
-            (session, 0, child)
+        todo: list[tuple[str, Hashable, psutil.Process]] = [("flow", None, psutil.Process())]
+        todo += [
+            (session, None, child)
             for session, keeper in self._keepers.items()
             for child in (children[keeper.pid] if keeper.is_running() else ())
         ]
         found: Sample = {}
         while todo:
-            owner, depth, process = todo.pop()
-            todo += [(owner, depth + 1, child) for child in children.pop(process.pid, ())]
+            owner, parent, process = todo.pop()
+            todo += [(owner, process, child) for child in children.pop(process.pid, ())]
             with suppress(psutil.Error), process.oneshot():
                 if process.status() != psutil.STATUS_ZOMBIE:
                     cpu, rss = round(sum(process.cpu_times()[:2]), 2), process.memory_info().rss
                     facts: Facts = {"pid": process.pid, "cpu_seconds": cpu, "peak_rss": rss}
-                    found[process] = (owner, _text(process.name()), depth, facts)
+                    found[process] = (owner, _text(process.name()), parent, facts)
         return found
 
 

@@ -13,4 +13,5 @@ All that happens there is numbered in its *history* of records.
     steps, turns, members         taking steps; those that are turns; their sessions' events
     questions, lines, board       what people are asked, say and write
     budgets, prices               what it may spend
+    trace, timeline               where its time went
 """

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -11,17 +11,22 @@ from roost.agents.api import Json
 
 OPENING = b'{"traceEvents":['
 
+Ancestry = tuple[object, ...]
+
 
 class Slice(Struct):
-    """It is drawn inside another only if that has a lower `level`, and else beside it."""
+    """It is drawn inside another only if its `path` goes on from that one's, and else beside it."""
 
     name: str
     kind: str
-    level: int
+    path: Ancestry
     began: float
     ended: float
     facts: Json = {}
     place: Json = {}  # set as it is laid out
+
+    def is_under(self, other: "Slice") -> bool:
+        return self.path != other.path == self.path[: len(other.path)]
 
 
 class Timeline:
@@ -38,7 +43,7 @@ class Timeline:
     def arrow(self, name: str, tail: Slice, head: Slice) -> None:
         self._arrows.append((name, tail, head))
 
-    def count(self, name: str, at: float, values: dict[str, float]) -> None:
+    def count(self, name: str, at: float, values: Mapping[str, float]) -> None:
         """A counter's value, which is shown in the first group."""
         self._counts.append({"ph": "C", "pid": 1, "name": name, "ts": self._us(at), "args": values})
 
@@ -47,7 +52,7 @@ class Timeline:
         return b"%s\n%s\n]}\n" % (OPENING, events)
 
     def _events(self) -> Iterator[Json]:
-        # Viewers sort by id, and take a thread with a process's id for that one's main thread.
+        # Viewers sort threads by id, and take a thread with a process's id for its main thread.
         tids = itertools.count(len(self._groups) + 1)
         for pid, (group, tracks) in enumerate(self._groups.items(), 1):
             yield {"ph": "M", "pid": pid, "name": "process_name", "args": {"name": group}}
@@ -70,21 +75,21 @@ class Timeline:
     def _lanes(self, slices: list[Slice]) -> list[list[Slice]]:
         """Each slice goes to the lane where it would be deepest, or else to the first free one."""
         lanes: list[list[Slice]] = []
-        stacks: list[list[tuple[int, int]]] = []  # each lane's open slices: end and level
-        for slice in sorted(slices, key=lambda one: (self._us(one.began), one.level)):
+        stacks: list[list[tuple[int, Slice]]] = []  # each lane's open slices, with their ends
+        for slice in sorted(slices, key=lambda one: (self._us(one.began), len(one.path))):
             start = self._us(slice.began)
             end = max(self._us(slice.ended), start + 1)
             slice.place, fitting = {"ts": start, "dur": end - start}, []
             for index, stack in enumerate(stacks):
                 while stack and stack[-1][0] <= start:
                     stack.pop()
-                if not stack or (stack[-1][0] >= end and stack[-1][1] < slice.level):
+                if not stack or (stack[-1][0] >= end and slice.is_under(stack[-1][1])):
                     fitting.append((-len(stack), index))
             if (index := min(fitting, default=(0, len(lanes)))[1]) == len(lanes):
                 lanes.append([])
                 stacks.append([])
             lanes[index].append(slice)
-            stacks[index].append((end, slice.level))
+            stacks[index].append((end, slice))
         return lanes
 
     def _us(self, at: float) -> int:

@@ -30,13 +30,14 @@ class Span(Struct, array_like=True):
     """A line of a profile: a call in a thread, or a process under a session or the flow.
 
     Each execution writes files of its own, named `KIND-*.jsonl`. A later line replaces one with the
-    same `id`. A span that never `ended` lasted until the file was last touched.
+    same `id`. A `parent` has a lower one. A span that never `ended` lasted until the file was last
+    touched.
     """
 
     id: int
     owner: str
     name: str
-    depth: int
+    parent: int | None
     began: float
     ended: float | None = None
     facts: dict[str, str | float] = {}
