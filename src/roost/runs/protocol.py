@@ -53,7 +53,7 @@ def follows(key: str, earlier: str) -> bool:
     for ours, theirs in zip(key.split("/"), earlier.split("/"), strict=False):
         if ours != theirs:
             return int(ours.partition(".")[0]) > int(theirs.partition(".")[0])
-    return True
+    return len(key) >= len(earlier)  # a turn comes before its hooks' steps, which are under its key
 
 
 # What a step asks for.

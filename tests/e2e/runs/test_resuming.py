@@ -156,3 +156,11 @@ def test_a_run_that_is_going_or_done_is_not_resumed(world, flows):
     world.ok("deny", flows.item().id)
     flows.result()
     assert "is done" in world.fails(1, "CONFLICT", "runs", "resume", "f-1")["message"]
+
+
+def test_a_step_that_fails_in_a_hook_is_taken_again_without_its_turn(world, flows):
+    flows.start("a.on_stop(lambda _: step(os.remove, 'missing'))\nreturn a('say once')")
+    assert flows.over().how == "crashed"
+    (world.work / "missing").touch()
+    assert flows.resume()["run"]["result"] == "once"
+    assert world.prompts() == ["say once"]
