@@ -1,5 +1,6 @@
 """What a run has spent, and what it and its subflows may."""
 
+import math
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -49,7 +50,7 @@ def parse(given: dict[str, Any], earlier: Budget) -> Budget:
         try:
             fields[name] = _limit(name, value)
             msgspec.convert(fields, Budget)
-        except (msgspec.ValidationError, OverflowError):
+        except (msgspec.ValidationError, ValueError, OverflowError):
             hint = "Write such as cost=2.50, duration=1h30m, output_tokens=90000 or graceful=false."
             raise RoostError(Code.INVALID_INPUT, f"{name} cannot be {value!r}", hint) from None
     return Budget(**fields)
@@ -61,9 +62,10 @@ def _limit(name: str, value: Any) -> Any:
         return all(msgspec.convert(flag, bool, strict=False) for flag in flags)
     if value is None or (text := str(value).strip()).lower() in _NO_LIMIT:
         return None
-    if name != "duration":
-        kind = float if name == "cost" else int
-        return msgspec.convert(text.removeprefix("$"), kind, strict=False)
+    if name == "cost":
+        return None if (cost := float(text.removeprefix("$"))) == math.inf else cost
+    if name == "output_tokens":
+        return msgspec.convert(text, int, strict=False)
     iso = text.upper().startswith("P")
     return msgspec.convert(text, timedelta) if iso else timedelta(seconds=durations.parse(text))
 

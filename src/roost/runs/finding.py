@@ -22,8 +22,13 @@ def project(workspace: str) -> str:
     Outside a repository it is the directory itself: anyone could have put flows in /tmp.
     """
     upward = [Path(workspace), *Path(workspace).parents]
-    top = next((n for n, one in enumerate(upward) if os.path.exists(one / ".git")), 0)
+    top = next((n for n, one in enumerate(upward) if _is_repository(one)), 0)
     return str(next((one for one in upward[:top] if os.path.isdir(one / PROJECT)), upward[top]))
+
+
+def _is_repository(directory: Path) -> bool:
+    """A worktree's `.git` is a file. An empty directory of that name is nothing to git."""
+    return any(os.path.isfile(directory / name) for name in (".git", ".git/HEAD"))
 
 
 def named(searched: Sequence[str]) -> dict[str, Path]:

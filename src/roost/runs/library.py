@@ -78,7 +78,9 @@ def describe(path: Path, places: list[str]) -> api.Flow:
             raise ValueError(f"it is not a file of {MAX_SOURCE >> 20} MiB or less")
         _read(flow, ast.parse(path.read_bytes()))
     except SyntaxError as error:
-        flow.error = f"line {error.lineno}: {error.msg}"
+        flow.error = f"line {error.lineno}: {error.msg}" if error.lineno else error.msg
+    except MemoryError:  # how the parser says that its stack is full
+        flow.error = "it is nested too deeply"
     except (OSError, ValueError, RecursionError) as error:
         flow.error = _text(str(error))
     return flow
@@ -96,19 +98,20 @@ def _read(flow: api.Flow, module: ast.Module) -> None:
     function = next((one for one in flows if one.name == "run"), flows[0])
     flow.about = _text(ast.get_docstring(function) or ast.get_docstring(module) or "")
     given = function.args
-    team = given.args and given.args[0].annotation and _last_word(given.args[0].annotation)
+    placed = given.posonlyargs + given.args
+    team = placed and placed[0].annotation and _last_word(placed[0].annotation)
     for node in module.body:
         if isinstance(node, ast.ClassDef) and node.name == team:
             fields = (field for field in node.body if isinstance(field, ast.AnnAssign))
             flow.roles = {ast.unparse(one.target): _last_word(one.annotation) for one in fields}
-    defaults = [None] * (len(given.args) - len(given.defaults)) + given.defaults + given.kw_defaults
+    defaults = [None] * (len(placed) - len(given.defaults)) + given.defaults + given.kw_defaults
     flow.params = [
         api.Param(
             one.arg,
             ast.unparse(one.annotation) if one.annotation else "",
             ast.unparse(default) if default else None,
         )
-        for one, default in list(zip(given.args + given.kwonlyargs, defaults, strict=True))[2:]
+        for one, default in list(zip(placed + given.kwonlyargs, defaults, strict=True))[2:]
     ]
 
 
