@@ -123,7 +123,8 @@ def unknown_models(store: Reader, run: RunRow) -> list[str]:
 
 
 def note_prices(scene: "Scene", found: dict[str, Rates | None]) -> None:
-    scene.update(prices=msgspec.json.encode(scene.run.rates() | found))
+    scene.store.update("runs", scene.run, prices=msgspec.json.encode(scene.run.rates() | found))
+    scene.runs.log.touch(scene.run.id)
     unlisted = ", ".join(model for model, rates in found.items() if rates is None)
     limits = [scene.terms.budget, *(budget for _, budget in _limited(scene))]
     cost = next((budget.cost for budget in limits if budget.cost is not None), None)

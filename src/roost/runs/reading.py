@@ -10,7 +10,7 @@ from roost.core.errors import Code, RoostError
 from roost.core.log import PAGE_BYTES
 from roost.inbox import items
 from roost.inbox.render import required
-from roost.runs import api, render, rows, views
+from roost.runs import api, budgets, render, rows, views
 from roost.runs.engine import Runs
 from roost.runs.rows import RunRow
 
@@ -31,8 +31,8 @@ class RunReading:
         return api.Runs([views.run(self._store, row, brief=True) for row in found])
 
     @handles(api.Show)
-    def show(self, request: api.Show, call: Call) -> api.Shown:
-        run = rows.find(self._store, request.run)
+    async def show(self, request: api.Show, call: Call) -> api.Shown:
+        run = await self._priced(rows.find(self._store, request.run).id)
         return views.shown(self._store, run, self._runs.presence(run.host).holders())
 
     @handles(api.Await)
@@ -46,12 +46,19 @@ class RunReading:
                     if new and not request.past_items:
                         raise required([items.view(store, row) for row in new if row], run=id)
                     await self._runs.log.changed([id])
-        if (row := rows.run(store, id)).going:
+        if (row := await self._priced(id)).going:
             why = f"the time ran out waiting for {row.name}"
             raise RoostError(Code.TIMEOUT, why, "The work goes on.")
         if (run := views.run(store, row)).how != "done":
             raise render.unfinished(run)
         return api.One(run)
+
+    async def _priced(self, id: str) -> RunRow:
+        """A price that is still being looked up must not pass for one that nobody lists."""
+        while budgets.unknown_models(self._store, run := rows.run(self._store, id)):
+            self._runs.conduct(id)
+            await self._runs.log.changed([id])
+        return run
 
     @handles(api.History)
     async def history(self, request: api.History, call: Call) -> api.Page:

@@ -50,6 +50,8 @@ def test_a_cost_is_worked_out_from_a_known_price_and_else_said_to_be_unknown(wor
     done = world.run("run", "f", "-a", "codex", "--budget", "cost=0.0003")
     assert "nobody lists a price for scripted, so cost=0.0003 cannot stop" in done.stderr
     assert (done.returncode, flows.show("f-2").run.usage.unpriced) == (0, ["scripted"])
+    usage = flows.run("a('say: once')", agent="codex/gpt-5-mini")["usage"]
+    assert (usage["cost"], usage["unpriced"]) == (pytest.approx((100 * 0.25 + 10 * 2) / 1e6), [])
 
 
 def test_when_time_is_up_a_turn_may_finish_unless_the_budget_is_hard(world, flows):
