@@ -1,16 +1,14 @@
 """Agents and their conversations, as a flow sees them."""
 
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, Literal, Self, TypeVar, overload
 
 import msgspec
 
 from roost.agents.api import Request
 from roost.flows import values
-from roost.flows.errors import OverBudget, TurnFailed, taking
+from roost.flows.errors import OverBudget, TurnFailed, failing
 from roost.flows.scheduler import Branch, current
 from roost.flows.shaping import Shape
 from roost.runs.protocol import MAX_TEXT, Decide, Fork, Outcome, Steer, Turn, Turned
@@ -49,18 +47,13 @@ class Speaker:
         raise NotImplementedError
 
 
-@dataclass
-class Hooks:
-    permission: OnPermission | None = None
-    stop: OnStop | None = None
-
-
 class Agent(Speaker):
     """The coding agent that fills a role. Each call is a turn in a fresh session."""
 
-    def __init__(self, name: str, hooks: Hooks | None = None) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
-        self._hooks = hooks or Hooks()
+        self._permission: OnPermission | None = None
+        self._stop: OnStop | None = None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
@@ -70,17 +63,18 @@ class Agent(Speaker):
         return Conversation(self, current(self.name).draw())
 
     def read_only(self) -> "ReadOnlyAgent":
-        """The same agent, with the same hooks, in sessions that cannot change anything."""
-        return ReadOnlyAgent(self.name, self._hooks)
+        """The same agent, with its hooks so far, in sessions that cannot change anything."""
+        vars(agent := ReadOnlyAgent(self.name)).update(vars(self))
+        return agent
 
     def on_permission(self, hook: OnPermission) -> OnPermission:
         """Decide its approvals: True allows, False or a reason denies, None leaves it to you."""
-        self._hooks.permission = hook
+        self._permission = hook
         return hook
 
     def on_stop(self, hook: OnStop) -> OnStop:
         """See each answer before the caller does. Words that the hook returns send it on."""
-        self._hooks.stop = hook
+        self._stop = hook
         return hook
 
     def _answer(self, text: str, schema: Any) -> Any:
@@ -115,9 +109,8 @@ class Conversation(Speaker):
     def fork(self) -> "Conversation":
         """A conversation that knows all that this one does, and goes on apart from it."""
         branch = current("fork")
-        with taking(key := branch.draw(), TurnFailed):
-            about = f"a fork of {self.agent.name}"
-            _value(branch.scheduler.take(branch, key, Fork(key, self._key), about))
+        key, about = branch.draw(), f"a fork of {self.agent.name}"
+        _value(key, branch.scheduler.take(branch, key, Fork(key, self._key), about))
         return Conversation(self.agent, key)
 
     def steer(self, text: str) -> None:
@@ -148,13 +141,12 @@ class Exchange:
         self._turn.schema = self._shape.schema if self._shape else None
         self._turn.read_only = isinstance(agent, ReadOnlyAgent)
         # A hook that calls its own agent does not set itself off again.
-        self._given = agent._hooks
-        self._hooks = (
-            Hooks() if any(self._given is one for one in branch.frame.hooks) else self._given
-        )
+        running = branch.frame.hooks
+        self._permission = None if (agent.name, agent._permission) in running else agent._permission
+        self._stop = None if (agent.name, agent._stop) in running else agent._stop
 
     def carry_out(self, key: str, text: str) -> Any:
-        with taking(key, TurnFailed, OverBudget), self._branch.inside(key):
+        with self._branch.inside(key):
             turned = self._sent_on(self._take(key, text))
             if not self._shape:
                 return turned.text
@@ -165,16 +157,16 @@ class Exchange:
                     why = str(error)
                 if attempt < ATTEMPTS:
                     again = f"That answer does not fit the schema: {why}\nAnswer again."
-                    turned = self._take(self._branch.draw(), again)
-            raise TurnFailed(f"{self._role} gave no answer that fits in {ATTEMPTS} tries: {why}")
+                    turned = self._sent_on(self._take(self._branch.draw(), again))
+            why = f"{self._role} gave no answer that fits in {ATTEMPTS} tries: {why}"
+            raise failing(key, TurnFailed(why))
 
     def _sent_on(self, turned: Turned) -> Turned:
-        for times in range(SENT_ON + 1) if (hook := self._hooks.stop) else ():
-            with self._hooking():
-                words = hook(turned.text) if hook else None
-            if not words:
-                break
-            if times == SENT_ON:
+        times = 0
+        while self._stop and (words := self._hook(self._stop, turned.text)):
+            if not isinstance(words, str):
+                raise TypeError(f"an on_stop hook returns words or None, not {words!r}")
+            if (times := times + 1) > SENT_ON:
                 raise TurnFailed(f"a hook has sent {self._role} on {SENT_ON} times")
             turned = self._take(self._branch.draw(), _message(words))
         return turned
@@ -182,11 +174,11 @@ class Exchange:
     def _take(self, key: str, text: str) -> Turned:
         if not text.strip():
             raise TurnFailed(f"the message for {self._role} is empty")
-        branch, scheduler = self._branch, self._branch.scheduler
+        branch, scheduler, first = self._branch, self._branch.scheduler, key
         identity = msgspec.structs.replace(self._turn, text=text)
-        wanted = msgspec.structs.replace(identity, hooked=bool(self._hooks.permission))
+        wanted = msgspec.structs.replace(identity, hooked=bool(self._permission))
         outcome = scheduler.take(branch, key, wanted, f"{self._role}: {text}", identity)
-        while (turned := msgspec.convert(_value(outcome), Turned)).approval:
+        while (turned := msgspec.convert(_value(first, outcome), Turned)).approval:
             decision = self._decide(key, turned.approval)
             about = f"{self._role}, past {turned.approval.text}"
             # What was decided stands, whatever an edited hook would say now.
@@ -195,30 +187,31 @@ class Exchange:
         return turned
 
     def _decide(self, key: str, request: Request) -> Decide:
-        with self._hooking():
-            verdict = self._hooks.permission(request) if self._hooks.permission else None
+        verdict = self._hook(self._permission or (lambda _: None), request)
         if isinstance(verdict, str):
             return Decide(key, False, _message(verdict))
         if verdict is not None and not isinstance(verdict, bool):
-            raise TypeError(f"a hook returns True, False, a reason or None, not {verdict!r}")
+            raise TypeError(
+                f"an on_permission hook returns True, False, a reason or None, not {verdict!r}"
+            )
         return Decide(key, verdict)
 
-    @contextmanager
-    def _hooking(self) -> Iterator[None]:
+    def _hook(self, hook: Callable[[Any], object], given: object) -> object:
         branch = self._branch
-        with branch.inside(branch.draw(), hooks=(*branch.frame.hooks, self._given)):
-            yield
+        with branch.inside(branch.draw(), hooks=(*branch.frame.hooks, (self._role, hook))):
+            return hook(given)
 
 
 def _message(text: object) -> str:
     if not isinstance(text, str):
-        raise TypeError(f"a message is a str, not a {type(text).__name__}")
+        raise TypeError(f"a message must be str, not {type(text).__name__}")
     if len((text := values.text(text)).encode()) > MAX_TEXT:
         raise ValueError(f"a message is {MAX_TEXT >> 20} MiB at most; name a file instead")
     return text
 
 
-def _value(outcome: Outcome) -> Any:
+def _value(key: str, outcome: Outcome) -> Any:
     if failure := outcome.failure:
-        raise (OverBudget if failure.kind == "budget" else TurnFailed)(failure.message)
+        kind = OverBudget if failure.kind == "budget" else TurnFailed
+        raise failing(key, kind(failure.message))
     return outcome.value

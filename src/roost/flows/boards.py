@@ -1,10 +1,11 @@
 """The board, as a flow sees it."""
 
+from collections.abc import Iterator
 from typing import TypeVar
 
 import msgspec
 
-from roost.flows.errors import StepFailed, taking
+from roost.flows.errors import StepFailed, failing
 from roost.flows.scheduler import current
 from roost.runs.protocol import BoardLine, ReadBoard, Whose, WriteBoard
 
@@ -34,16 +35,18 @@ class Board:
             msgspec.convert(msgspec.structs.asdict(change), WriteBoard)
         except msgspec.ValidationError as error:
             raise TypeError(f"that cannot go on the board: {error}") from None
-        with taking(drawn := branch.draw(), StepFailed):
-            outcome = branch.scheduler.take(branch, drawn, change, f"{key} on the board")
-            if outcome.failure:
-                raise StepFailed(outcome.failure.message)
+        drawn, about = branch.draw(), f"{key} on the board"
+        if failure := branch.scheduler.take(branch, drawn, change, about).failure:
+            raise failing(drawn, StepFailed(failure.message))
 
     def __getitem__(self, key: str) -> str:
         return self.read()[key]
 
     def __contains__(self, key: str) -> bool:
         return key in self.read()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.read())
 
     def __setitem__(self, key: str, value: str) -> None:
         self.put(key, value)

@@ -31,8 +31,8 @@ def load(path: str) -> Flow[Any]:
         sys.path.append(directory)  # last, so that a flow called queue.py hides nothing
     exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
     flows = {name: one for name, one in vars(module).items() if isinstance(one, Flow)}
-    own = [one for one in flows.values() if one.path == path]
-    if found := flows.get("run") or next(iter(own), None):
+    own = {name: one for name, one in flows.items() if one.path == path}
+    if found := own.get("run") or next(iter(own.values()), flows.get("run")):
         return found
     raise Misuse(f"{path} has no function under @flow")
 

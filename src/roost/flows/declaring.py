@@ -4,6 +4,7 @@ import inspect
 import os
 import typing
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property, update_wrapper
 from typing import Any, Generic, TypeVar
 
@@ -15,7 +16,7 @@ from roost.flows.scheduler import current
 from roost.runs.protocol import Budget, Enter, Leave, Role
 
 T = TypeVar("T")
-Team = Agent | Sequence[Agent | HumanAgent]
+Team = Agent | HumanAgent | Sequence[Agent | HumanAgent]
 
 _NO_TEAM = (None, type(None), Any, object, tuple, tuple[()])
 
@@ -93,28 +94,27 @@ class Flow(Generic[T]):
         return found
 
     def team(self, given: Team) -> Any:
-        """Its NamedTuple, from agents that are matched by name or else in order."""
-        members = [given] if isinstance(given, Agent) else list(given)
-        agents = [one for one in members if isinstance(one, Agent)]
-        people = [one for one in members if isinstance(one, HumanAgent)]
-        wanted = [role.name for role in self.roles if not role.person]
-        named = dict(zip(getattr(given, "_fields", ()), members, strict=False))
-        if named and all(isinstance(named.get(name), Agent) for name in wanted):
-            agents = [typing.cast(Agent, named[name]) for name in wanted]
-        enough = len(agents) >= len(wanted) if named else len(agents) == len(wanted)
-        if not enough or not all(isinstance(one, Agent | HumanAgent) for one in members):
-            raise Misuse(
-                f"{self.name} takes agents for {', '.join(wanted) or 'no role'}, not {given!r}"
-            )
-        filled: list[Agent | HumanAgent] = []
-        for role in self.roles:
-            if role.person:
-                own = named.get(role.name)
-                spare = people.pop(0) if people else HumanAgent(role.name)
-                filled.append(own if isinstance(own, HumanAgent) else spare)
-            else:
-                filled.append(agents.pop(0).read_only() if role.read_only else agents.pop(0))
-        return self._hints[self._agents](*filled) if filled else ()
+        """Its NamedTuple. A role takes the agent of its name, or else the next that is left.
+
+        Each gets a copy, so that the hooks which a subflow sets end with it.
+        """
+        members: list[Any] = list(given) if isinstance(given, Sequence) else [given]
+        named = dict(zip(getattr(given, "_fields", range(len(members))), members, strict=True))
+        kinds = {role.name: HumanAgent if role.person else Agent for role in self.roles}
+        filled = {n: named.pop(n) for n in kinds if isinstance(named.get(n), kinds[n])}
+        for name, kind in kinds.items():
+            spare = next((key for key, one in named.items() if isinstance(one, kind)), None)
+            if name not in filled and (spare is not None or kind is HumanAgent):
+                filled[name] = named.pop(spare, HumanAgent(name))
+        # A team of the caller's own may have more members than are needed.
+        spared = Agent | HumanAgent if hasattr(given, "_fields") else HumanAgent
+        if len(filled) < len(kinds) or not all(isinstance(one, spared) for one in named.values()):
+            wanted = ", ".join(name for name in kinds if kinds[name] is Agent) or "no role"
+            raise Misuse(f"{self.name} takes agents for {wanted}, not {given!r}")
+        own = (
+            filled[r.name].read_only() if r.read_only else copy(filled[r.name]) for r in self.roles
+        )
+        return self._hints[self._agents](*own) if kinds else ()
 
     def __call__(self, agents: Team, task: str = "", **params: object) -> T:
         return self.call(agents, task, params)
@@ -134,5 +134,5 @@ class Flow(Generic[T]):
 
 
 def _param(kind: Any, given: object) -> Any:
-    """What already has its type is left alone, whether or not pydantic knows that type."""
-    return given if kind is Any or type(given) is kind else values.read(kind, given)
+    """What already has its type is left alone, which spares most flows the import of pydantic."""
+    return given if kind is Any or type(given) is kind else values.read(kind, given)[0]

@@ -1,7 +1,8 @@
 """What a flow can catch, and what it can raise to end without a traceback."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import TypeVar
+
+E = TypeVar("E", bound=BaseException)
 
 _STEP = "_roost_step"
 
@@ -30,14 +31,10 @@ class Stopped(BaseException):
     """The run is ending, and takes no more steps. `except Exception` lets this pass."""
 
 
-@contextmanager
-def taking(key: str, *kinds: type[Exception]) -> Iterator[None]:
-    """Mark these errors as the failure of a step, which a resumed run then takes again."""
-    try:
-        yield
-    except kinds as error:
-        vars(error)[_STEP] = key
-        raise
+def failing(key: str, error: E) -> E:
+    """Mark an error as the failure of a step, which a resumed run then takes again."""
+    vars(error)[_STEP] = key
+    return error
 
 
 def failed_step(error: BaseException | None) -> str | None:

@@ -78,10 +78,10 @@ def _report(error: BaseException) -> str:
     todo = [report := traceback.TracebackException.from_exception(error)]
     while todo:
         one = todo.pop()
-        one.stack[:] = (frame for frame in one.stack if not _is_hidden(frame.filename))
+        one.stack[:] = (frame for frame in one.stack if not is_hidden(frame.filename))
         todo += filter(None, [one.__cause__, one.__context__, *(one.exceptions or ())])
     return values.text("".join(report.format())[-MAX_WHY:])
 
 
-def _is_hidden(path: str) -> bool:
+def is_hidden(path: str) -> bool:
     return path in _HIDDEN or os.path.dirname(path) in _HIDDEN

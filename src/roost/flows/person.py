@@ -4,25 +4,26 @@ import sys
 import types
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from roost.agents.api import Choice, Field, Request, Value
-from roost.core.style import safe
+from roost.core.style import line, safe
 from roost.flows import values
 from roost.flows.agents import Speaker
-from roost.flows.errors import TurnFailed, taking
-from roost.flows.scheduler import Branch, current, here
+from roost.flows.errors import TurnFailed, failing
+from roost.flows.scheduler import ABOUT, Branch, current, here
 from roost.runs.protocol import Ask
 
 DEFAULT = "-"  # takes a field's default, for frontends that cannot send an empty answer
 _TYPES: dict[Any, Literal["integer", "number"]] = {int: "integer", float: "number"}
-_REQUIRED: Any = object()
+_UNSET: Any = object()  # a field that is left to its default
 
-# Puts a question of one field, and returns the values by key. None is no answer.
-Put = Callable[[Request], dict[str, Value] | None]
+# Puts a question of one field, and returns its value. Raises TurnFailed when nobody answers.
+Put = Callable[[Request], Value]
 
 
 class HumanAgent(Speaker):
@@ -38,41 +39,40 @@ class HumanAgent(Speaker):
         return f"HumanAgent({self.name!r})"
 
     def _answer(self, text: str, schema: Any) -> Any:
-        if here.branch is None and sys.stdin.isatty():
+        if here.branch is None and not here.flows:  # a flow's stray thread is refused below
             return _interview(_at_terminal, text, schema)
-        if here.branch is None and not _in_flow():
-            return _interview(lambda _: None, text, schema)
         branch = current(self.name)
-        with taking(key := branch.draw(), TurnFailed), branch.inside(key):
+        with branch.inside(branch.draw()):
             return _interview(partial(self._put, branch), text, schema)
 
-    def _put(self, branch: Branch, request: Request) -> dict[str, Value] | None:
-        wanted, about = Ask(self.name, request), f"{self.name}: {request.text}"
-        outcome = branch.scheduler.take(branch, branch.draw(), wanted, about)
-        return typing.cast(dict[str, Value] | None, outcome.value)
+    def _put(self, branch: Branch, request: Request) -> Value:
+        key, about = branch.draw(), f"{self.name}: {request.text}"
+        answer = branch.scheduler.take(branch, key, Ask(self.name, request), about).value
+        if answer is None:
+            raise failing(key, _unanswered(request))
+        return typing.cast(Value, answer.get(request.fields[0].key, ""))
 
 
-def _in_flow() -> bool:
-    """Whether this process is a flow's, in which a stray thread must not pass for nobody."""
-    spec = getattr(sys.modules["__main__"], "__spec__", None)
-    return bool(spec and spec.name == "roost.flows.runner")
+def _at_terminal(request: Request) -> Value:
+    options = "/".join(choice.value for choice in request.fields[0].choices)
+    with suppress(EOFError):
+        if sys.stdin and sys.stdin.isatty():
+            return input(safe(f"{request.text}\n{options}> "))
+    raise _unanswered(request)
 
 
-def _at_terminal(request: Request) -> dict[str, Value] | None:
-    field = request.fields[0]
-    options = "/".join(choice.value for choice in field.choices)
-    try:
-        typed = input(safe(f"{request.text}\n{options}> "))
-    except EOFError:
-        return None
-    return {field.key: typed} if typed else {}
+def _unanswered(request: Request) -> TurnFailed:
+    return TurnFailed(f"nobody answered: {line(request.text, ABOUT)}")
 
 
 def _interview(put: Put, text: str, schema: Any) -> Any:
-    if schema is not None:
-        return Questionnaire(put, text).fill(Blank("answer", "", schema))
-    answer = put(_question(text, Field(key="answer", label="Answer")))
-    return str((answer or {}).get("answer", ""))
+    if schema is None:
+        with suppress(TurnFailed):
+            return str(put(_question(text, Field(key="answer", label="Answer"))))
+        return ""
+    if model := _model(values.schema(schema)):
+        return Questionnaire(put, text).fill_model(model)[0]
+    return Questionnaire(put, "").fill(Blank("", text, schema))[0]
 
 
 def _question(text: str, field: Field) -> Request:
@@ -81,72 +81,95 @@ def _question(text: str, field: Field) -> Request:
 
 @dataclass
 class Blank:
-    """Something to fill in."""
+    """Something to fill in. A nested field's key is dotted, and a lone value's empty."""
 
     key: str
     label: str
     kind: Any
-    default: Any = _REQUIRED
+    required: bool = True
+    default: Any = _UNSET  # where it is known before the model is built
 
 
 class Questionnaire:
+    """Filling in gives a value, and what it was made from.
+
+    A model is built from the latter, or its validators would work on their own results.
+    """
+
     def __init__(self, put: Put, preface: str) -> None:
         self._put = put
         self._preface = preface  # what stands before the next question
 
-    def fill(self, blank: Blank) -> Any:
-        """Raises TurnFailed as soon as a question goes unanswered."""
-        if hasattr(model := _bare(blank.kind), "model_fields") and blank.default is _REQUIRED:
-            return self._fill_model(model)
+    def fill(self, blank: Blank) -> tuple[Any, Any]:
+        if model := _model(blank.kind):
+            wanted = Blank(blank.key, f"Fill in {blank.label}?", bool)
+            if blank.required or self.fill(wanted)[0]:
+                return self.fill_model(model, f"{blank.key}.")
+            return _UNSET, _UNSET
         options, field = _options(blank.kind), _field(blank)
+        folded = {name.casefold(): value for name, value in options.items()}
         while True:
-            shown = "none" if field.default is None else field.default
-            hint = "" if field.required else f"({DEFAULT} for the default, {shown})"
-            label = " ".join(filter(None, [blank.label, hint]))
-            text = "\n\n".join(filter(None, [self._preface, label]))
-            if (answer := self._put(_question(text, field))) is None:
-                raise TurnFailed(f"nobody answered: {blank.label or self._preface}")
-            self._preface = self._preface if not blank.label else ""
-            given = answer.get(field.key, "")
-            word = str(given).strip()
-            if not field.required and (word in ("", DEFAULT) or given == field.default):
-                return blank.default
-            spelt = [value for name, value in options.items() if name.casefold() == word.casefold()]
+            text = "\n\n".join(filter(None, [self._preface, blank.label + _hint(blank)]))
+            given, self._preface = self._put(_question(text, field)), ""
+            typed = str(given).strip()
+            if not blank.required and (typed in ("", DEFAULT) or given == field.default):
+                return _UNSET, _UNSET
+            if options:
+                given = options.get(typed, folded.get(typed.casefold(), typed))
             try:
-                typed = options.get(word, spelt[0] if spelt else word if options else given)
-                return values.read(blank.kind, typed)
+                return values.read(blank.kind, given)
             except ValueError as error:
-                asked = self._preface.rpartition("\n\n")[2] if not blank.label else ""
-                self._preface = f"That will not do. {error}\n\n{asked}".rstrip()
+                self._preface = f"That will not do. {error}"
 
-    def _fill_model(self, model: Any) -> Any:
+    def fill_model(self, model: Any, prefix: str = "") -> tuple[Any, Any]:
         """A field that the model's own validators refuse is asked for again."""
         from pydantic import ValidationError
 
-        blanks = {name: _blank(name, info) for name, info in model.model_fields.items()}
+        blanks = {name: _blank(prefix + name, info) for name, info in model.model_fields.items()}
         names = {info.alias: name for name, info in model.model_fields.items()}
         filled: dict[str, Any] = {}
         wanted = list(blanks)
         while True:
             for name in wanted:
-                filled[name] = self.fill(blanks[name])
-            given = {name: one for name, one in filled.items() if one is not blanks[name].default}
+                filled[name] = self.fill(blanks[name])[1]
+            given = {name: one for name, one in filled.items() if one is not _UNSET}
+            given = {
+                n: None for n, info in model.model_fields.items() if info.is_required()
+            } | given
             try:
-                return model.model_validate(given, by_name=True, by_alias=False)
+                return model.model_validate(
+                    given, strict=False, by_name=True, by_alias=False
+                ), given
             except ValidationError as error:
                 if not blanks:
                     raise
-                at = {
-                    names.get(one["loc"][0], one["loc"][0]) for one in error.errors() if one["loc"]
-                }
-                wanted = [name for name in blanks if name in at] or list(blanks)
+                places = [one["loc"][0] for one in error.errors() if one["loc"]]
+                refused = {names.get(place, place) for place in places}
+                wanted = [name for name in blanks if name in refused] or list(blanks)
                 self._preface = f"That will not do. {values.misfit(error)}"
 
 
-def _blank(name: str, info: Any) -> Blank:
+def _blank(key: str, info: Any) -> Blank:
+    """A field that may be None and has no default can be left out all the same."""
     kind = Annotated[(info.annotation, *info.metadata)] if info.metadata else info.annotation
-    default = _REQUIRED if info.is_required() else None if info.default_factory else info.default
-    return Blank(name, info.description or info.title or name.replace("_", " "), kind, default)
+    label = info.description or info.title or key.replace("_", " ").replace(".", ": ")
+    if not info.is_required():
+        return Blank(key, label, kind, False, _UNSET if info.default_factory else info.default)
+    nullable = _bare(kind) != info.annotation and type(None) in typing.get_args(info.annotation)
+    return Blank(key, label, kind, False, None) if nullable else Blank(key, label, kind)
+
+
+def _hint(blank: Blank) -> str:
+    if blank.required:
+        return ""
+    shown = "" if blank.default is _UNSET else word(blank.default)
+    return f" ({DEFAULT} for the default{shown and ', '}{shown})"
+
+
+def _model(kind: Any) -> Any:
+    """The pydantic model that a type is, if it is one with fields to ask for."""
+    kind = _bare(kind)
+    return kind if getattr(kind, "__pydantic_root_model__", None) is False else None
 
 
 def _bare(kind: Any) -> Any:
@@ -164,25 +187,28 @@ def _options(kind: Any) -> dict[str, Any]:
     if (kind := _bare(kind)) is bool:
         return {"yes": True, "no": False}
     if typing.get_origin(kind) is Literal:
-        return {_word(one): one for one in typing.get_args(kind)}
+        return {word(one): one for one in typing.get_args(kind)}
     enumerated = isinstance(kind, type) and issubclass(kind, Enum)
-    return {_word(one): one for one in kind} if enumerated else {}
+    return {word(one): one for one in kind} if enumerated else {}
 
 
-def _word(value: object) -> str:
+def word(value: object) -> str:
+    """As a person would say it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return str(value.value if isinstance(value, Enum) else value)
+    if isinstance(value, Enum):
+        return value.value if isinstance(value.value, str) else value.name
+    return "none" if value is None else str(value)
 
 
 def _field(blank: Blank) -> Field:
-    kind, options = _bare(blank.kind), _options(blank.kind)
+    kind, key = _bare(blank.kind), blank.key or "answer"
     if getattr(kind, "get_secret_value", None):
-        raise TypeError(f"{blank.key} is a secret, and a flow's answers are recorded")
-    field = Field(key=blank.key, label=blank.label or "Answer", required=blank.default is _REQUIRED)
-    field.choices = [Choice(word) for word in options]
+        raise TypeError(f"{key} is a secret, and a flow's answers are recorded")
+    field = Field(key=key, label=blank.label if blank.key else "Answer", required=blank.required)
+    field.choices = [Choice(option) for option in _options(kind)]
     field.other = kind is bool  # which has many spellings
     field.type = _TYPES.get(kind, "string")
-    if not field.required and blank.default is not None:
-        field.default = blank.default if kind in _TYPES else _word(blank.default)
+    if blank.default is not _UNSET and blank.default is not None:
+        field.default = blank.default if kind in _TYPES else word(blank.default)
     return field

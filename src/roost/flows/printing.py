@@ -18,7 +18,18 @@ from functools import partial
 
 from roost.flows import values
 from roost.flows.scheduler import Channel, Scheduler, here
-from roost.runs.protocol import MAX_PRINTED, Declared, End, Forget, Go, Mark, Print, Said, Told
+from roost.runs.protocol import (
+    MAX_PRINTED,
+    Brief,
+    Declared,
+    End,
+    Forget,
+    Go,
+    Mark,
+    Print,
+    Said,
+    Told,
+)
 
 PAUSE = 0.005  # seconds for which a line waits for others
 BATCH = 1 << 17  # characters
@@ -56,20 +67,21 @@ class Lines:
 class Printing:
     """A channel that sends what has been printed ahead of whatever else is said."""
 
-    def __init__(self, channel: Channel, printed: Mark) -> None:
+    def __init__(self, brief: Brief, channel: Channel) -> None:
+        self.scheduler = Scheduler(brief, self)
         self._channel = channel
-        self._printed = printed  # by earlier executions
+        self._pipe: int | None = None
+        self._printed = brief.printed  # by earlier executions
         self._mark = (0, 0)
         self._lines: list[str] = []
         self._size = 0
         self._held = True  # until the run is admitted, and so has a history
         self._lock = threading.RLock()
         self._pending = threading.Event()
-        self._sources = defaultdict[object, Lines](Lines)  # each thread's streams, and the pipe
+        self._sources = defaultdict[object, Lines](Lines)  # lines that have been begun
 
-    def capture(self, scheduler: Scheduler) -> None:
+    def capture(self) -> None:
         """Take over this process's stdout and stderr, and so those of its children."""
-        self._scheduler = scheduler
         self._pipe, inlet = os.pipe()
         os.set_blocking(self._pipe, False)
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
@@ -100,13 +112,18 @@ class Printing:
         return told
 
     def write(self, descriptor: int, text: str) -> None:
-        if lines := self._sources[descriptor, threading.get_ident()].feed(text):
-            self._add(lines, own=bool(here.branch and not here.branch.working))
+        own = bool(here.branch and not here.branch.working)
+        source = descriptor, here.branch if own else threading.get_ident()
+        lines = self._sources[source].feed(text)
+        if not self._sources[source].start:
+            del self._sources[source]
+        if lines:
+            self._add(lines, own)
 
     def _add(self, lines: list[str], own: bool) -> None:
         with self._lock:
             given, before = self._position()
-            if own and not self._scheduler.halt:
+            if own and not self.scheduler.halt:
                 self._mark = given, before + len(lines)
                 if given == self._printed[0]:
                     lines = lines[max(self._printed[1] - before, 0) :]
@@ -120,7 +137,7 @@ class Printing:
                 self._flush()
 
     def _position(self) -> Mark:
-        return max(self._mark, (self._scheduler.given, 0))
+        return max(self._mark, (self.scheduler.given, 0))
 
     def _flush(self) -> None:
         lines, self._lines, self._size = self._lines, [], 0
@@ -140,11 +157,13 @@ class Printing:
                     self._flush()
 
     def _read_pipe(self) -> None:
-        while select.select([self._pipe], [], []):
+        while self._pipe is not None and select.select([self._pipe], [], []):
             with self._lock:
                 self._drain()
 
     def _drain(self) -> None:
+        if self._pipe is None:
+            return
         with suppress(BlockingIOError):
             text = self._decode(os.read(self._pipe, PIPE))
             self._add(self._sources[None].feed(text), own=False)

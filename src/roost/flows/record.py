@@ -7,11 +7,15 @@ from roost.runs.protocol import Recorded, follows
 
 class Record:
     def __init__(self, steps: list[Recorded]) -> None:
+        self._keys = {step.key for step in steps}
         self._unasked = {step.key: step for step in steps}
         self._ungiven = OrderedDict((step.key, step) for step in steps if step.outcome)
 
     def __bool__(self) -> bool:
         return bool(self._unasked or self._ungiven)
+
+    def had(self, key: str) -> bool:
+        return key in self._keys
 
     def ask(self, key: str) -> Recorded | None:
         return self._unasked.pop(key, None)

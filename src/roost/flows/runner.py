@@ -11,7 +11,6 @@ import msgspec
 from roost.flows.calling import load
 from roost.flows.execution import execute
 from roost.flows.printing import Printing
-from roost.flows.scheduler import Scheduler
 from roost.runs.protocol import Brief, Said, Told
 
 
@@ -45,14 +44,14 @@ class Pipes:
 def main() -> None:
     brief = msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=Brief)
     sys.argv[:] = [brief.path]
-    printing = Printing(Pipes(), brief.printed)
-    printing.capture(scheduler := Scheduler(brief, printing))
+    printing = Printing(brief, Pipes())
+    printing.capture()
     with ExitStack() as profile, suppress(BaseException):  # which the daemon has been told of
         if brief.profile:
             from roost.flows.profiling import profiled
 
             profile.enter_context(profiled(brief))
-        execute(scheduler, partial(load, brief.path))
+        execute(printing.scheduler, partial(load, brief.path))
 
 
 if __name__ == "__main__":

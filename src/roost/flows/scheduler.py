@@ -13,13 +13,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, Protocol
 
 import msgspec
 
 from roost.core.style import line
-from roost.flows.errors import Stopped
+from roost.flows.errors import Stopped, failed_step
 from roost.flows.record import Record
 from roost.runs import protocol
 from roost.runs.protocol import Begin, Brief, Halt, Outcome, Proceed, Recorded, Said, Told, Wanted
@@ -70,6 +71,7 @@ class Branch:
 
 class _Here(threading.local):
     branch: Branch | None = None
+    flows = 0  # that are being executed, in any thread
 
 
 here = _Here()
@@ -99,10 +101,13 @@ class Scheduler:
         self.halt: Halt | None = None
         self.changed = False  # whether it halted because the flow left its record
         self.on_stop: set[Callable[[], object]] = set()  # ways to cut short a step's function
+        # From a step's function or a command's words, to what a test has put in its place.
+        self.stand_in: Callable[[Any], Callable[..., Any] | None] = lambda _: None
         self._record = Record(brief.record)
         self._replaying = True
         self._waiting: dict[str, tuple[Branch, Begin]] = {}
         self._ready: deque[Branch] = deque()
+        self._unstarted: dict[str, Callable[[], None]] = {}  # branches over a limit, by path
         self._closed: deque[str] = deque()
         self._baton: SimpleQueue[bool] = SimpleQueue()  # False once the flow has ended
 
@@ -115,15 +120,24 @@ class Scheduler:
     def running(self) -> Iterator[None]:
         """Around the flow's function, in the thread of the root branch."""
         self.started = True
+        _Here.flows += 1
         self._end_replay()
         threading.Thread(target=self._schedule, name="scheduler", daemon=True).start()
         try:
             yield
-            while self._record and not self.halt:
-                self._diverge(self._record.due(), "now returns before it")
+            self._leave_record("now returns before it")
+        except Exception as error:
+            if failed_step(error):  # which a resumed run would forget, with all that follows it
+                self._leave_record("now fails before it")
+            raise
         finally:
             self.started = False
+            _Here.flows -= 1
             self._baton.put(False)
+
+    def _leave_record(self, instead: str) -> None:
+        while self._record and not self.halt:
+            self._diverge(self._record.due(), instead)
 
     # For the branch that holds the baton.
 
@@ -171,33 +185,39 @@ class Scheduler:
         self, parent: Branch, tasks: Sequence[Callable[[], object]], limit: int | None
     ) -> None:
         """Run each task as a branch, and return when all have ended. A task must not raise."""
-        key, left = parent.draw(), len(tasks)
+        key, running = parent.draw(), 0
         branches = [
             Branch(self, replace(parent.frame, path=f"{key}.{n}/", drawn=0), parent.after)
-            for n in range(1, left + 1)
+            for n in range(1, len(tasks) + 1)
         ]
-        unstarted = deque(zip(branches, tasks, strict=True))
+        paths = deque(branch.frame.path for branch in branches)
 
-        def start() -> None:
-            branch, task = unstarted.popleft()
+        def start(branch: Branch, task: Callable[[], object]) -> None:
+            nonlocal running
+            running += 1
             name = f"branch {branch.frame.path[:-1]}"
             threading.Thread(target=live, args=(branch, task), name=name, daemon=True).start()
             self._ready.append(branch)
 
+        def fill() -> None:
+            while paths and running < (limit or len(tasks)):
+                if starter := self._unstarted.pop(paths.popleft(), None):
+                    starter()
+
         def live(branch: Branch, task: Callable[[], object]) -> None:
-            nonlocal left
+            nonlocal running
             branch.inbox.get()
             here.branch = branch
             task()
-            left -= 1
-            if unstarted:
-                start()
-            elif not left:
+            running -= 1
+            fill()
+            if not running:
                 self._ready.append(parent)
             self._baton.put(True)
 
-        for _ in range(min(limit or left, left)):
-            start()
+        for branch, task in zip(branches, tasks, strict=True):
+            self._unstarted[branch.frame.path] = partial(start, branch, task)
+        fill()
         self._baton.put(True)
         parent.inbox.get()
         spoke = [role for one in branches if one.after is not parent.after for role in one.after]
@@ -246,13 +266,24 @@ class Scheduler:
             self._waiting.pop(key)[0].inbox.put(self.halt)
         elif self._record:
             if not (due := self._record.due()).outcome or due.key not in self._waiting:
-                self._diverge(due, "no longer does")
+                self._miss(due)
                 return False
             self._record.give(due.key)
             self._give(due.key, due.outcome)
         else:
             return self._hear(self.channel.receive())
         return True
+
+    def _miss(self, due: Recorded) -> None:
+        """Nobody waits for the step that is due.
+
+        A branch whose failed step is taken again keeps its place under a limit for longer than it
+        did, and those that had that place after it must still replay.
+        """
+        if path := next((path for path in self._unstarted if due.key.startswith(path)), None):
+            return self._unstarted.pop(path)()
+        new = [begin for key, (_, begin) in self._waiting.items() if not self._record.had(key)]
+        self._diverge(due, f"now asks for {new[0].about}" if new else "no longer does")
 
     def _hear(self, told: Told) -> bool:
         match told:

@@ -9,13 +9,13 @@ from roost.flows import values
 from roost.runs.protocol import Turned
 
 SEARCHED = 1 << 16  # characters at the end of an answer in which JSON is looked for amid prose
-_FENCED = re.compile(r"^[ \t]*```\w*[ \t]*\r?\n(.*?)^[ \t]*```", re.M | re.S)
+_FENCED = re.compile(r"^[ \t]*```(\w*)[ \t]*\r?\n(.*?)^[ \t]*```", re.M | re.S)
 _OPENERS = {"object": "{", "array": "["}
 
 
 class Shape:
     def __init__(self, kind: Any) -> None:
-        self._adapter = values.adapter(kind)
+        self._adapter = values.adapter(values.schema(kind))
         self.schema = self._adapter.json_schema()
 
     def read(self, turned: Turned) -> Any:
@@ -33,8 +33,10 @@ class Shape:
         text = text.strip()
         if _is_json(text):
             return text
-        fenced = _FENCED.findall(text)[-1:]
-        if fenced and text.endswith("```"):
+        fenced = [body for tag, body in _FENCED.findall(text) if "json" in tag.lower() or not tag][
+            -1:
+        ]
+        if fenced and text.removesuffix("```").rstrip(" \t").endswith(fenced[0]):
             return str(fenced[0])
         opener = "{" if "$ref" in self.schema else _OPENERS.get(self.schema.get("type", ""))
         if (last := text.rpartition("\n")[2].strip("` ")) and not opener and _is_json(last):

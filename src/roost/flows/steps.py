@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 from roost.flows import values
-from roost.flows.errors import StepFailed, Stopped, taking
+from roost.flows.errors import StepFailed, Stopped, failing
 from roost.flows.scheduler import Branch, Scheduler, current, here
 from roost.runs.protocol import Outcome, Work
 
@@ -29,15 +29,26 @@ def step(function: Callable[..., T], /, *args: Any, retry: bool = False, **kwarg
     """
     if not callable(function):
         raise TypeError("step takes a function and its arguments: step(f, x), not step(f(x))")
-    if here.branch and here.branch.working:
-        return function(*args, **kwargs)
-    branch, call = current("step"), partial(function, *args, **kwargs)
-    results = values.Results(call.func)
-    name = getattr(call.func, "__name__", type(call.func).__name__)
+    branch, call = _branch("step"), partial(function, *args, **kwargs)
+
+    def do() -> Any:
+        return (branch.scheduler.stand_in(call.func) or call.func)(*call.args, **call.keywords)
+
+    if branch.working:
+        return cast(T, do())
+    results, name = values.Results(call.func), name_of(call.func)
     identity = [name, *map(values.fingerprint, [*call.args, *call.keywords.items()])]
-    value = _work(branch, f"{name}()", identity, retry, lambda: results.dump(call()))
-    result: T = results.load(value)
-    return result
+    value = _work(branch, f"{name}()", identity, retry, lambda: results.dump(do()))
+    return cast(T, results.load(value))
+
+
+def name_of(function: Callable[..., object]) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _branch(what: str) -> Branch:
+    """Inside a step's function, a further step is part of that one."""
+    return here.branch if here.branch and here.branch.working else current(what)
 
 
 def _work(branch: Branch, about: str, identity: object, retry: bool, do: Callable[[], Any]) -> Any:
@@ -56,8 +67,11 @@ def _work(branch: Branch, about: str, identity: object, retry: bool, do: Callabl
     outcome = branch.scheduler.take(branch, key, Work(retry), values.text(about), identity, work)
     if not outcome.failure:
         return outcome.value
-    with taking(key, Exception):
-        raise raised[0] if raised else values.exception(outcome.failure)
+    # Only what a replay can raise too is raised as it is.
+    error = values.exception(outcome.failure)
+    if raised and type(raised[0]) is type(error):
+        raise failing(key, raised[0])
+    raise failing(key, error) from next(iter(raised), None)
 
 
 @dataclass(frozen=True)
@@ -92,9 +106,9 @@ def shell(
     that an agent wrote. `env` adds variables. With `check`, a failure raises StepFailed.
     """
     words = command if isinstance(command, str) else shlex.join(map(str, command))
-    branch = here.branch if here.branch and here.branch.working else current("shell")
+    branch = _branch("shell")
 
-    def do() -> dict[str, Any]:
+    def run(_: str) -> Completed:
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as sink:
             source.write(input.encode())
             source.seek(0)
@@ -110,9 +124,12 @@ def shell(
                 process_group=0,
             )
             timed_out = _wait(branch.scheduler, child, timeout)
-            completed = Completed(child.returncode, _ends(sink), timed_out)
+            return Completed(child.returncode, _ends(sink), timed_out)
+
+    def do() -> dict[str, Any]:
+        completed = (branch.scheduler.stand_in(words) or run)(words)
         if check and not completed:
-            how = "timed out" if timed_out else f"exited with {completed.status}"
+            how = "timed out" if completed.timed_out else f"exited with {completed.status}"
             raise StepFailed(f"`{words}` {how}\n{completed.output[-4000:]}".rstrip())
         return asdict(completed)
 
@@ -135,11 +152,12 @@ def _wait(scheduler: Scheduler, child: "subprocess.Popen[bytes]", timeout: float
             kill()
         child.wait(timeout)
     except subprocess.TimeoutExpired:
-        kill()
-        child.wait()
         return True
     finally:
         scheduler.on_stop.remove(kill)
+        if child.returncode is None:
+            kill()
+            child.wait()
     if scheduler.stopped and child.returncode == -signal.SIGKILL:
         raise Stopped
     return False

@@ -8,12 +8,16 @@ import json
 import os
 import pkgutil
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from roost.core import durations
+from roost.core.errors import RoostError
 from roost.flows.errors import StepFailed
 from roost.runs.protocol import MAX_RESULT, Failure
 
@@ -30,21 +34,48 @@ def adapter(kind: Any) -> "TypeAdapter[Any]":
     return TypeAdapter(kind)
 
 
-def read(kind: Any, given: object) -> Any:
-    """A value of this type. Text may also be JSON, or a list with commas. Raises ValueError."""
-    from pydantic import ValidationError
+def schema(kind: Any) -> Any:
+    """Refuses what is plainly a value rather than a type."""
+    if isinstance(kind, dict | list | str) or hasattr(type(kind), "model_fields"):
+        raise TypeError(f"a schema is a type, such as a pydantic model's class, not {kind!r}")
+    return kind
 
-    reader = adapter(kind)
+
+def read(kind: Any, given: object) -> tuple[Any, Any]:
+    """A value of this type, and the reading of what was given that fitted. Raises ValueError."""
+    from pydantic import ConfigDict, PydanticSchemaGenerationError, TypeAdapter, ValidationError
+
     try:
-        return reader.validate_python(given)
-    except ValidationError as error:
-        refusal = error
-    if isinstance(given, str):
-        with suppress(ValidationError):
-            return reader.validate_json(given)
-        if refusal.errors()[0]["type"] in ("list_type", "set_type", "tuple_type"):
-            return read(kind, [part.strip() for part in given.split(",") if part.strip()])
-    raise ValueError(misfit(refusal))
+        reader = adapter(kind)
+    except PydanticSchemaGenerationError:
+        reader = TypeAdapter(kind, config=ConfigDict(arbitrary_types_allowed=True))
+    refusals = []
+    for reading in _readings(given) if isinstance(given, str) else [given]:
+        try:
+            return reader.validate_python(reading), reading
+        except ValidationError as error:
+            refusals.append(error)
+    raise ValueError(misfit(min(refusals, key=_is_far_off)))
+
+
+def _readings(text: str) -> Iterator[object]:
+    """What a person may mean: the text, nothing, JSON, a duration, or a list with commas."""
+    yield text
+    if text.strip().casefold() in ("", "none", "null"):
+        yield None
+    with suppress(ValueError, RecursionError):
+        if not isinstance(parsed := json.loads(text), bool):  # which would pass for a number
+            yield parsed
+    with suppress(RoostError, OverflowError):
+        yield timedelta(seconds=durations.parse(text))
+    if not text.lstrip().startswith(("[", "{")):
+        yield [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _is_far_off(error: "ValidationError") -> bool:
+    """Whether a reading was not even of the right type."""
+    first = error.errors()[0]
+    return not first["loc"] and first["type"].endswith(("_type", "_str", "_instance_of"))
 
 
 def misfit(error: "ValidationError") -> str:
@@ -61,7 +92,11 @@ def shown(value: object) -> Any:
         return plain(value)
     from pydantic_core import to_json
 
-    return plain(json.loads(to_json(value, fallback=str, inf_nan_mode="strings")))
+    try:
+        written = to_json(value, fallback=str, inf_nan_mode="strings")
+    except ValueError:  # a cycle, or text or bytes that are not UTF-8
+        return plain(text(str(value)))
+    return plain(json.loads(written, parse_constant=str))
 
 
 def plain(value: object) -> Any:
@@ -80,7 +115,7 @@ def _path(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     raise TypeError(
-        f"a {type(value).__name__} is not JSON. Return JSON, or annotate the function's result"
+        f"{type(value).__name__} is not JSON. Return JSON, or annotate the function's result"
     )
 
 
@@ -95,8 +130,14 @@ class Results:
 
     def dump(self, value: object) -> Any:
         if self._adapter:
-            value = json.loads(self._adapter.dump_json(value, round_trip=True, by_alias=True))
-            self.load(value)
+            try:
+                written = self._adapter.dump_json(
+                    value, round_trip=True, by_alias=True, warnings=False
+                )
+                self.load(value := json.loads(written))
+            except ValueError as error:
+                why = misfit(error) if hasattr(error, "errors") else error  # type: ignore[arg-type]
+                raise TypeError(f"the result does not fit its annotation: {why}") from None
         return plain(value)
 
     def load(self, value: object) -> Any:
@@ -119,12 +160,20 @@ def fingerprint(value: object) -> bytes:
 
 def failure(error: BaseException) -> Failure:
     """Only what is plain in an exception is kept: an object in it may hold credentials."""
-    kind = type(error)
-    arguments = [one if _is_literal(one) else str(one) for one in error.__reduce__()[1]]
-    attributes = {name: one for name, one in vars(error).items() if _is_literal(one)}
-    kept = ascii((arguments, attributes))
+    kind, kept = type(error), ""
+    with suppress(Exception):  # both are the exception's own code
+        given = map(_without_paths, error.__reduce__()[1])
+        arguments = [one if _is_literal(one) else str(one) for one in given]
+        held = {name: _without_paths(one) for name, one in vars(error).items()}
+        kept = ascii((arguments, {name: one for name, one in held.items() if _is_literal(one)}))
     raised = f"{kind.__module__}:{kind.__qualname__}"
     return Failure("work", _message(error), raised, kept if len(kept) < MAX_RESULT else "")
+
+
+def _without_paths(value: object) -> object:
+    if type(value) is list or type(value) is tuple:
+        return type(value)(map(_without_paths, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _is_literal(value: object) -> bool:
@@ -134,7 +183,9 @@ def _is_literal(value: object) -> bool:
 
 
 def _message(error: BaseException) -> str:
-    return text(str(error)[:MAX_ERROR])
+    with suppress(Exception):
+        return text(str(error)[:MAX_ERROR])
+    return ""
 
 
 def text(words: str) -> str:
@@ -143,14 +194,17 @@ def text(words: str) -> str:
 
 
 def exception(failed: Failure) -> BaseException:
-    """The same class with the same message, or else a StepFailed."""
+    """The same class, if possible with the same message, or else a StepFailed."""
+    made: list[BaseException] = []
     with suppress(Exception):
-        kind: type[BaseException] = pkgutil.resolve_name(failed.raised)
+        kind: Any = pkgutil.resolve_name(failed.raised)
         arguments, attributes = ast.literal_eval(failed.contents)
         # Many a class takes other arguments than those that it passes up and keeps.
-        vars(error := kind.__new__(kind, *arguments)).update(attributes)
-        if _message(error) != failed.message:
-            vars(error := kind(*arguments)).update(attributes)
-        return error
-    name = failed.raised.rpartition(":")[2]
-    return StepFailed(f"{name}: {failed.message}" if name else failed.message)
+        for make in (kind, partial(kind.__new__, kind)):
+            with suppress(Exception):
+                vars(error := make(*arguments)).update(attributes)
+                str(error)  # which fails if it needs an object that was not kept
+                made.append(error)
+    name = failed.raised.rpartition(":")[2].rpartition(".")[2]
+    other = StepFailed(f"{name}: {failed.message}" if name else failed.message)
+    return min(made, key=lambda one: _message(one) != failed.message, default=other)
