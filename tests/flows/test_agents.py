@@ -194,6 +194,15 @@ def test_a_hook_may_take_steps_and_sees_each_approval_of_a_turn():
     assert [one.allowed for one in played.turns[0].decisions] == [True, False]
 
 
+def test_a_conversation_goes_on_after_its_hook_has_raised():
+    def run(agents):
+        agents.builder.on_permission(lambda request: agents.reviewer("May it?"))
+        talk = agents.builder.new()
+        return [talk("a", suppress=True), talk("b")]
+
+    assert playing(run, [Approval("ls", "lost"), "ok"], TurnFailed).result == ["", "ok"]
+
+
 def test_a_stop_hook_sends_an_agent_on_until_it_is_content():
     def run(agents):
         agents.builder.on_stop(lambda answer: "Test it." if "tested" not in answer else None)

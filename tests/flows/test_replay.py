@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from roost import TurnFailed, flow, parallel, step
 from roost.runs import protocol
 from roost.runs.protocol import Failure, Outcome, Turned
-from tests.support.flows import Ledger, Team, echo
+from tests.support.flows import Ledger, Team, echo, playing
 
 LEAVES = st.sampled_from(["turn", "talk", "fail", "ask", "away", "step", "throw", "print"])
 TREES = st.lists(
@@ -201,6 +201,22 @@ def test_edits_that_ask_for_the_same_are_no_change():
     assert ledger.execute(edited).result == ["<A>", "<new>"]
 
 
+def test_other_words_for_why_an_answer_did_not_fit_are_no_change():
+    words = itertools.count()
+
+    class Form(BaseModel):
+        it: str
+
+        def model_post_init(self, _):
+            if self.it == "bad":
+                raise ValueError(next(words))
+
+    def run(agents):
+        return agents.builder("a", schema=Form).it, agents.human("a", schema=Form).it
+
+    assert playing(run, [{"it": "bad"}, {"it": "1"}], human=["bad", "2"]).result == ("1", "2")
+
+
 def test_a_failure_that_is_no_longer_caught_does_not_cost_the_record():
     (ledger := Ledger()).execute(turns(lambda agents: agents.builder("fail", suppress=True), "b"))
     end = ledger.execute(turns("fail", "b"))
@@ -208,12 +224,12 @@ def test_a_failure_that_is_no_longer_caught_does_not_cost_the_record():
     assert end.why.endswith("step 2: it asked for builder: b, and now fails before it")
 
 
-def resumed(run, failing, answer=echo):
+def resumed(run, failing):
     """The ledger of a run that one step's failure ended, and that was then resumed to its end."""
 
     def once(begin):
         if not begin.about.endswith(failing) or ledger.taken[begin.about] > 1:
-            return answer(begin)
+            return echo(begin)
         return Outcome(failure=Failure("turn", "") if "builder" in begin.about else None)
 
     end = (ledger := Ledger(answer=once)).execute(run)
@@ -235,7 +251,7 @@ def test_resuming_a_failed_branch_repeats_none_of_the_others(limit):
         branches = (partial(turns(f"{n}1", f"{n}2"), agents, task) for n in "abcd")
         return parallel(*branches, limit=limit)
 
-    assert repeated(resumed(run, "a1", echo)) == ["builder: a1"]
+    assert repeated(resumed(run, "a1")) == ["builder: a1"]
 
 
 def test_resuming_a_turn_that_a_hook_sent_on_does_not_repeat_the_first():

@@ -18,6 +18,7 @@ OnPermission = Callable[[Request], bool | str | None]
 OnStop = Callable[[str], str | None]
 
 ATTEMPTS = 3  # at an answer that fits its schema
+AGAIN = "That answer does not fit the schema. Answer again.\n\n"
 SENT_ON = 25  # times in one call that a hook may send an agent on
 
 
@@ -156,8 +157,7 @@ class Exchange:
                 except ValueError as error:
                     why = str(error)
                 if attempt < ATTEMPTS:
-                    again = f"That answer does not fit the schema: {why}\nAnswer again."
-                    turned = self._sent_on(self._take(self._branch.draw(), again))
+                    turned = self._sent_on(self._take(self._branch.draw(), AGAIN, why))
             why = f"{self._role} gave no answer that fits in {ATTEMPTS} tries: {why}"
             raise failing(key, TurnFailed(why))
 
@@ -171,12 +171,15 @@ class Exchange:
             turned = self._take(self._branch.draw(), _message(words))
         return turned
 
-    def _take(self, key: str, text: str) -> Turned:
+    def _take(self, key: str, text: str, misfit: str = "") -> Turned:
+        """A misfit is in pydantic's words, which an upgrade may change, so it is not compared."""
         if not text.strip():
             raise TurnFailed(f"the message for {self._role} is empty")
         branch, scheduler, first = self._branch, self._branch.scheduler, key
         identity = msgspec.structs.replace(self._turn, text=text)
-        wanted = msgspec.structs.replace(identity, hooked=bool(self._permission))
+        wanted = msgspec.structs.replace(
+            identity, text=text + misfit, hooked=bool(self._permission)
+        )
         outcome = scheduler.take(branch, key, wanted, f"{self._role}: {text}", identity)
         while (turned := msgspec.convert(_value(first, outcome), Turned)).approval:
             decision = self._decide(key, turned.approval)

@@ -10,6 +10,8 @@ from enum import Enum
 from functools import partial
 from typing import Annotated, Any, Literal
 
+import msgspec
+
 from roost.agents.api import Choice, Field, Request, Value
 from roost.core.style import line, safe
 from roost.flows import values
@@ -19,11 +21,13 @@ from roost.flows.scheduler import ABOUT, Branch, current, here
 from roost.runs.protocol import Ask
 
 DEFAULT = "-"  # takes a field's default, for frontends that cannot send an empty answer
+REFUSAL = "That will not do. {}\n\n"
 _TYPES: dict[Any, Literal["integer", "number"]] = {int: "integer", float: "number"}
 _UNSET: Any = object()  # a field that is left to its default
 
-# Puts a question of one field, and returns its value. Raises TurnFailed when nobody answers.
-Put = Callable[[Request], Value]
+# Puts a question of one field, after why the last answer was refused, and returns its value.
+# Raises TurnFailed when nobody answers.
+Put = Callable[[Request, str], Value]
 
 
 class HumanAgent(Speaker):
@@ -45,19 +49,21 @@ class HumanAgent(Speaker):
         with branch.inside(branch.draw()):
             return _interview(partial(self._put, branch), text, schema)
 
-    def _put(self, branch: Branch, request: Request) -> Value:
+    def _put(self, branch: Branch, request: Request, refusal: str) -> Value:
+        """A refusal is in pydantic's words, which an upgrade may change, so it is not compared."""
         key, about = branch.draw(), f"{self.name}: {request.text}"
-        answer = branch.scheduler.take(branch, key, Ask(self.name, request), about).value
+        wanted = Ask(self.name, msgspec.structs.replace(request, text=refusal + request.text))
+        answer = branch.scheduler.take(branch, key, wanted, about, Ask(self.name, request)).value
         if answer is None:
             raise failing(key, _unanswered(request))
         return typing.cast(Value, answer.get(request.fields[0].key, ""))
 
 
-def _at_terminal(request: Request) -> Value:
+def _at_terminal(request: Request, refusal: str) -> Value:
     options = "/".join(choice.value for choice in request.fields[0].choices)
     with suppress(EOFError):
         if sys.stdin and sys.stdin.isatty():
-            return input(safe(f"{request.text}\n{options}> "))
+            return input(safe(f"{refusal}{request.text}\n{options}> "))
     raise _unanswered(request)
 
 
@@ -68,7 +74,7 @@ def _unanswered(request: Request) -> TurnFailed:
 def _interview(put: Put, text: str, schema: Any) -> Any:
     if schema is None:
         with suppress(TurnFailed):
-            return str(put(_question(text, Field(key="answer", label="Answer"))))
+            return str(put(_question(text, Field(key="answer", label="Answer")), ""))
         return ""
     if model := _model(values.schema(schema)):
         return Questionnaire(put, text).fill_model(model)[0]
@@ -98,19 +104,21 @@ class Questionnaire:
 
     def __init__(self, put: Put, preface: str) -> None:
         self._put = put
-        self._preface = preface  # what stands before the next question
+        self._preface = preface  # of the first question
+        self._refusal = ""
 
     def fill(self, blank: Blank) -> tuple[Any, Any]:
         if model := _model(blank.kind):
-            wanted = Blank(blank.key, f"Fill in {blank.label}?", bool)
-            if blank.required or self.fill(wanted)[0]:
+            wanted = Blank(blank.key, f"Fill in {blank.label}?", bool, False, False)
+            if blank.required or self.fill(wanted)[0] is True:
                 return self.fill_model(model, f"{blank.key}.")
             return _UNSET, _UNSET
         options, field = _options(blank.kind), _field(blank)
         folded = {name.casefold(): value for name, value in options.items()}
         while True:
             text = "\n\n".join(filter(None, [self._preface, blank.label + _hint(blank)]))
-            given, self._preface = self._put(_question(text, field)), ""
+            given = self._put(_question(text, field), self._refusal)
+            self._preface = self._refusal = ""
             typed = str(given).strip()
             if not blank.required and (typed in ("", DEFAULT) or given == field.default):
                 return _UNSET, _UNSET
@@ -119,7 +127,7 @@ class Questionnaire:
             try:
                 return values.read(blank.kind, given)
             except ValueError as error:
-                self._preface = f"That will not do. {error}"
+                self._refusal = REFUSAL.format(error)
 
     def fill_model(self, model: Any, prefix: str = "") -> tuple[Any, Any]:
         """A field that the model's own validators refuse is asked for again."""
@@ -146,7 +154,7 @@ class Questionnaire:
                 places = [one["loc"][0] for one in error.errors() if one["loc"]]
                 refused = {names.get(place, place) for place in places}
                 wanted = [name for name in blanks if name in refused] or list(blanks)
-                self._preface = f"That will not do. {values.misfit(error)}"
+                self._refusal = REFUSAL.format(values.misfit(error))
 
 
 def _blank(key: str, info: Any) -> Blank:

@@ -32,6 +32,7 @@ class Cast:
         self._scripts = {role: Script(role, answers) for role, answers in agents.items()}
         self._approvals = None if approvals is None else Script("approvals", approvals)
         self._under_way: dict[str, _UnderWay] = {}  # by the key of a step
+        self._undecided: dict[str, _UnderWay] = {}  # for good, if the hook raises
         self._asked: dict[str, tuple[Question, Any]] = {}
         self._forms: dict[str, Form] = {}  # by the key of a questionnaire
         self._numbers = Counter[str]()
@@ -73,6 +74,7 @@ class Cast:
         while isinstance(answer := scripts.resolve(going.answer, turn), Approval):
             going.answer = answer
             if going.wanted.hooked:
+                self._undecided[key] = self._under_way.pop(key)
                 return Outcome(Turned(approval=answer.asks()))
             self._settle(going, None)
         del self._under_way[key]
@@ -89,7 +91,7 @@ class Cast:
         return Outcome(Turned(turn.answer))
 
     def decide(self, key: str, wanted: protocol.Decide) -> None:
-        going = self._under_way.pop(wanted.of)
+        going = self._undecided.pop(wanted.of)
         self._under_way = {key: going} | self._under_way  # ahead of its conversation's next
         self._settle(going, wanted.reason or wanted.allow)
 
