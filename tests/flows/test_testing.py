@@ -42,6 +42,7 @@ def test_a_script_is_a_list_a_function_or_one_answer():
         return [agents.builder("a"), agents.builder("b")]
 
     assert playing(twice, ["1", "2"]).result == ["1", "2"]
+    assert playing(twice, itertools.count()).result == ["0", "1"]
     assert playing(twice, "1").result == ["1", "1"]
     assert playing(twice, lambda turn: turn.text.upper()).result == ["A", "B"]
     assert playing(twice, [{"n": 1}, lambda turn: [turn.text]]).result == ['{"n": 1}', '["b"]']

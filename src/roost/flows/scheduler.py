@@ -116,6 +116,11 @@ class Scheduler:
         """Whether a person has ended the run."""
         return bool(self.halt and self.halt.how == "stopped")
 
+    def obey(self, halt: Halt) -> None:
+        self.halt = halt
+        for cut in list(self.on_stop) if self.stopped else ():
+            cut()
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """Around the flow's function, in the thread of the root branch."""
@@ -294,9 +299,7 @@ class Scheduler:
                 (branch := self._waiting[told.key][0]).working = True
                 branch.inbox.put(told)
             case Halt():
-                self.halt = told
-                for cut in list(self.on_stop) if self.stopped else ():
-                    cut()
+                self.obey(told)
         return False
 
     def _give(self, key: str, outcome: Outcome) -> None:

@@ -15,7 +15,7 @@ from roost.flows.declaring import Flow
 from roost.flows.execution import execute, is_hidden
 from roost.flows.printing import Printing
 from roost.flows.scheduler import Channel, here
-from roost.runs.protocol import Brief, Recorded, Said, Told
+from roost.runs.protocol import Brief, Halt, Recorded, Said, Told
 
 T = TypeVar("T")
 
@@ -50,6 +50,8 @@ class Performance:
                 raise
             except BaseException as error:
                 return None, _with_own_frames(error)
+            finally:  # after Ctrl-C or a test's timeout, branches are still going
+                printing.scheduler.obey(Halt("stopped", ""))
 
 
 class _Wire:

@@ -148,9 +148,9 @@ class StandIns:
         return answer
 
 
-def _completed(answer: Completed | int | str) -> Completed:
+def _completed(answer: Completed | int | str | None) -> Completed:
     if isinstance(answer, Completed):
         return answer
     if isinstance(answer, bool):
         return Completed(0 if answer else 1, "")
-    return Completed(answer, "") if isinstance(answer, int) else Completed(0, answer)
+    return Completed(answer, "") if isinstance(answer, int) else Completed(0, answer or "")

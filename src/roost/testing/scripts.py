@@ -1,9 +1,10 @@
 """What a test scripts, and what it is shown of turns and questions."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import repeat
 from typing import Any, Literal
 
 from roost.agents.api import Field, Json, Request
@@ -69,23 +70,21 @@ class Question:
 
 
 class Script:
-    """A list is used up in order. Anything else is the answer every time."""
+    """A list or an iterator is used up in order. Anything else is the answer every time."""
 
     def __init__(self, name: str, answers: Any) -> None:
         self._name = name
-        self._answers = answers
+        self._answers = iter(answers) if isinstance(answers, list | Iterator) else repeat(answers)
         self.used = 0
 
     def next(self, asked: str) -> Any:
-        self.used += 1
-        if not isinstance(self._answers, list):
-            return self._answers
-        if self.used > len(self._answers):
-            raise AssertionError(
-                f"the script for {self._name} has run out after "
-                f"{count(len(self._answers), 'answer')}, at: {line(asked, QUOTED)}"
-            )
-        return self._answers[self.used - 1]
+        for answer in self._answers:
+            self.used += 1
+            return answer
+        raise AssertionError(
+            f"the script for {self._name} has run out after {count(self.used, 'answer')}, "
+            f"at: {line(asked, QUOTED)}"
+        )
 
 
 def resolve(answer: Any, /, *args: Any, **kwargs: Any) -> Any:
