@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roost.agents.api import Choice, Field
+from roost.agents.api import Choice, Field, Request
 from roost.core.errors import RoostError
-from roost.inbox.answers import convert
+from roost.inbox.answers import convert, values
 
 TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list}
 
@@ -54,3 +54,16 @@ def test_a_misfit_names_its_field(asked, typed):
 def test_any_answer_is_refused_or_has_the_fields_type(type, typed):
     with contextlib.suppress(RoostError):
         assert isinstance(convert(field(type), typed), TYPES[type])
+
+
+@pytest.mark.parametrize(
+    ("asked", "value"),
+    [
+        (field("integer", required=False, default=3), 3),
+        (field("string", "a", "b", required=False, default="b"), "b"),
+        (field("string", "+", "-", required=False, default="+"), "-"),
+        (field(required=False, default="words"), "-"),
+    ],
+)
+def test_a_dash_takes_the_default_where_it_could_be_nothing_else(asked, value):
+    assert values(Request(kind="form", title="", text="", fields=[asked]), "-", {}) == {"k": value}

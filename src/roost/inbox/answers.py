@@ -24,11 +24,18 @@ def values(request: Request, text: str | None, given: dict[str, Value]) -> dict[
         typed[open_fields[0].key] = text
     found = {}
     for field in fields:
+        if typed.get(field.key) == "-" and not field.required and not _takes_a_dash(field):
+            del typed[field.key]  # a flow's questions offer it for the default
         if (value := typed.get(field.key, field.default)) is not None:
             found[field.key] = convert(field, value)
         elif field.required:
             raise _refusal(f"no answer was given for {field.label}", fields)
     return found
+
+
+def _takes_a_dash(field: Field) -> bool:
+    listed = any(choice.value == "-" for choice in field.choices)
+    return listed or (field.type == "string" and (field.other or not field.choices))
 
 
 def convert(field: Field, value: Value) -> Value:
