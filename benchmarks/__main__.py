@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, frontends, scale, terminals, turns
+from benchmarks import commands, frontends, runs, scale, terminals, turns
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "turn": turns.added_time,
     "stream": turns.streaming,
     "frontends": frontends.printing,
+    "runs": runs.costs,
     "scale": scale.many_sessions,
     "drain": terminals.drain,
     "echo": terminals.echo,
