@@ -220,7 +220,7 @@ def test_other_words_for_why_an_answer_did_not_fit_are_no_change():
 def test_a_failure_that_is_no_longer_caught_does_not_cost_the_record():
     (ledger := Ledger()).execute(turns(lambda agents: agents.builder("fail", suppress=True), "b"))
     end = ledger.execute(turns("fail", "b"))
-    assert (end.how, end.step) == ("changed", None)
+    assert (end.how, end.steps) == ("changed", [])
     assert end.why.endswith("step 2: it asked for builder: b, and now fails before it")
 
 
@@ -234,7 +234,7 @@ def resumed(run, failing):
 
     end = (ledger := Ledger(answer=once)).execute(run)
     assert end.how == "failed"
-    ledger.reopen(end.step)
+    ledger.reopen(end.steps)
     end = ledger.execute(run)
     assert end.how == "done", end.why
     assert ledger.execute(run) == end
@@ -252,6 +252,13 @@ def test_resuming_a_failed_branch_repeats_none_of_the_others(limit):
         return parallel(*branches, limit=limit)
 
     assert repeated(resumed(run, "a1")) == ["builder: a1"]
+
+
+def test_one_resume_takes_every_failed_branch_again():
+    def run(agents: Team, task):
+        return parallel(*(partial(turns(f"{n}1", f"{n}2"), agents, task) for n in "ab"))
+
+    assert sorted(repeated(resumed(run, "2"))) == ["builder: a2", "builder: b2"]
 
 
 def test_resuming_a_turn_that_a_hook_sent_on_does_not_repeat_the_first():
@@ -279,7 +286,7 @@ def test_resuming_a_call_that_never_fitted_starts_it_afresh():
 
     answers = itertools.chain("???", "1")
     ledger = Ledger(answer=lambda begin: Outcome(Turned(next(answers))))
-    ledger.reopen(ledger.execute(run).step)
+    ledger.reopen(ledger.execute(run).steps)
     assert (ledger.execute(run).result, list(ledger.finished)) == (1, ["1"])
 
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roost.runs.protocol import follows
+from roost.runs.protocol import following
 
 # A branch is a list of calls. A call is a list of branches: none for a step, one for a subflow.
 BRANCHES = st.recursive(
@@ -28,4 +28,4 @@ def walk(branch, path, before, past):
 def test_a_step_follows_those_that_happened_before_it(branch):
     walk(branch, "", set(), past := {})
     for key, before in past.items():
-        assert {other for other in past if follows(key, other)} == before
+        assert {other for other in past if following([other])(key)} == before

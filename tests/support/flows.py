@@ -9,7 +9,7 @@ from typing import NamedTuple
 from roost import Agent, HumanAgent
 from roost.flows.declaring import Flow
 from roost.runs import protocol
-from roost.runs.protocol import Brief, Failure, Outcome, Recorded, Turned, follows
+from roost.runs.protocol import Brief, Failure, Outcome, Recorded, Turned, following
 from roost.testing import play
 from roost.testing.performing import Performance
 
@@ -71,9 +71,9 @@ class Ledger:
         performance.give(self, quiet=True, record=record, printed=self._mark, **brief)
         return self._end
 
-    def reopen(self, key):
+    def reopen(self, keys):
         """As resuming does for a run that a step's failure ended."""
-        self._forget([one for one in [*self.finished, *self.open] if follows(one, key)])
+        self._forget(list(filter(following(keys), [*self.finished, *self.open])))
 
     def _forget(self, keys):
         for key in keys:

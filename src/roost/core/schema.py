@@ -177,7 +177,7 @@ MIGRATIONS = (
         why TEXT NOT NULL,
         error BLOB,                       -- what its starter is told, if it could not begin
         result BLOB,
-        failed_step TEXT,
+        failed_steps TEXT NOT NULL,       -- the keys of those that ended it, between spaces
         finished INTEGER NOT NULL,        -- the last position given to a step
         printed BLOB NOT NULL,            -- how far the flow has printed
         trimmed INTEGER NOT NULL,         -- the last row of its history that has been deleted

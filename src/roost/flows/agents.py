@@ -159,7 +159,7 @@ class Exchange:
                 if attempt < ATTEMPTS:
                     turned = self._sent_on(self._take(self._branch.draw(), AGAIN, why))
             why = f"{self._role} gave no answer that fits in {ATTEMPTS} tries: {why}"
-            raise failing(key, TurnFailed(why))
+            raise failing(TurnFailed(why), key)
 
     def _sent_on(self, turned: Turned) -> Turned:
         times = 0
@@ -216,5 +216,5 @@ def _message(text: object) -> str:
 def _value(key: str, outcome: Outcome) -> Any:
     if failure := outcome.failure:
         kind = OverBudget if failure.kind == "budget" else TurnFailed
-        raise failing(key, kind(failure.message))
+        raise failing(kind(failure.message), key)
     return outcome.value

@@ -37,7 +37,7 @@ class Board:
             raise TypeError(f"that cannot go on the board: {error}") from None
         drawn, about = branch.draw(), f"{key} on the board"
         if failure := branch.scheduler.take(branch, drawn, change, about).failure:
-            raise failing(drawn, StepFailed(failure.message))
+            raise failing(StepFailed(failure.message), drawn)
 
     def __getitem__(self, key: str) -> str:
         return self.read()[key]

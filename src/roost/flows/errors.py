@@ -4,7 +4,7 @@ from typing import TypeVar
 
 E = TypeVar("E", bound=BaseException)
 
-_STEP = "_roost_step"
+_STEPS = "_roost_steps"
 
 
 class FlowError(Exception):
@@ -31,18 +31,18 @@ class Stopped(BaseException):
     """The run is ending, and takes no more steps. `except Exception` lets this pass."""
 
 
-def failing(key: str, error: E) -> E:
-    """Mark an error as the failure of a step, which a resumed run then takes again."""
-    vars(error)[_STEP] = key
+def failing(error: E, *keys: str) -> E:
+    """Mark an error as the failure of steps, which a resumed run then takes again."""
+    vars(error)[_STEPS] = list(keys)
     return error
 
 
-def failed_step(error: BaseException | None) -> str | None:
-    """That of an error, or of the one that it was raised over."""
+def failed_steps(error: BaseException | None) -> list[str]:
+    """Those of an error, or of the one that it was raised over."""
     seen = set()
     while error is not None and id(error) not in seen:
-        if key := vars(error).get(_STEP):
-            return str(key)
+        if keys := vars(error).get(_STEPS):
+            return list(keys)
         seen.add(id(error))
         error = error.__cause__ or error.__context__
-    return None
+    return []

@@ -9,7 +9,7 @@ from typing import Any
 from roost.flows import values
 from roost.flows.agents import Agent
 from roost.flows.declaring import Flow, Misuse
-from roost.flows.errors import FlowError, OverBudget, Stopped, failed_step
+from roost.flows.errors import FlowError, OverBudget, Stopped, failed_steps
 from roost.flows.scheduler import Scheduler, here
 from roost.runs.protocol import Declared, End, Go
 
@@ -65,12 +65,12 @@ def _ending(error: BaseException) -> End:
         return End("done")
     if isinstance(error, Stopped):
         return End("halted")
-    step, message = failed_step(error), values.text(str(error))[:MAX_WHY]
+    steps, message = failed_steps(error), values.text(str(error))[:MAX_WHY]
     if isinstance(error, OverBudget):
-        return End("budget", message, step=step)
+        return End("budget", message, steps=steps)
     if isinstance(error, FlowError | SystemExit) and not isinstance(error, Misuse):
-        return End("failed", f"{type(error).__name__}: {message}", step=step)
-    return End("crashed", _report(error), step=step)
+        return End("failed", f"{type(error).__name__}: {message}", steps=steps)
+    return End("crashed", _report(error), steps=steps)
 
 
 def _report(error: BaseException) -> str:

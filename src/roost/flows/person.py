@@ -55,7 +55,7 @@ class HumanAgent(Speaker):
         wanted = Ask(self.name, msgspec.structs.replace(request, text=refusal + request.text))
         answer = branch.scheduler.take(branch, key, wanted, about, Ask(self.name, request)).value
         if answer is None:
-            raise failing(key, _unanswered(request))
+            raise failing(_unanswered(request), key)
         return typing.cast(Value, answer.get(request.fields[0].key, ""))
 
 

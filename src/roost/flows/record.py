@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from roost.runs.protocol import Recorded, follows
+from roost.runs.protocol import Recorded, following
 
 
 class Record:
@@ -28,9 +28,8 @@ class Record:
         del self._ungiven[key]
 
     def forget(self, key: str) -> list[str]:
-        """Drop a step and those that come after it. Returns their keys, its own first."""
-        later = (one for one in self._unasked | self._ungiven if follows(one, key))
-        keys = list(dict.fromkeys([key, *later]))
+        """Drop a step and those that come after it. Returns their keys."""
+        keys = list(filter(following([key]), {key: None} | self._unasked | self._ungiven))
         for one in keys:
             self._unasked.pop(one, None)
             self._ungiven.pop(one, None)

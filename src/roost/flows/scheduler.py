@@ -20,7 +20,7 @@ from typing import Any, Protocol
 import msgspec
 
 from roost.core.style import line
-from roost.flows.errors import Stopped, failed_step
+from roost.flows.errors import Stopped, failed_steps
 from roost.flows.record import Record
 from roost.runs import protocol
 from roost.runs.protocol import Begin, Brief, Halt, Outcome, Proceed, Recorded, Said, Told, Wanted
@@ -132,7 +132,7 @@ class Scheduler:
             yield
             self._leave_record("now returns before it")
         except Exception as error:
-            if failed_step(error):  # which a resumed run would forget, with all that follows it
+            if failed_steps(error):  # which a resumed run would forget, with all that follows it
                 self._leave_record("now fails before it")
             raise
         finally:

@@ -12,7 +12,7 @@ from functools import partial
 from typing import IO, Any, TypeVar, cast
 
 from roost.flows import values
-from roost.flows.errors import StepFailed, Stopped, failing
+from roost.flows.errors import StepFailed, Stopped, failed_steps, failing
 from roost.flows.scheduler import Branch, Scheduler, current, here
 from roost.runs.protocol import Outcome, Work
 
@@ -70,8 +70,8 @@ def _work(branch: Branch, about: str, identity: object, retry: bool, do: Callabl
     # Only what a replay can raise too is raised as it is.
     error = values.exception(outcome.failure)
     if raised and type(raised[0]) is type(error):
-        raise failing(key, raised[0])
-    raise failing(key, error) from next(iter(raised), None)
+        raise failing(raised[0], key)
+    raise failing(error, key) from next(iter(raised), None)
 
 
 @dataclass(frozen=True)
@@ -197,5 +197,7 @@ def parallel(*functions: Callable[[], T], limit: int | None = None) -> list[T]:
     if halt := branch.scheduler.halt:
         raise Stopped(halt.why)
     if errors:
-        raise errors[min(errors)]
+        raise failing(
+            errors[min(errors)], *(key for one in errors.values() for key in failed_steps(one))
+        )
     return [results[number] for number in numbers]

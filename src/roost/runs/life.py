@@ -64,7 +64,7 @@ def end(scene: Scene, said: protocol.End) -> None:
     elif said.how == "halted":
         _end_as_told(scene, halt or Halt("stopped", ""))
     else:
-        scene.update(result=msgspec.json.encode(said.result), failed_step=said.step)
+        scene.update(result=msgspec.json.encode(said.result), failed_steps=" ".join(said.steps))
         _conclude(scene, said.how, said.why)
 
 

@@ -7,6 +7,7 @@ The process reads its `Brief` from a file, and replays the record in that withou
 A flow outlives upgrades of the daemon, so these only gain fields.
 """
 
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
@@ -48,12 +49,24 @@ class BoardLine(Struct):
     at: float
 
 
-def follows(key: str, earlier: str) -> bool:
-    """Whether a step is `earlier` or comes after it, rather than before or beside it."""
-    for ours, theirs in zip(key.split("/"), earlier.split("/"), strict=False):
-        if ours != theirs:
-            return int(ours.partition(".")[0]) > int(theirs.partition(".")[0])
-    return len(key) >= len(earlier)  # a turn comes before its hooks' steps, which are under its key
+def places(key: str) -> Iterator[tuple[str, int]]:
+    """Each level of a key, outermost first: the key of what it is inside, and its counter there."""
+    parts = key.split("/")
+    return (("/".join(parts[:n]), int(part.partition(".")[0])) for n, part in enumerate(parts))
+
+
+def following(keys: Iterable[str]) -> Callable[[str], bool]:
+    """A test for these steps and all that come under or after them, but not before or beside."""
+    origins, least = set(keys), dict[str, int]()
+    for outer, counter in (place for key in origins for place in places(key)):
+        least[outer] = min(counter, least.get(outer, counter))
+    return lambda key: (
+        key in origins
+        or any(
+            outer in origins or counter > least.get(outer, counter)
+            for outer, counter in places(key)
+        )
+    )
 
 
 # What a step asks for.
@@ -258,14 +271,14 @@ class End(Struct, tag="end"):
     """The last line.
 
     `refused`: it could not be loaded, or a param does not fit. `changed`: it left its record.
-    `halted`: as it was told to. `budget` and `failed`: a step's failure went uncaught, and `step`
-    is its key. `crashed`: anything else did, and `why` is the traceback.
+    `halted`: as it was told to. `budget` and `failed`: a FlowError went uncaught. `crashed`:
+    anything else did, and `why` is the traceback. `steps` are those whose failure led to it.
     """
 
     how: Literal["done", "refused", "changed", "halted", "budget", "failed", "crashed"]
     why: str = ""
     result: Any = None
-    step: str | None = None
+    steps: list[str] = []
 
 
 Said = Declared | Begin | Worked | Print | Enter | Leave | Close | Forget | Replayed | End

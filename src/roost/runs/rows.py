@@ -72,7 +72,7 @@ class RunRow(Struct):
     why: str = ""
     error: bytes | None = None
     result: bytes | None = None
-    failed_step: str | None = None
+    failed_steps: str = ""
     finished: int = 0
     printed: bytes = b"[0,0]"
     trimmed: int = 0

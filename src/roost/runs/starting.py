@@ -138,8 +138,8 @@ class RunStarting:
         run = scene.run
         _require_resumable(run, bool(rows.open_steps(store, id)), sessions.generation(store, id))
         launches.require_directory(run.workspace)
-        if run.failed_step:
-            steps.reopen(scene, run.failed_step)
+        if run.failed_steps:
+            steps.reopen(scene, run.failed_steps.split())
         notes = self._settle_work(scene, request) + [
             f"the turn of {member.key} was cut off, and is sent again"
             for step in rows.open_steps(store, id, *turns.KINDS)
@@ -154,7 +154,8 @@ class RunStarting:
             began=time.time(),
             replayed=False,
             why="",
-            **dict.fromkeys(("roles", "halt", "deadline", "how", "error", "result", "failed_step")),
+            failed_steps="",
+            **dict.fromkeys(("roles", "halt", "deadline", "how", "error", "result")),
         )
         self._launch(scene, call.origin, request.accept_changes)
         cursor = store.value("SELECT max(id) FROM history WHERE run = ?", id) or 0

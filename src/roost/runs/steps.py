@@ -1,7 +1,6 @@
 """The record of steps: taking one, joining one that is in flight, and forgetting some."""
 
 import time
-from collections.abc import Iterable
 
 import msgspec
 from msgspec import Raw
@@ -9,7 +8,7 @@ from msgspec import Raw
 from roost.core.errors import RoostError
 from roost.core.store import Reader
 from roost.runs import board, lines, protocol, rows, turns
-from roost.runs.protocol import Failure, Proceed, Recorded, follows
+from roost.runs.protocol import Failure, Proceed, Recorded, following, places
 from roost.runs.rows import StepRow
 from roost.runs.scene import Scene
 
@@ -75,26 +74,25 @@ def cut_off(store: Reader, run: str) -> list[StepRow]:
     return [step for step in found if step.wants() == protocol.Work(retry=False)]
 
 
-def reopen(scene: Scene, key: str) -> None:
-    """Forget a step and those that came of it, so that they are taken afresh."""
-    keys = scene.store.run("SELECT key FROM steps WHERE run = ?", scene.run.id).fetchall()
-    forget(scene, [key, *(later for (later,) in keys if later != key and follows(later, key))])
+def reopen(scene: Scene, failed: list[str]) -> None:
+    """Forget steps and those that came of them, so that they are taken afresh."""
+    keys = scene.store.run("SELECT key FROM steps WHERE run = ?", scene.run.id)
+    forget(scene, list(filter(following(failed), (key for (key,) in keys))))
 
 
-def forget(scene: Scene, keys: Iterable[str]) -> None:
-    """The first key is that of the step from which the others follow."""
+def forget(scene: Scene, keys: list[str]) -> None:
     store, run = scene.store, scene.run
-    forgotten = list(filter(None, [rows.step(store, run.id, key) for key in keys]))
-    for step in forgotten:
+    for step in filter(None, (rows.step(store, run.id, key) for key in keys)):
         store.run("DELETE FROM steps WHERE id = ?", step.id)
         if step.kind == "ask":
             scene.engine.inbox.withdraw(run.id, "the flow has changed", step.key)
         elif step.session:
             turns.abandon(scene, step)
-    for call in rows.calls(store, run.id) if forgotten else ():
-        if forgotten[0].key.startswith(f"{call.key}/"):
+    around, later = {outer for key in keys for outer, _ in places(key)}, following(keys)
+    for call in rows.calls(store, run.id):
+        if call.key in around:
             store.run("UPDATE calls SET ended = NULL WHERE run = ? AND key = ?", run.id, call.key)
-        elif follows(call.key, forgotten[0].key):
+        elif later(call.key):
             store.run("DELETE FROM calls WHERE run = ? AND key = ?", run.id, call.key)
     given = store.value("SELECT count(position) FROM steps WHERE run = ?", run.id)
     mark = min(msgspec.json.decode(run.printed), [given, EVERY_LINE])

@@ -87,7 +87,7 @@ class _Flow:
         if role:
             for giver in msgspec.json.decode(step.after) if step.kind == "turn" else ():
                 earlier = reversed(self._turns[giver][-RIVALS:] if giver != role else [])
-                led = (turn for key, turn in earlier if protocol.follows(step.key, key))
+                led = (turn for key, turn in earlier if protocol.following([key])(step.key))
                 if tail := next(led, None):
                     self._timeline.arrow("handover", tail, slice)
             self._turns[role].append((step.key, slice))

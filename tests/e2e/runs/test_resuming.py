@@ -58,6 +58,19 @@ def test_an_agents_death_interrupts_its_run_and_spares_the_others(world, flows):
     assert sum("living" in prompt for prompt in world.prompts()) == 1
 
 
+def test_one_resume_takes_every_failed_branch_again(world, flows):
+    flows.write(
+        """
+        words = ["fail: 429", "say: fine", "fail: 500"]
+        parallel(*[lambda word=word: calls("chat")(a, word) + b(word) for word in words])
+        """
+    )
+    world.fails(1, "FAILED", "run", "f", "-a", "demo")
+    world.fails(1, "FAILED", "runs", "resume", "f-1")
+    assert [role.turns for role in flows.show().roles] == [3, 3]
+    assert [one.role for one in flows.show().sessions].count("b") == 5
+
+
 CUT = """
 def pay():
     effect("paid")
