@@ -108,7 +108,7 @@ def test_a_start_holds_its_host_until_it_has_loaded_or_the_host_is_closed(world,
     second = ada.send("start", **start)
     with gate.open("w"):
         world.ok("runs", "stop", "slow-2")
-    assert ada.reply(second)["why"] == "slow-2 ended before it had loaded: it was stopped"
+    assert ada.reply(second)["why"] == "slow-2 was stopped"
     third = ada.send("start", **start)
     with gate.open("w"):
         bo.send("quit")

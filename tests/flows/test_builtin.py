@@ -80,6 +80,7 @@ def test_a_bound_is_at_least_one(name, bound):
 
 def test_a_new_flow_works_as_it_is_scaffolded():
     scripts, checks = {"builder": ["A plan.", "Built.", "Mended."]}, [Completed(1, "red"), 0]
+    scripts["human"] = "Go ahead."
     played = play(TEMPLATE, "Go.", agents=scripts, params={"check": "make"}, shell={"make": checks})
     assert played.result == "Mended."
     assert [turn.text for turn in played.turns[1:]] == ["Go ahead.", "`make` fails:\n\nred"]

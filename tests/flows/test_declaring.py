@@ -190,8 +190,8 @@ def test_a_subflow_is_announced_with_its_budget_and_its_steps_are_keyed_under_it
     ("source", "complaint"),
     [
         ("def run(agents, task): pass", "has no function under @flow"),
-        ("@flow\nasync def run(agents, task): pass", "f must be a plain function"),
-        ("@flow\ndef run(agents, task): yield", "f must be a plain function"),
+        ("@flow\nasync def run(agents, task): pass", "the flow f must be a plain function"),
+        ("@flow\ndef run(agents, task): yield", "the flow f must be a plain function"),
         ("@flow\ndef run(task): pass", "f must take agents and a task"),
         ("@flow\ndef run(agents: Agent, task): pass", "with a NamedTuple of its roles"),
         (

@@ -78,7 +78,10 @@ class Request(Struct, kw_only=True):
         if self.kind == "question":
             return self.text
         labels = (f"{number}. {field.label}" for number, field in enumerate(self.fields, 1))
-        return "\n".join(filter(None, [f"{self.title}: {self.text}", self.note, *labels]))
+        alone = [field.label for field in self.fields] if len(self.fields) == 1 else []
+        return "\n".join(
+            filter(None, [f"{self.title}: {self.text}", self.note, *(alone or labels)])
+        )
 
 
 Decision = Literal["allow", "always", "deny", "answer"]

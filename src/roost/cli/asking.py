@@ -49,7 +49,7 @@ async def ask(client: Client, item: Item, style: Style, report: bool = True) -> 
         print(f"{render.answered(outcome, style)}\n")
 
 
-async def converse(client: Client, item: Item, style: Style) -> None:
+async def converse(client: Client, item: Item, style: Style, label: str) -> None:
     """Take a line for a flow's question, which has been shown. Ctrl-D answers with nothing."""
     field, bindings = item.fields[0], KeyBindings()
     bindings.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
@@ -59,7 +59,7 @@ async def converse(client: Client, item: Item, style: Style) -> None:
     async def typed() -> Operation[api.Items]:
         while True:
             try:
-                text = await session.prompt_async("> ")
+                text = await session.prompt_async(f"{label}> ")
             except EOFError:
                 return api.Deny([item.id])
             defaulted = field.default is not None or not field.required

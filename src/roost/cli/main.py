@@ -1,6 +1,7 @@
 """Parses a command line, and hands it to whichever part of the client carries it out."""
 
 import os
+from contextlib import suppress
 
 from roost.commands import execute, local, tree
 from roost.commands.execute import Output
@@ -73,6 +74,10 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
 
             return finish(watch(client, command, style))
         case runs.Launch() if "detach" not in invocation.switches:
+            if not invocation.json and not style.terminal and _person_at_stderr():
+                from roost.cli.attending import attend_beside_stdout
+
+                return attend_beside_stdout(invocation)
             if invocation.json or not style.terminal:
                 from roost.cli.running import in_foreground
 
@@ -101,6 +106,13 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
     from roost.cli.terminal import at_terminal
 
     return at_terminal(invocation, style)
+
+
+def _person_at_stderr() -> bool:
+    """As in `roost run F | tee log`, but not in a job that is in the background."""
+    with suppress(OSError):
+        return os.isatty(2) and os.tcgetpgrp(0) == os.getpgrp()
+    return False
 
 
 def _require_text(argv: list[str]) -> None:

@@ -30,18 +30,20 @@ async def pages(client: Client, run: str, cursor: str | None) -> AsyncIterator[a
 
 
 async def in_foreground(
-    client: Client, invocation: Invocation, style: Style, follow: Follow | None = None
+    client: Client,
+    invocation: Invocation,
+    style: Style,
+    follow: Follow | None = None,
+    piped: bool = False,
 ) -> Output:
-    """Without a terminal, stdout has only what the flow prints and returns."""
+    """Unless it is a terminal, stdout has only what the flow prints and returns."""
     request, quiet = invocation.command, invocation.json
     assert isinstance(request, api.Launch)
     request.unattended = quiet or not style.interactive
     launched = await client.call(request, invocation.key)
     id, shown = launched.run.id, ""
     if not quiet:
-        again = (note for note in launched.notes if not note.startswith("the turn of"))
-        notes = "".join(style.paint("yellow", f"! {safe(note)}\n") for note in again)
-        origin.write("", f"{style.dim(render.opening(launched, style))}\n{notes}")
+        origin.write("", f"{style.dim(render.opening(launched, style))}\n")
     try:
         if follow:
             shown = await follow(client, id, launched.cursor, style)
@@ -55,29 +57,24 @@ async def in_foreground(
         raise render.unfinished(run)
     if quiet:
         return execute.success(api.Launched(run, launched.cursor, launched.notes))
-    repeated = isinstance(run.result, str) and run.result.strip() == shown
-    output = execute.printed("" if repeated else render.result(run, style))
+    repeated = isinstance(run.result, str) and run.result.strip() == shown and not piped
+    output = execute.printed("" if repeated else render.result(run, Style() if piped else style))
     output.stderr = f"{_closing(run, style)}\n"
     return output
 
 
 def left_running(name: str) -> str:
     return (
-        f"{name} goes on. `roost runs watch {name}` follows it, `roost runs stop {name}` ends it."
+        f"{name} goes on. `roost runs watch {name}` rejoins it, `roost runs stop {name}` ends it."
     )
 
 
 async def _follow_plainly(client: Client, run: str, cursor: str, style: Style, quiet: bool) -> None:
     transcript = Transcript(style)
     async for page in pages(client, run, cursor):
-        printed, told = [], [f"! {GAP}\n"] * page.gap
-        for record in map(api.parse_record, page.records):
-            if not isinstance(record, api.Printed):
-                told.append(transcript.block(record))
-            elif not quiet:
-                printed.append(f"{record.text}\n")
+        printed, told = apart(transcript, page)
         if not quiet:
-            origin.write("".join(printed), "".join(told))
+            origin.write(printed, told)
         await require_no_approval(client, run, transcript)
 
 
@@ -112,6 +109,17 @@ async def watch(
 def as_text(transcript: Transcript, page: api.Page) -> str:
     blocks = map(transcript.block, map(api.parse_record, page.records))
     return f"! {GAP}\n" * page.gap + "".join(blocks)
+
+
+def apart(transcript: Transcript, page: api.Page) -> tuple[str, str]:
+    """What the flow wrote to its stdout, as it was, and all the rest."""
+    printed, told = [], [f"! {GAP}\n"] * page.gap
+    for record in map(api.parse_record, page.records):
+        if isinstance(record, api.Printed) and not record.stderr:
+            printed.append(f"{record.text}\n")
+        else:
+            told.append(transcript.block(record))
+    return "".join(printed), "".join(told)
 
 
 def _as_json(run: str, page: api.Page) -> str:

@@ -165,6 +165,7 @@ MIGRATIONS = (
         created REAL NOT NULL,
         host TEXT NOT NULL REFERENCES hosts,
         terms BLOB NOT NULL,              -- what its latest execution was started with
+        earlier BLOB,                     -- how it stood before that, in case it is refused
         state TEXT NOT NULL,
         execution INTEGER NOT NULL,       -- rises with each resume
         number INTEGER NOT NULL,          -- in its host; 0 until it is first admitted
@@ -188,6 +189,7 @@ MIGRATIONS = (
         has_board INTEGER NOT NULL
     );
     CREATE INDEX runs_unended ON runs (host) WHERE state != 'ended';
+    CREATE INDEX runs_refused ON runs (created) WHERE how = 'refused';
     CREATE INDEX runs_by_age ON runs (created);
 
     CREATE TABLE steps (
@@ -201,10 +203,12 @@ MIGRATIONS = (
         after BLOB NOT NULL,
         began REAL NOT NULL,
         asked INTEGER NOT NULL,           -- the last execution that asked for it
+        hook INTEGER NOT NULL,            -- whether a hook took it
         role TEXT,
         session TEXT,
         turn TEXT,
         item TEXT,
+        lines BLOB NOT NULL,              -- the said lines that went into its message
         cut INTEGER,                      -- the execution in which its turn was cut off
         position INTEGER,                 -- its place among the finished ones
         ended REAL,
@@ -213,6 +217,7 @@ MIGRATIONS = (
         UNIQUE (run, key)
     );
     CREATE INDEX steps_open ON steps (run, kind) WHERE position IS NULL;
+    CREATE INDEX steps_open_of_session ON steps (session) WHERE position IS NULL;
     CREATE INDEX steps_of_session ON steps (session) WHERE session IS NOT NULL;
 
     CREATE TABLE calls (
@@ -271,7 +276,7 @@ MIGRATIONS = (
         client TEXT NOT NULL,             -- the frontend that answered
         UNIQUE (host, number)
     );
-    CREATE INDEX questions_of_run ON questions (run, open);
+    CREATE INDEX questions_of_run ON questions (run, open, item);
 
     -- What was said to a run, until a conversation or a question has taken it.
     CREATE TABLE lines (
@@ -281,6 +286,7 @@ MIGRATIONS = (
         by TEXT NOT NULL,
         client TEXT NOT NULL,
         addressee TEXT NOT NULL,
+        step TEXT,                        -- NULL from a person; from a flow, its step or ''
         member TEXT,                      -- set with `turn` while an agent is being given it
         turn TEXT,
         refused_in TEXT                   -- a turn that would not take it

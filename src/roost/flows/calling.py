@@ -22,6 +22,8 @@ from roost.runs.protocol import Budget
 
 def load(path: str) -> Flow[Any]:
     """The file's flow that is named `run`, or else its first. Modules beside it can be imported."""
+    if not os.path.isfile(path):
+        raise Misuse(f"the flow's file is gone: {path}")
     # The record names the classes of exceptions by their module.
     stem = re.sub(r"\W", "_", Path(path).stem)
     module = ModuleType(f"flow_{stem}_{zlib.crc32(os.fsencode(path)):08x}")

@@ -44,13 +44,13 @@ class Flow(Generic[T]):
         self.name = stem if function.__name__ == "run" else function.__name__
         kinds = (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
         if any(kind(function) for kind in (*kinds, inspect.isgeneratorfunction)):
-            raise Misuse(f"{self.name} must be a plain function. Use `parallel` to wait for many")
+            raise Misuse(f"the flow {self.name} must be a plain function, not async or a generator")
         every = list(inspect.signature(function).parameters.values())
         if [one.kind <= one.POSITIONAL_OR_KEYWORD for one in every[:2]] != [True, True]:
             raise Misuse(
                 f"{self.name} must take agents and a task: def run(agents: Team, task: str)"
             )
-        self._agents = every[0].name
+        self._agents, self._task = every[0].name, every[1].name
         variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
         self._params = {one.name: one for one in every[2:] if one.kind not in variadic}
 
@@ -73,10 +73,19 @@ class Flow(Generic[T]):
             for name in team._fields
         ]
 
-    def params(self, given: Mapping[str, object]) -> dict[str, Any]:
+    def check(self, task: str) -> None:
+        """A task may be annotated with constraints, as a param may."""
+        if typing.get_origin(kind := self._hints.get(self._task)) is typing.Annotated:
+            try:
+                values.read(kind, task)
+            except ValueError as error:
+                why = f"cannot take that task: {error}" if task else "needs a task"
+                raise Misuse(f"{self.name} {why}") from None
+
+    def params(self, given: Mapping[str, object], carried: Sequence[str] = ()) -> dict[str, Any]:
         """Every param, as its type: from what was typed or passed, or else its default."""
         spelt = {name.replace("-", "_"): value for name, value in given.items()}
-        if unknown := [name for name in spelt if name not in self._params]:
+        if unknown := [name for name in spelt if name not in (*self._params, *carried)]:
             known = f"it takes {', '.join(self._params) or 'none'}"
             raise Misuse(f"{self.name} has no param {unknown[0]}; {known}")
         found = {}

@@ -38,11 +38,12 @@ def failing(error: E, *keys: str) -> E:
 
 
 def failed_steps(error: BaseException | None) -> list[str]:
-    """Those of an error, or of the one that it was raised over."""
+    """Those of an error, or of the one that it was raised for. A bug in a handler has none."""
     seen = set()
     while error is not None and id(error) not in seen:
         if keys := vars(error).get(_STEPS):
             return list(keys)
         seen.add(id(error))
-        error = error.__cause__ or error.__context__
+        deliberate = isinstance(error, FlowError | SystemExit)
+        error = error.__cause__ or (error.__context__ if deliberate else None)
     return []

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,10 @@ from roost.flows.scheduler import Scheduler, here
 from roost.runs.protocol import Declared, End, Go
 
 MAX_WHY = 1 << 16  # characters from the end of a traceback
+_HINTS: dict[type, str] = {
+    EOFError: "A flow has no terminal to read from. To ask the person, use a HumanAgent.",
+    ModuleNotFoundError: f"A flow runs in Roost's own Python: add packages to {sys.prefix}.",
+}
 _HIDDEN = (os.path.dirname(__file__), contextlib.__file__)
 
 
@@ -42,7 +47,8 @@ def _declare(
 ) -> tuple[Flow[Any], dict[str, Any]]:
     try:
         flow = scheduler.loaded[scheduler.brief.path] = load()
-        params = flow.params(scheduler.brief.params)
+        flow.check(scheduler.brief.task)
+        params = flow.params(scheduler.brief.params, scheduler.brief.carried)
         scheduler.channel.send(Declared(flow.roles, values.shown(params)))
         return flow, params
     except BaseException as error:
@@ -80,7 +86,8 @@ def _report(error: BaseException) -> str:
         one = todo.pop()
         one.stack[:] = (frame for frame in one.stack if not is_hidden(frame.filename))
         todo += filter(None, [one.__cause__, one.__context__, *(one.exceptions or ())])
-    return values.text("".join(report.format())[-MAX_WHY:])
+    hint = _HINTS.get(type(error), "") if report.stack else ""
+    return values.text("".join(report.format())[-MAX_WHY:] + hint)
 
 
 def is_hidden(path: str) -> bool:

@@ -1,7 +1,8 @@
 """What a flow prints: sent in batches, in order with its steps, and never twice.
 
 The lines of the flow's own code are counted, since a replay prints those again. Those of a step's
-function, of another thread or of a program are not.
+function, of another thread or of a program are not. An edit spoils the count, so after one a line
+is left out if it has been shown.
 """
 
 import codecs
@@ -11,7 +12,7 @@ import select
 import sys
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -70,7 +71,9 @@ class Printing:
     def __init__(self, brief: Brief, channel: Channel) -> None:
         self.scheduler = Scheduler(brief, self)
         self._channel = channel
-        self._pipe: int | None = None
+        self._pipes: list[Pipe] = []
+        self._shown = None if brief.shown is None else Counter(brief.shown)
+        self._stream = 1  # that of the lines which wait
         self._printed = brief.printed  # by earlier executions
         self._mark = (0, 0)
         self._lines: list[str] = []
@@ -78,15 +81,11 @@ class Printing:
         self._held = True  # until the run is admitted, and so has a history
         self._lock = threading.RLock()
         self._pending = threading.Event()
-        self._sources = defaultdict[object, Lines](Lines)  # lines that have been begun
+        self._sources = defaultdict[tuple[int, object], Lines](Lines)  # begun, by stream and writer
 
     def capture(self) -> None:
         """Take over this process's stdout and stderr, and so those of its children."""
-        self._pipe, inlet = os.pipe()
-        os.set_blocking(self._pipe, False)
-        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        for descriptor in (1, 2):
-            os.dup2(inlet, descriptor)
+        self._pipes = [Pipe(1), Pipe(2)]
         sys.stdout, sys.stderr = Stream(1, self.write), Stream(2, self.write)
         os.register_at_fork(after_in_child=_restore_streams)
         for work in (self._read_pipe, self._flush_soon):
@@ -96,10 +95,8 @@ class Printing:
         with self._lock:
             if not isinstance(said, Declared):
                 self._drain()
-                if isinstance(said, End):
-                    self._add(
-                        [one.finish() for one in [*self._sources.values()] if one.start], False
-                    )
+                for (stream, _), begun in [*self._sources.items()] if isinstance(said, End) else ():
+                    self._add([begun.finish()] if begun.start else [], stream, own=False)
                 self._flush()
             if isinstance(said, Forget):
                 self._printed = min(self._printed, self._position())
@@ -118,17 +115,22 @@ class Printing:
         if not self._sources[source].start:
             del self._sources[source]
         if lines:
-            self._add(lines, own)
+            self._add(lines, descriptor, own)
 
-    def _add(self, lines: list[str], own: bool) -> None:
+    def _add(self, lines: list[str], stream: int, own: bool) -> None:
         with self._lock:
             given, before = self._position()
             if own and not self.scheduler.halt:
                 self._mark = given, before + len(lines)
-                if given == self._printed[0]:
-                    lines = lines[max(self._printed[1] - before, 0) :]
-            if given < self._printed[0] or not lines:
+                if given <= self._printed[0]:
+                    lines = self._unshown(lines, (given, before))
+            elif given < self._printed[0]:
                 return
+            if not lines:
+                return
+            if stream != self._stream:
+                self._flush()
+                self._stream = stream
             if not self._lines:
                 self._pending.set()
             self._lines += lines
@@ -136,17 +138,27 @@ class Printing:
             if self._size > BATCH:
                 self._flush()
 
+    def _unshown(self, lines: list[str], at: Mark) -> list[str]:
+        if self._shown is None:
+            return lines[max(self._printed[1] - at[1], 0) :] if at[0] == self._printed[0] else []
+        fresh = []
+        for line in lines:
+            self._shown[line] -= 1
+            if self._shown[line] < 0:
+                fresh.append(line)
+        return fresh
+
     def _position(self) -> Mark:
         return max(self._mark, (self.scheduler.given, 0))
 
     def _flush(self) -> None:
         lines, self._lines, self._size = self._lines, [], 0
         if lines:
-            mark = max(self._position(), self._printed)
+            mark, stderr = max(self._position(), self._printed), self._stream == 2
             try:
-                self._channel.send(Print(lines, mark))
+                self._channel.send(Print(lines, mark, stderr))
             except UnicodeEncodeError:
-                self._channel.send(Print(list(map(values.text, lines)), mark))
+                self._channel.send(Print(list(map(values.text, lines)), mark, stderr))
 
     def _flush_soon(self) -> None:
         while self._pending.wait():
@@ -157,16 +169,33 @@ class Printing:
                     self._flush()
 
     def _read_pipe(self) -> None:
-        while self._pipe is not None and select.select([self._pipe], [], []):
+        while select.select(self._pipes, [], []):
             with self._lock:
                 self._drain()
 
     def _drain(self) -> None:
-        if self._pipe is None:
-            return
+        for pipe in self._pipes:
+            if text := pipe.read():
+                self._add(self._sources[pipe.stream, None].feed(text), pipe.stream, own=False)
+
+
+class Pipe:
+    """Takes the place of descriptor 1 or 2."""
+
+    def __init__(self, stream: int) -> None:
+        self.stream = stream
+        self._outlet, inlet = os.pipe()
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        os.set_blocking(self._outlet, False)
+        os.dup2(inlet, stream)
+
+    def fileno(self) -> int:
+        return self._outlet
+
+    def read(self) -> str:
         with suppress(BlockingIOError):
-            text = self._decode(os.read(self._pipe, PIPE))
-            self._add(self._sources[None].feed(text), own=False)
+            return self._decode(os.read(self._outlet, PIPE))
+        return ""
 
 
 class Stream(io.TextIOWrapper):

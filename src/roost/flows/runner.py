@@ -13,6 +13,8 @@ from roost.flows.execution import execute
 from roost.flows.printing import Printing
 from roost.runs.protocol import Brief, Said, Told
 
+FLOW = "ROOST_FLOW"
+
 
 class Pipes:
     """The keeper's pipes, moved out of the reach of the flow's code and its children.
@@ -43,7 +45,7 @@ class Pipes:
 
 def main() -> None:
     brief = msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=Brief)
-    sys.argv[:] = [brief.path]
+    sys.argv[:], os.environ[FLOW] = [brief.path], brief.path
     printing = Printing(brief, Pipes())
     printing.capture()
     with ExitStack() as profile, suppress(BaseException):  # which the daemon has been told of
@@ -56,3 +58,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+elif __name__ == "__mp_main__":  # a worker that multiprocessing has spawned for the flow
+    load(os.environ[FLOW])

@@ -158,6 +158,7 @@ class Scheduler:
         """A step is the same as a recorded one if its `identity` is, which is `wanted` if None."""
         digest = hashlib.sha256(msgspec.json.encode(identity or wanted)).hexdigest()[:32]
         begin = Begin(key, digest, line(about, ABOUT), wanted, branch.frame.call, branch.after)
+        begin.hook = bool(branch.frame.hooks)
         if not self.halt and (recorded := self._record.ask(key)):
             self._closed.clear()  # the daemon heard of those before it heard of this
             if recorded.digest != digest:

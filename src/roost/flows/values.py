@@ -4,6 +4,7 @@ pydantic takes longer to import than a flow takes to start, so it loads only whe
 """
 
 import ast
+import inspect
 import json
 import os
 import pkgutil
@@ -114,9 +115,10 @@ def plain(value: object) -> Any:
 def _path(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    raise TypeError(
-        f"{type(value).__name__} is not JSON. Return JSON, or annotate the function's result"
-    )
+    cure = "Return JSON, or annotate the result of a function of your own"
+    if inspect.iscoroutine(value):
+        cure = "Give it to `asyncio.run` inside the step"
+    raise TypeError(f"{type(value).__name__} is not JSON. {cure}")
 
 
 class Results:

@@ -10,6 +10,7 @@ import msgspec
 from roost.agents.api import Json
 from roost.asides.drafting import Subject
 from roost.core.calls import Caller, Origin
+from roost.core.errors import RoostError
 from roost.core.operations import Operation
 from roost.frontends import fields, folding, launching, sides, snapshots
 from roost.frontends.feed import TOO_FAR, Feed, Follower
@@ -82,7 +83,10 @@ class Frontend:
     async def _start(self, request: Json) -> Json:
         store = self._runs.store
         operation = launching.operation(store, hosts.get(store, self.host.id), request)
-        id = (await self._do(operation, request, self._origin(request))).run.id
+        try:
+            id = (await self._do(operation, request, self._origin(request))).run.id
+        except RoostError as error:
+            raise refusal(HAS_CLOSED) if self.feed.closing else error from None
         while (run := rows.run(store, id)).state == "starting":  # it gets its number once loaded
             await self._runs.log.changed([id])
         if self.feed.closing and not run.going:
@@ -107,17 +111,15 @@ class Frontend:
         self._runs.answer(self.host.id, fields.text(request, "question"), text, self.caller)
 
     async def _stop(self, request: Json) -> None:
-        standing = self._standing()
-        if standing.running:
-            await self._do(api.Stop(standing.running.id, linger=False), request)
-        elif standing.stopping:
+        if run := hosts.occupant(self._runs.store, self.host.id):
+            await self._do(api.Stop(run.id, linger=False), request)
+        elif self._standing().stopping:
             raise refusal("the flow is already stopping: it is closing out the turn it was in")
         else:
             raise refusal(NOTHING_TO_STOP)
 
     async def _force(self, request: Json) -> Json:
-        standing = self._standing()
-        if not (run := standing.running or standing.stopping):
+        if not (run := hosts.occupant(self._runs.store, self.host.id) or self._standing().stopping):
             raise refusal(NOTHING_TO_STOP)
         stopped = await self._do(api.Stop(run.id, force=True, linger=False), request)
         return {"closed": stopped.closed}

@@ -24,8 +24,10 @@ def values(request: Request, text: str | None, given: dict[str, Value]) -> dict[
         typed[open_fields[0].key] = text
     found = {}
     for field in fields:
-        if typed.get(field.key) == "-" and not field.required and not _takes_a_dash(field):
-            del typed[field.key]  # a flow's questions offer it for the default
+        if (word := typed.get(field.key)) in ("", "-") and not (
+            field.required or _takes(field, word)
+        ):
+            del typed[field.key]  # both stand for the default
         if (value := typed.get(field.key, field.default)) is not None:
             found[field.key] = convert(field, value)
         elif field.required:
@@ -33,8 +35,8 @@ def values(request: Request, text: str | None, given: dict[str, Value]) -> dict[
     return found
 
 
-def _takes_a_dash(field: Field) -> bool:
-    listed = any(choice.value == "-" for choice in field.choices)
+def _takes(field: Field, word: object) -> bool:
+    listed = any(choice.value == word for choice in field.choices)
     return listed or (field.type == "string" and (field.other or not field.choices))
 
 

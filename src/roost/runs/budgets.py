@@ -1,7 +1,7 @@
 """What a run has spent, and what it and its subflows may."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,9 @@ from roost.core import durations
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
 from roost.core.style import span
-from roost.runs import rows
 from roost.runs.api import Notice, Usage
 from roost.runs.prices import Rates
-from roost.runs.protocol import Budget
+from roost.runs.protocol import Budget, places
 from roost.runs.rows import CallRow, MemberRow, RunRow
 from roost.sessions import rows as sessions
 from roost.sessions.rows import SessionRow
@@ -77,8 +76,9 @@ def spend(scene: "Scene", member: MemberRow, session: SessionRow, spent: Spent) 
     afterwards = run.state == "ended" and held and not held.ending and not member.closing
     if afterwards or not (spent.input_tokens or spent.output_tokens or spent.cost):
         return
-    sql = "SELECT key FROM steps WHERE session = ? ORDER BY id DESC LIMIT 1"
-    step, model = store.value(sql, member.id) or "", session.model_name or session.agent
+    sql = "SELECT key, call FROM steps WHERE session = ? ORDER BY id DESC LIMIT 1"
+    step, call = store.run(sql, member.id).fetchone() or ("", "")
+    model = session.model_name or session.agent
     store.run(
         """INSERT INTO spending VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
         ON CONFLICT DO UPDATE SET input_tokens = input_tokens + ?6,
@@ -87,7 +87,8 @@ def spend(scene: "Scene", member: MemberRow, session: SessionRow, spent: Spent) 
         *(run.id, member.id, step, model, member.role),
         *(spent.input_tokens, spent.cached_tokens, spent.output_tokens, spent.cost),
     )
-    if spent.cost is None and session.kind != "claude" and model not in run.rates():
+    unpriced = spent.cost is None and session.kind != "claude" and model not in run.rates()
+    if unpriced or not all(budget.graceful for _, budget in _limited(scene, call)):
         scene.wake()
 
 
@@ -159,12 +160,23 @@ def time_left(scene: "Scene") -> list[float]:
     return [left for end in ends if (left := end - scene.run.clock()) > 0]
 
 
-def _limited(scene: "Scene", call: str | None = None) -> Iterator[tuple[CallRow, Budget]]:
+def _limited(scene: "Scene", call: str | None = None) -> list[tuple[CallRow, Budget]]:
     """The subflows under way that have a budget: all, or those that `call` is or is inside."""
-    if call != "":
-        for row in rows.open_calls(scene.store, scene.run.id):
-            if row.budget and (call is None or f"{call}/".startswith(f"{row.key}/")):
-                yield row, msgspec.json.decode(row.budget, type=Budget)
+    sql = "SELECT * FROM calls {} WHERE run = ? AND ended IS NULL AND budget NOT NULL {}"
+    if call == "":
+        return []
+    if call is None:
+        found = scene.store.all(CallRow, sql.format("INDEXED BY calls_open", ""), scene.run.id)
+    else:
+        keys = [call, *(outer for outer, _ in places(call))]
+        among = f"AND key IN ({','.join('?' * len(keys))})"
+        found = scene.store.all(CallRow, sql.format("", among), scene.run.id, *keys)
+    return [(row, msgspec.json.decode(row.budget or b"", type=Budget)) for row in found]
+
+
+def reached(why: str) -> str:
+    """The name of the limit in the words of an `Over`."""
+    return why.rpartition("=")[0].rpartition(" ")[2]
 
 
 def _over(

@@ -17,6 +17,7 @@ from roost.sessions.rows import SessionRow
 
 REPORT_COST = ("claude", "opencode")
 NAME_MODEL = ("codex", "gemini", "qwen")
+_NO_ROLES = "Leave out -a, or annotate its `agents` with a NamedTuple of roles."
 _NAMED = re.compile(r"(\w+)=(.*)", re.S)
 
 
@@ -48,7 +49,7 @@ def assign(
 
 def _refusal(why: str, names: list[str]) -> RoostError:
     wanted = " ".join(f"-a {name}=AGENT" for name in names)
-    return RoostError(Code.INVALID_INPUT, why, f"Give {wanted}." if names else "Leave out -a.")
+    return RoostError(Code.INVALID_INPUT, why, f"Give {wanted}." if names else _NO_ROLES)
 
 
 def cast(home: Home, run: RunRow, origin: Origin) -> tuple[dict[str, str], list[str]]:

@@ -6,7 +6,6 @@ from the store alone, so a new daemon's conductor carries on wherever the last o
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -92,7 +91,7 @@ class Conductor:
             await self._launch(run, step)
         if launching or self._woken:
             return await asyncio.sleep(0)
-        timers = budgets.time_left(scene) + ([run.deadline - time.time()] if run.deadline else [])
+        timers = budgets.time_left(scene) + life.time_left(scene.run)
         # That an agent is ready is no event, so the sessions of forks are watched.
         forks = [step.session for step in scene.steps("fork") if step.session]
         with suppress(TimeoutError):
@@ -102,14 +101,17 @@ class Conductor:
     async def _launch(self, run: RunRow, step: StepRow) -> None:
         wanted = step.wants()
         assert isinstance(wanted, protocol.Turn | protocol.Fork)
+        member = rows.member_for(self._store, run.id, wanted.conversation)
+        if member and sessions.generation(self._store, member.id):
+            return  # for another branch's turn, or by a person
         planned: tuple[SessionRow, Plan] | RoostError
         try:
             planned = await self._plan(run, wanted)
         except RoostError as error:
             planned = error
-        with self._runs.change(run.id, "run.launch") as scene:
+        with self._runs.change(run.id, "run.launch", step.key) as scene:
             now = rows.step(self._store, run.id, step.key)
-            if not _same(scene.run, run) or scene.run.halt or not now or now.position is not None:
+            if not (_same(scene.run, run) and now and not now.position and scene.allows(now.hook)):
                 return
             if not isinstance(planned, RoostError):
                 self._start(scene, now, wanted, *planned)

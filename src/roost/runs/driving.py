@@ -5,6 +5,7 @@ import shutil
 
 from roost.core.calls import Call, Caller, handles
 from roost.core.errors import Code, RoostError
+from roost.core.store import Reader
 from roost.inbox import items
 from roost.inbox.items import ItemRow
 from roost.runs import api, board, hosts, life, lines, questions, rows, views
@@ -27,7 +28,7 @@ class RunDriving:
         if run.state != "running":
             raise RoostError(Code.CONFLICT, "no flow is running to say it to", _standing(run))
         if to and not call.caller.client:  # a frontend's line waits for whatever it names
-            to = _addressee(run, to)
+            to = _addressee(self._store, run, to)
         return lines.say(self._runs.scene(run.id), request.text, to, call.caller)
 
     @handles(api.UseBoard)
@@ -48,6 +49,7 @@ class RunDriving:
     @handles(api.Claim)
     def claim(self, request: api.Claim, call: Call) -> api.Claims:
         run = rows.find(self._store, request.run)
+        questions.require_person(call.caller)
         people = [role.name for role in run.declared() if role.person] + [api.ANYONE]
         if run.state == "ended":
             raise RoostError(Code.CONFLICT, f"{run.name} has ended")
@@ -142,17 +144,22 @@ class RunDriving:
 
     @handles(api.SetAway)
     def set_away(self, request: api.SetAway, call: Call) -> api.Absence:
+        if request.state:
+            questions.require_person(call.caller)
         hosts.ensure(self._store, "")
         for host in self._store.all(hosts.HostRow, "SELECT * FROM hosts") if request.state else ():
             self._runs.mark_away(host, request.state == "on", "", call.caller)
         return api.Absence(hosts.ensure(self._store, "").absence().all)
 
 
-def _addressee(run: RunRow, to: str) -> str:
+def _addressee(store: Reader, run: RunRow, to: str) -> str:
     roles = {role.name: role for role in run.declared()}
     if not (role := roles.get(to.removeprefix(lines.PERSON).partition("/")[0])):
         known = f"Its roles are {', '.join(roles)}." if roles else "It has none."
         raise RoostError(Code.NOT_FOUND, f"{run.name} has no role {to}", known)
+    if "/" in to and to not in (keys := [member.key for member in rows.members(store, run.id)]):
+        known = f"The latest are {', '.join(keys[-5:])}." if keys else "It has none yet."
+        raise RoostError(Code.NOT_FOUND, f"{run.name} has no conversation {to}", known)
     return lines.PERSON + role.name if role.person else to
 
 

@@ -27,6 +27,7 @@ class Runs:
         self._tasks = tasks
         self._conductors: dict[str, Conductor] = {}
         self._presences: dict[str, Presence] = {}
+        self._due: dict[str, set[str] | None] = {}  # by run; see `advance`
         self.log.listeners.append(
             lambda session, events: self.store.before_commit(partial(self._heard, session, events))
         )
@@ -52,24 +53,34 @@ class Runs:
             )
         return self._presences[host]
 
-    def scene(self, run: str) -> Scene:
-        """A run to change within the current transaction, at whose end it advances."""
+    def advance(self, run: str, about: str | None = None) -> None:
+        """Have a run advance at the end of this transaction.
+
+        A run may have hundreds of turns open. When only one step's key or one session is given
+        here, the others are not looked at.
+        """
+        due = self._due.get(run, set())
+        self._due[run] = None if about is None or due is None else due | {about}
         self.store.before_commit(self._advance, run)
+
+    def scene(self, run: str, about: str | None = None) -> Scene:
+        """A run to change within the current transaction, at whose end it advances."""
+        self.advance(run, about)
         return Scene(self, rows.run(self.store, run))
 
     @contextmanager
-    def change(self, run: str, name: str) -> Iterator[Scene]:
+    def change(self, run: str, name: str, about: str | None = None) -> Iterator[Scene]:
         """A run to change in a transaction of its own."""
         with self.store.transaction(name):
-            yield self.scene(run)
+            yield self.scene(run, about)
 
     def _advance(self, id: str) -> None:
-        if (run := rows.get(self.store, id)) and progress.advance(scene := Scene(self, run)):
+        about = self._due.pop(id, None)
+        if (run := rows.get(self.store, id)) and progress.advance(scene := Scene(self, run), about):
             scene.wake()
 
     def _said(self, run: str, line: Json) -> None:
-        if progress.hear(Scene(self, rows.run(self.store, run)), line):
-            self.store.before_commit(self._advance, run)
+        progress.hear(Scene(self, rows.run(self.store, run)), line)
 
     def _heard(self, session: str, events: Sequence[Event]) -> None:
         sql = "SELECT run FROM members WHERE id = ?1 UNION ALL SELECT id FROM runs WHERE id = ?1"
@@ -80,7 +91,7 @@ class Runs:
             life.look_at_process(scene)
         elif not members.hear(scene, session, events):
             return
-        self.store.before_commit(self._advance, run)
+        self.advance(run, session)
 
     def answer(self, host: str, question: str, text: str, caller: Caller) -> None:
         with self.store.transaction("run.answer"):
@@ -106,6 +117,11 @@ class Runs:
         for run in rows.unended(self.store, host.id):
             self.scene(run.id)
 
+    def forget_away(self, host: hosts.HostRow) -> None:
+        """Go by `roost away` again, rather than by what frontends have said."""
+        everywhere = hosts.at(self.store, "")
+        hosts.set_away(self.store, host, everywhere.absence() if everywhere else hosts.Away())
+
     def fold(self, run: str) -> None:
         with self.change(run, "run.fold") as scene:
             life.fold(scene)
@@ -118,5 +134,4 @@ class Runs:
                     life.force(self.scene(run.id), caller)
             host = hosts.get(self.store, id)
             self.store.update("hosts", host, since=host.seq, kept=False)
-            everywhere = hosts.at(self.store, "")
-            hosts.set_away(self.store, host, everywhere.absence() if everywhere else hosts.Away())
+            self.forget_away(host)

@@ -4,6 +4,7 @@ A host's waiters are woken under two names: `host.id` for new records, and `host
 change in how things stand, which a flood of printed lines leaves alone.
 """
 
+import itertools
 import secrets
 import time
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from roost.runs.rows import RunRow
 
 OWN_SLOT = ""
 KEPT_PRINTED = 64 << 20  # bytes of a host's records, behind which a run's printed lines are deleted
+REREAD = 4 << 20
 
 _encoder = msgspec.json.Encoder()
 
@@ -115,6 +117,17 @@ def clipped(value: Any) -> Any:
     return list(map(clipped, value)) if isinstance(value, list) else value
 
 
+def printed(store: Reader, run: RunRow) -> list[str] | None:
+    """All that a run has printed, unless that is more than can be read at once."""
+    where = "FROM history INDEXED BY history_printed WHERE run = ? AND printed"
+    if run.trimmed or store.value(f"SELECT total(length(body)) {where}", run.id) > REREAD:
+        return None
+    lines = msgspec.json.Decoder(Printed).decode_lines
+    return [
+        one.text for (body,) in store.run(f"SELECT body {where}", run.id) for one in lines(body)
+    ]
+
+
 class History:
     """Adds a run's records, inside a transaction."""
 
@@ -130,9 +143,11 @@ class History:
         self._insert(host, 1, encoded + b"\n", printed=False)
         return encoded
 
-    def print(self, lines: Sequence[str]) -> None:
+    def print(self, lines: Sequence[str], stderr: bool) -> None:
         host = get(self._store, self._run.host)
-        numbered = list(map(Printed, range(host.seq + 1, host.seq + 1 + len(lines)), lines))
+        numbered = list(
+            map(Printed, itertools.count(host.seq + 1), lines, itertools.repeat(stderr))
+        )
         self._insert(host, len(lines), _encoder.encode_lines(numbered), printed=True)
         if host.size > KEPT_PRINTED:
             sql = "DELETE FROM history WHERE run = ? AND printed AND size < ? RETURNING id"

@@ -99,7 +99,9 @@ def _read(flow: api.Flow, module: ast.Module) -> None:
     flow.about = _text(ast.get_docstring(function) or ast.get_docstring(module) or "")
     given = function.args
     placed = given.posonlyargs + given.args
-    team = placed and placed[0].annotation and _last_word(placed[0].annotation)
+    if isinstance(function, ast.AsyncFunctionDef) or len(placed) < 2:
+        raise ValueError(f"{function.name} is not a plain function of agents and a task")
+    team = placed[0].annotation and _last_word(placed[0].annotation)
     for node in module.body:
         if isinstance(node, ast.ClassDef) and node.name == team:
             fields = (field for field in node.body if isinstance(field, ast.AnnAssign))

@@ -8,10 +8,12 @@ from roost.core.calls import Caller
 from roost.core.errors import Code, RoostError
 from roost.runs import api, hosts, lines, members, protocol, questions, rows, turns
 from roost.runs.protocol import Go, Halt
+from roost.runs.rows import Earlier, RunRow
 from roost.runs.scene import Scene
 from roost.sessions import rows as sessions
 
-UNWINDING = 10.0  # seconds that a flow has to end by itself, once it has been told to
+UNWINDING = 10.0  # seconds that a flow has to end by itself
+CLOSING = 2.0  # the first of those, in which it is not told while interrupted turns are ending
 
 
 def admit(scene: Scene, agents: dict[str, str]) -> None:
@@ -48,9 +50,16 @@ def admit(scene: Scene, agents: dict[str, str]) -> None:
 
 
 def refuse(scene: Scene, error: RoostError) -> None:
-    """A run that has a record keeps it, to be resumed once the cause has been mended."""
+    """A resumed run goes back to how it stood. A new one gives up its name to the next try."""
+    run = scene.run
     scene.update(error=msgspec.json.encode(error.to_json()))
-    _conclude(scene, None if scene.run.number else "refused", error.message)
+    if run.earlier:
+        earlier = msgspec.json.decode(run.earlier, type=Earlier)
+        _conclude(scene, earlier.how, earlier.why, refusal=error.message)
+        scene.update(terms=msgspec.json.encode(earlier.terms))
+    else:
+        _conclude(scene, "refused", error.message)
+        scene.update(name=run.id)
 
 
 def end(scene: Scene, said: protocol.End) -> None:
@@ -59,8 +68,11 @@ def end(scene: Scene, said: protocol.End) -> None:
     if said.how == "refused":
         refuse(scene, RoostError(Code.INVALID_INPUT, said.why))
     elif said.how == "changed":
-        cure = f"Undo that edit, or go on from there with `roost runs resume {name} "
-        refuse(scene, RoostError(Code.RECOVERY_REQUIRED, said.why, f"{cure}--accept-changes`."))
+        cure = (
+            "Undo the edit or the param that causes it, or put what varies, such as the time, in a "
+            f"`step`. Or go on from there with `roost runs resume {name} --accept-changes`."
+        )
+        refuse(scene, RoostError(Code.RECOVERY_REQUIRED, said.why, cure))
     elif said.how == "halted":
         _end_as_told(scene, halt or Halt("stopped", ""))
     else:
@@ -91,7 +103,7 @@ def stop(scene: Scene, caller: Caller) -> None:
     scene.history.add(api.Stopping(caller.name, caller.client))
     scene.engine.inbox.withdraw(scene.run.id, "its run was stopped")
     questions.withdraw_all(scene)
-    lines.drop_all(scene, stopped=True)
+    lines.drop_all(scene, "stopped")
     turns.cut(scene)
 
 
@@ -117,30 +129,44 @@ def wind_down(scene: Scene, halt: Halt) -> None:
     run = scene.run
     if halt.how == "budget" and not scene.terms.budget.graceful:
         turns.cut(scene)
+        _set_deadline(scene)
     if run.deadline and time.time() >= run.deadline:
         return _end_as_told(scene, halt)
-    waited = scene.steps(*turns.KINDS) if halt.how != "interrupted" else []
-    if not any(turns.in_flight(scene.store, step) for step in waited):
+    waited = turns.unfinished(scene) if halt.how != "interrupted" else []
+    late = run.deadline and time.time() >= run.deadline - UNWINDING + CLOSING
+    if late or not any(turns.in_flight(scene.store, step) for step in waited):
         scene.tell(halt)
-        patient = halt.how == "interrupted" or scene.terms.budget.graceful
-        if not run.deadline and not (patient and scene.steps("work")):
-            scene.update(deadline=time.time() + UNWINDING)
-            scene.wake()
+        if not scene.steps("work"):  # a function that is running may finish
+            _set_deadline(scene)
+
+
+def _set_deadline(scene: Scene) -> None:
+    if not scene.run.deadline:
+        scene.update(deadline=time.time() + UNWINDING)
+        scene.wake()
+
+
+def time_left(run: RunRow) -> list[float]:
+    """The seconds until `wind_down` has something to do."""
+    if not run.deadline:
+        return []
+    left = run.deadline - time.time()
+    return [left - UNWINDING + CLOSING if left > UNWINDING - CLOSING else left]
 
 
 def _end_as_told(scene: Scene, halt: Halt) -> None:
     _conclude(scene, None if halt.how == "interrupted" else halt.how, halt.why)
 
 
-def _conclude(scene: Scene, how: api.How | None, why: str) -> None:
+def _conclude(scene: Scene, how: api.How | None, why: str, refusal: str = "") -> None:
     """With no `how` the run is interrupted: its agents work on, and its questions go on waiting."""
     run, told = scene.run, scene.admitted
     how = "stopped" if how is None and run.state == "stopping" else how
     if told:
         questions.withdraw_all(scene)
-        if how:
-            lines.drop_all(scene, stopped=False)
-        _announce_end(scene, how, why)
+        if how and not refusal:
+            lines.drop_all(scene, how)
+        _announce_end(scene, "refused" if refusal else how or "crashed", refusal or why, not how)
     scene.move("end" if how else "interrupt", how=how, why=why, elapsed=run.clock())
     with scene.engine.conversation(sessions.session(scene.store, run.id)) as process:
         if process.generation:
@@ -150,17 +176,17 @@ def _conclude(scene: Scene, how: api.How | None, why: str) -> None:
     if how:
         scene.engine.inbox.withdraw(run.id, "its run ended")
         turns.cut(scene)
+        hard = how == "stopped" or (how == "budget" and not scene.terms.budget.graceful)
         for member in rows.unended_members(scene.store, run.id):
-            members.close(scene, member, force=how == "stopped")
+            members.close(scene, member, force=hard and not refusal)
+        if scene.host.last_run == run.id:
+            scene.store.after_commit(scene.runs.presence(run.host).release_callers)
     scene.wake()
 
 
-def _announce_end(scene: Scene, how: api.How | None, why: str) -> None:
+def _announce_end(scene: Scene, how: api.How, why: str, interrupted: bool) -> None:
     run, host, presence = scene.run, scene.host, scene.runs.presence(scene.run.host)
-    shown = how or "crashed"
-    scene.history.add(api.Ended(shown, why, time.monotonic(), interrupted=how is None))
-    ending = hosts.Ending(shown, why, run.id, time.time(), run.number, run.flow, run.task)
+    scene.history.add(api.Ended(how, why, time.monotonic(), interrupted=interrupted))
+    ending = hosts.Ending(how, why, run.id, time.time(), run.number, run.flow, run.task)
     unseen = scene.terms.client and not presence.attached and how != "stopped" and not host.folded
     scene.store.update("hosts", host, ended=msgspec.json.encode(ending), kept=bool(unseen))
-    if how and host.last_run == run.id:
-        scene.store.after_commit(presence.release_callers)

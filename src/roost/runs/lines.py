@@ -4,10 +4,14 @@ Its *addressee* is empty for anyone, a role, a conversation's key such as `build
 `outworlder:` and a person's role. A flow steering its own conversation addresses `#` and its key.
 """
 
+from typing import Literal
+
+import msgspec
+
 from roost.core.calls import Caller
 from roost.core.errors import Code, RoostError
 from roost.runs import api, protocol, questions, rows
-from roost.runs.rows import LineRow, MemberRow, QuestionRow
+from roost.runs.rows import LineRow, MemberRow, QuestionRow, StepRow
 from roost.runs.scene import Scene
 from roost.sessions import messages
 from roost.sessions import rows as sessions
@@ -19,77 +23,105 @@ MAX_WAITING = 1000
 
 def say(scene: Scene, text: str, to: str, caller: Caller) -> api.Spoken:
     if to.startswith(PERSON):
+        questions.require_person(caller)
         scene.runs.presence(scene.run.host).require(caller, to.removeprefix(PERSON))
     if len(rows.lines(scene.store, scene.run.id)) >= MAX_WAITING:
         raise RoostError(Code.CONFLICT, f"{MAX_WAITING} lines are waiting, which is the limit")
     line = LineRow(None, scene.run.id, text, caller.name, caller.client, to)
-    line.id = scene.store.insert("lines", line)
-    return _route(scene, line, fresh=True)
+    line.step = "" if caller.run else None
+    fresh = scene.store.insert("lines", line)
+    return route(scene, fresh).get(fresh, api.Spoken("queued"))
 
 
-def steer(scene: Scene, wanted: protocol.Steer) -> None:
-    to = f"#{wanted.conversation}"
-    scene.store.insert("lines", LineRow(None, scene.run.id, wanted.text, scene.run.caller, "", to))
+def steer(scene: Scene, key: str, wanted: protocol.Steer) -> None:
+    to, run = f"#{wanted.conversation}", scene.run
+    scene.store.insert("lines", LineRow(None, run.id, wanted.text, run.caller, "", to, key))
 
 
-def advance(scene: Scene) -> None:
-    waiting = rows.lines(scene.store, scene.run.id)
+def route(scene: Scene, fresh: int | None = None) -> dict[int | None, api.Spoken]:
+    """Pass on the lines that something can take now. Returns what became of those, by id."""
+    store, run = scene.store, scene.run
+    if run.halt or not (waiting := rows.lines(store, run.id)):
+        return {}
+    working, passed = rows.working_members(store, run.id), {}
+    listening = [one for one in rows.open_questions(store, run.id) if _listens(scene, one)]
+    # An agent is given one line at a time, and none overtakes one that it has refused.
+    busy = {one.role for line in waiting if line.turn and (one := rows.member(store, line.member))}
+    for line in (line for line in waiting if not line.turn):
+        takers, to = [one for one in working if _is_for(line, one)], line.addressee
+        # Outside a chat, a line that has been waiting was not meant for a question that came later.
+        chatting = run.flow == "chat" and not (to and takers)
+        answers = to.startswith(PERSON) or (not to and line.id == fresh) or chatting
+        if answers and (question := _answer(scene, line, listening)):
+            listening.remove(question)
+            passed[line.id] = api.Spoken("answered", question.role)
+        elif takers and (member := takers[-1 if to else 0]).role not in busy:
+            busy.add(member.role)
+            if _give(scene, line, member):
+                passed[line.id] = api.Spoken("given", member.key)
+    return passed
+
+
+def take(scene: Scene, step: StepRow, member: MemberRow) -> str:
+    """What goes into a turn's message: of frontends' lines the oldest, and all the others."""
+    waiting = [
+        one for one in rows.lines(scene.store, step.run) if not one.turn and _is_for(one, member)
+    ]
+    oldest = next((line for line in waiting if line.client), None)
+    taken = [line for line in waiting if not line.client or line is oldest]
+    for line in taken:
+        _said(scene, line, member)
+        line.id, line.addressee = (
+            None,
+            member.role if line.addressee == member.key else line.addressee,
+        )
+    if taken:
+        scene.store.update("steps", step, lines=msgspec.json.encode(taken))
+    return "\n\n".join(line.text for line in taken)
+
+
+def give_back(scene: Scene, step: StepRow) -> None:
+    """Have lines wait again, since the turn that took them came to nothing."""
+    for line in msgspec.json.decode(step.lines, type=list[LineRow]):
+        scene.store.insert("lines", line)
+    scene.store.update("steps", step, lines=b"[]")
+
+
+def drop_all(scene: Scene, how: api.How) -> None:
+    """What the flow has steered with stays for a resumed run, which will not say it again."""
+    waiting = [
+        one for one in rows.lines(scene.store, scene.run.id) if how == "done" or not one.step
+    ]
+    if waiting:
+        because: Literal["stopped", "ended"] = "stopped" if how == "stopped" else "ended"
+        scene.history.add(api.Dropped(*rows.sort_lines(scene.store, waiting), because))
     for line in waiting:
-        if line.turn:
-            _settle(scene, line)
-    for line in rows.lines(scene.store, scene.run.id) if waiting and not scene.run.halt else ():
-        if not line.turn:
-            _route(scene, line, fresh=False)
-
-
-def take(scene: Scene, member: MemberRow) -> str:
-    """The oldest line for a conversation whose turn is about to begin."""
-    for line in rows.lines(scene.store, scene.run.id):
-        if not line.turn and _is_for(line, member):
-            _said(scene, line, member)
-            return line.text
-    return ""
-
-
-def drop_all(scene: Scene, stopped: bool) -> None:
-    given, queued = rows.waiting_lines(scene.store, scene.run.id)
-    if given or queued:
-        scene.history.add(api.Dropped(given, queued, "stopped" if stopped else "ended"))
-        scene.store.run("DELETE FROM lines WHERE run = ?", scene.run.id)
-
-
-def _route(scene: Scene, line: LineRow, fresh: bool) -> api.Spoken:
-    working = [one for one in rows.working_members(scene.store, line.run) if _is_for(line, one)]
-    to, chatting = line.addressee, scene.run.flow == "chat"
-    # Outside a chat, a line that has been waiting was not meant for a question that came after it.
-    answers = to.startswith(PERSON) or (not to and fresh) or (chatting and not (to and working))
-    if answers and (question := _listening(scene, line)):
         scene.store.run("DELETE FROM lines WHERE id = ?", line.id)
-        questions.answer(scene, question, line.text, Caller(line.by, client=line.client))
-        return api.Spoken("answered", question.role)
-    if working and _give(scene, line, member := working[-1 if to else 0]):
-        return api.Spoken("given", member.key)
-    return api.Spoken("queued")
 
 
 def _is_for(line: LineRow, member: MemberRow) -> bool:
     return line.addressee in ("", member.role, member.key, f"#{member.conversation}")
 
 
-def _listening(scene: Scene, line: LineRow) -> QuestionRow | None:
+def _listens(scene: Scene, question: QuestionRow) -> bool:
+    sql = "SELECT answer IS NULL FROM items WHERE id = ?"
+    return question.mode == "listen" and bool(scene.store.value(sql, question.item))
+
+
+def _answer(scene: Scene, line: LineRow, listening: list[QuestionRow]) -> QuestionRow | None:
+    """Only a person's line answers a question."""
     presence, sender = scene.runs.presence(scene.run.host), Caller(line.by, client=line.client)
-    for question in rows.open_questions(scene.store, line.run):
+    for question in listening if line.step is None else ():
         named = line.addressee == PERSON + question.role or not line.addressee.startswith(PERSON)
-        pending = scene.store.value("SELECT answer IS NULL FROM items WHERE id = ?", question.item)
-        if question.mode == "listen" and named and pending and presence.may(sender, question.role):
+        if named and presence.may(sender, question.role):
+            scene.store.run("DELETE FROM lines WHERE id = ?", line.id)
+            questions.answer(scene, question, line.text, sender)
             return question
     return None
 
 
 def _give(scene: Scene, line: LineRow, member: MemberRow) -> bool:
-    """Steer an open turn. An agent is given one line at a time."""
-    if any(given.agent == member.role for given in rows.waiting_lines(scene.store, line.run)[0]):
-        return False
+    """Steer an open turn."""
     with scene.engine.conversation(sessions.session(scene.store, member.id)) as conversation:
         running = conversation.turns.running
         if not running or running.id == line.refused_in or conversation.held.ending:
@@ -103,6 +135,12 @@ def _give(scene: Scene, line: LineRow, member: MemberRow) -> bool:
         scene.store.update("lines", line, member=member.id, turn=turn.id, refused_in=running.id)
         conversation.advance()
     return True
+
+
+def settle(scene: Scene) -> None:
+    sql = "SELECT * FROM lines WHERE run = ? AND turn NOT NULL ORDER BY id"
+    for line in scene.store.all(LineRow, sql, scene.run.id):
+        _settle(scene, line)
 
 
 def _settle(scene: Scene, line: LineRow) -> None:

@@ -16,6 +16,7 @@ from roost.sessions import api
 from roost.sessions import rows as sessions
 from roost.sessions.reading import joined
 from roost.sessions.rows import SessionRow
+from roost.sessions.turns import MISFIT
 
 _PIECES = (agent.Text, agent.Reasoning, agent.Spent)  # which may come in the middle of a message
 _IDLE_TALK = (agent.Text, agent.Reasoning, agent.ToolCall, agent.ToolResult, agent.Plan)
@@ -123,7 +124,7 @@ def _told(
         case Asked():
             return [("asks", {"text": summary(event.request)})]
         case api.TurnEnded() if (turn := sessions.turn(scene.store, event.turn or "")).number:
-            if event.status != "done":
+            if event.status != "done" and not turn.error.startswith(MISFIT):  # the flow judges that
                 return [("failed", {"text": event.error or event.status}), ("ends", {})]
             sql = """SELECT total(body ->> 'input_tokens'), total(body ->> 'output_tokens')
                 FROM (SELECT CAST(body AS TEXT) AS body FROM events

@@ -11,19 +11,19 @@ from roost.runs.rows import CallRow, StepRow
 from roost.runs.scene import Scene
 
 
-def hear(scene: Scene, line: Json) -> bool:
-    """Act on a line from the flow. False when nothing can have become due by it."""
+def hear(scene: Scene, line: Json) -> None:
+    """Act on a line from the flow."""
     store, run = scene.store, scene.run
     match said := msgspec.convert(line, protocol.Said):
         case protocol.Print():
             scene.update(printed=msgspec.json.encode(said.mark))
             if scene.admitted and said.lines:
-                scene.history.print(said.lines)
-            return False
+                scene.history.print(said.lines, said.stderr)
+            return
         case protocol.Worked():
             steps.worked(scene, said)
         case _ if not run.going:
-            return False
+            return
         case protocol.Declared():
             terms = msgspec.structs.replace(scene.terms, all_params=said.params)
             scene.update(roles=msgspec.json.encode(said.roles), terms=msgspec.json.encode(terms))
@@ -44,7 +44,7 @@ def hear(scene: Scene, line: Json) -> bool:
                 members.close(scene, member)
         case protocol.End():
             life.end(scene, said)
-    return True
+    scene.runs.advance(run.id, said.key if isinstance(said, protocol.Begin) else run.id)
 
 
 def _enter(scene: Scene, enter: protocol.Enter) -> None:
@@ -61,7 +61,7 @@ def _enter(scene: Scene, enter: protocol.Enter) -> None:
         scene.wake()
 
 
-def advance(scene: Scene) -> list[StepRow]:
+def advance(scene: Scene, about: set[str] | None = None) -> list[StepRow]:
     """Do all that is due. Returns the steps that wait for an agent to be launched."""
     if not scene.admitted:
         return []
@@ -70,9 +70,10 @@ def advance(scene: Scene) -> list[StepRow]:
     if over := budgets.of_run(scene, spending=not scene.terms.budget.graceful):
         scene.halt(Halt("budget", over.why))
     questions.advance(scene)
-    launching = [step for step in scene.steps(*turns.KINDS) if turns.advance(scene, step)]
-    lines.advance(scene)
+    lines.settle(scene)
+    due = scene.steps(*turns.KINDS, about=about)
+    launching = [step for step in due if turns.advance(scene, step)]
+    lines.route(scene)
     if halt := scene.halting:
         life.wind_down(scene, halt)
-        return []
-    return launching
+    return [step for step in launching if scene.admitted and scene.allows(step.hook)]

@@ -192,8 +192,10 @@ class Brief(Struct, kw_only=True):
     places: list[str]  # the directories in which flows are found by name, in order
     task: str
     params: Json
+    carried: list[str] = []  # params from an earlier execution, which an edit may have removed
     record: list[Recorded] = []
     printed: Mark = (0, 0)
+    shown: list[str] | None = None  # after an edit, when counting will not do: the lines themselves
     accept_changes: bool = False
     profile: list[Profiled] = []
     directory: str = ""  # the run's own, for profiles
@@ -223,6 +225,7 @@ class Begin(Struct, tag="begin"):
     wanted: Wanted
     call: str = ""
     after: list[str] = []
+    hook: bool = False  # whether a hook takes it
 
 
 class Worked(Struct, tag="worked"):
@@ -235,6 +238,7 @@ class Print(Struct, tag="print"):
 
     lines: list[str]
     mark: Mark
+    stderr: bool = False
 
 
 class Enter(Struct, tag="enter"):

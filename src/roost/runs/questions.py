@@ -11,6 +11,7 @@ from roost.agents.signals import Ask
 from roost.core.calls import Caller
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
+from roost.core.style import line
 from roost.inbox import answers, items
 from roost.inbox.items import ItemRow
 from roost.runs import api, protocol, rows
@@ -24,7 +25,10 @@ NOBODY = "Nobody is there to answer. Go on as you think best."
 
 def advance(scene: Scene) -> None:
     store, run = scene.store, scene.run
-    for question in rows.open_questions(store, run.id):
+    away = scene.host.absence()
+    sql = """SELECT * FROM questions WHERE run = ? AND open = 1 AND (? OR NOT EXISTS (
+        SELECT 1 FROM items WHERE items.id = item AND state = 'pending')) ORDER BY id"""
+    for question in store.all(QuestionRow, sql, run.id, away.all or any(away.of.values())):
         item = items.get(store, question.item)
         if item and item.answer:
             given = msgspec.json.decode(item.answer, type=Answer)
@@ -37,13 +41,25 @@ def advance(scene: Scene) -> None:
         elif item.kind != "approval" and _absent(scene, question.role):
             _withdraw(scene, question, "away")
     if run.state == "running":
-        for step in scene.steps("ask"):
+        sql = f"""SELECT * FROM steps INDEXED BY steps_open WHERE run = ?1 AND position IS NULL
+            AND kind = 'ask' AND asked = ?2 AND {_unannounced("steps.item")} ORDER BY id"""
+        for step in store.all(StepRow, sql, run.id, run.execution):
             _ask(scene, step)
-        for item in _of_members(store, run.id):
+        for item in _of_members(store, run.id, _unannounced("items.id")):
             if item.kind != "approval" and _absent(scene, ANYONE):
                 scene.engine.inbox.answer(item, Answer("deny", NOBODY), AWAY)
             elif item.kind != "approval" or not _hooked(store, item):
                 announce(scene, item)
+
+
+def _unannounced(item: str) -> str:
+    return f"NOT EXISTS (SELECT 1 FROM questions WHERE run = ?1 AND open = 1 AND item = {item})"
+
+
+def require_person(caller: Caller) -> None:
+    """A flow's commands may be an agent's work, so a flow never stands in for its people."""
+    if caller.run:
+        raise RoostError(Code.FORBIDDEN, "a flow cannot act for a person")
 
 
 def _ask(scene: Scene, step: StepRow) -> None:
@@ -56,7 +72,11 @@ def _ask(scene: Scene, step: StepRow) -> None:
     elif _absent(scene, wanted.role):
         inbox.withdraw(step.run, "nobody is there", step.key)
         scene.finish(step, None)
-    elif not scene.run.halt:
+        if not scene.terms.client:  # a frontend shows who is away
+            why = "is at no terminal" if scene.terms.unattended else "is away"
+            asked = line(wanted.request.text, 80)
+            scene.history.add(api.Notice(f"{wanted.role} {why}, so this goes unanswered: {asked}"))
+    elif scene.allows(step.hook):
         if not item or item.state == "withdrawn":
             item = inbox.ask(step.run, None, Ask(step.key, wanted.request))
             scene.store.update("steps", step, item=item.id)
@@ -67,10 +87,10 @@ def _absent(scene: Scene, role: str) -> bool:
     return scene.terms.unattended or scene.host.absence().holds(role)
 
 
-def _of_members(store: Reader, run: str) -> list[ItemRow]:
-    sql = """SELECT items.* FROM items INDEXED BY items_pending
+def _of_members(store: Reader, run: str, where: str = "1") -> list[ItemRow]:
+    sql = f"""SELECT items.* FROM items INDEXED BY items_pending
         CROSS JOIN members ON members.id = session
-        WHERE state = 'pending' AND run = ? ORDER BY asked"""
+        WHERE state = 'pending' AND run = ?1 AND {where} ORDER BY asked"""
     return store.all(ItemRow, sql, run)
 
 
@@ -80,10 +100,12 @@ def pending(store: Reader, run: str) -> list[ItemRow]:
 
 def _hooked(store: Reader, item: ItemRow) -> bool:
     """Whether the flow is to see an approval first, as it is when it waits for that session."""
-    sql = "SELECT * FROM steps WHERE session = ? ORDER BY id DESC LIMIT 1"
-    step = store.first(StepRow, sql, item.session)
+    step = rows.last_step(store, item.session)
     if not step or (step.position is not None and not step.item):
         return False
+    sql = "SELECT 1 FROM steps WHERE session = ? AND item = ? AND id < ?"
+    if store.value(sql, item.session, item.id, step.id):
+        return False  # it has seen this one, and left it to the person
     return isinstance(wanted := step.wants(), protocol.Turn) and wanted.hooked
 
 

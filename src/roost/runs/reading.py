@@ -24,7 +24,7 @@ class RunReading:
 
     @handles(api.ListRuns)
     def list_runs(self, request: api.ListRuns, call: Call) -> api.Runs:
-        sql = """SELECT * FROM runs WHERE state = 'ended' AND number > 0
+        sql = """SELECT * FROM runs WHERE state = 'ended' AND how != 'refused'
             ORDER BY created DESC LIMIT ?"""
         ended = self._store.all(RunRow, sql, -1 if request.all else RECENT)
         found = rows.unended(self._store)[::-1] + ended

@@ -48,12 +48,6 @@ def result(run: Run, style: Style) -> str:
     return safe(msgspec.json.format(msgspec.json.encode(run.result)).decode())
 
 
-def next_step(run: Run) -> str:
-    if run.state == "interrupted" or run.how in ("stopped", "failed", "crashed"):
-        return f"roost runs resume {run.name}"
-    return f"roost runs resume {run.name} --budget K=V" if run.how == "budget" else ""
-
-
 def unfinished(run: Run) -> RoostError:
     """What waiting for a run ends with when that is over, and not done."""
     what = {None: "was interrupted", "stopped": "was stopped", "budget": "has ended"}
@@ -61,7 +55,7 @@ def unfinished(run: Run) -> RoostError:
     return RoostError(
         Code.FAILED if run.how else Code.RECOVERY_REQUIRED,
         f"{run.name} {what.get(run.how, run.how)}{why}",
-        f"`{cure}` goes on from its last finished step." if (cure := next_step(run)) else "",
+        run.next,
         run=msgspec.to_builtins(run),
     )
 
@@ -104,7 +98,7 @@ def shown(reply: api.Shown, style: Style) -> str:
         "task": line(run.task, room),
         "directory": style.path(run.workspace),
         "state": state(run, style) + (f", process {run.pid}" if run.pid else ""),
-        "next": next_step(run),
+        "next": run.next,
         "params": line(" ".join(f"{key}={value}" for key, value in run.params.items()), room),
         "spent": spent(run.usage),
         "budget": _budget(run.budget),
@@ -242,7 +236,8 @@ def flow(reply: api.OneFlow, style: Style) -> str:
     one = reply.flow
     roles = (name + _ROLES.get(type, "") for name, type in one.roles.items())
     params = (
-        f"{param.name}: {param.type or 'str'}" + (f" = {param.default}" if param.default else "")
+        ": ".join(filter(None, [param.name, param.type]))
+        + (f" = {param.default}" if param.default else "")
         for param in one.params
     )
     facts = {

@@ -1,6 +1,7 @@
 """Runs and their parts as they are stored, and finding them."""
 
 import time
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -48,6 +49,13 @@ class Terms(Struct, kw_only=True):
     by: str = ""
     client: str = ""
     resume: str = ""
+    saved: float = 0.0  # when the flow's file was
+
+
+class Earlier(Struct):
+    terms: Terms
+    how: How | None
+    why: str
 
 
 class RunRow(Struct):
@@ -60,6 +68,7 @@ class RunRow(Struct):
     created: float
     host: str = ""
     terms: bytes = b"{}"
+    earlier: bytes | None = None
     state: State = "starting"
     execution: int = 1
     number: int = 0
@@ -118,10 +127,12 @@ class StepRow(Struct):
     after: bytes
     began: float
     asked: int
+    hook: bool
     role: str | None = None
     session: str | None = None
     turn: str | None = None
     item: str | None = None
+    lines: bytes = b"[]"
     cut: int | None = None
     position: int | None = None
     ended: float | None = None
@@ -184,6 +195,7 @@ class LineRow(Struct):
     by: str
     client: str
     addressee: str
+    step: str | None = None
     member: str | None = None
     turn: str | None = None
     refused_in: str | None = None
@@ -239,6 +251,20 @@ def open_steps(store: Reader, run: str, *kinds: str) -> list[StepRow]:
     return store.all(StepRow, f"{sql} {chosen} ORDER BY id", run, *kinds)
 
 
+def steps_about(store: Reader, run: str, names: Iterable[str]) -> list[StepRow]:
+    """The open steps that have one of these for their key or their session."""
+    sql = """SELECT * FROM steps WHERE position IS NULL AND id IN (
+        SELECT id FROM steps WHERE run = ?1 AND key IN (SELECT value FROM json_each(?2))
+        UNION SELECT id FROM steps INDEXED BY steps_open_of_session
+        WHERE session IN (SELECT value FROM json_each(?2)) AND position IS NULL) ORDER BY id"""
+    return store.all(StepRow, sql, run, msgspec.json.encode(list(names)).decode())
+
+
+def last_step(store: Reader, session: str) -> StepRow | None:
+    sql = "SELECT * FROM steps WHERE session = ? ORDER BY id DESC LIMIT 1"
+    return store.first(StepRow, sql, session)
+
+
 def calls(store: Reader, run: str, where: str = "1") -> list[CallRow]:
     return store.all(CallRow, f"SELECT * FROM calls WHERE run = ? AND {where} ORDER BY rowid", run)
 
@@ -276,7 +302,7 @@ def unended_members(store: Reader, run: str) -> list[MemberRow]:
 
 
 def working_members(store: Reader, run: str) -> list[MemberRow]:
-    """Those that have a turn open."""
+    """Those that have a turn open. The list of states is there for its partial index."""
     sql = """SELECT members.* FROM generations CROSS JOIN members ON members.id = session
         WHERE run = ? AND EXISTS (SELECT 1 FROM turns WHERE session = members.id
             AND state IN ('queued', 'sent', 'running', 'unknown') AND state = 'running')
@@ -294,8 +320,12 @@ def lines(store: Reader, run: str) -> list[LineRow]:
 
 
 def waiting_lines(store: Reader, run: str) -> tuple[list[GivenLine], list[QueuedLine]]:
+    return sort_lines(store, lines(store, run))
+
+
+def sort_lines(store: Reader, found: list[LineRow]) -> tuple[list[GivenLine], list[QueuedLine]]:
     given, queued = [], []
-    for line in lines(store, run):
+    for line in found:
         if taker := member(store, line.member):
             given.append(GivenLine(taker.role, line.text, line.by, line.client))
         else:

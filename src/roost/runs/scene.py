@@ -75,7 +75,29 @@ class Scene:
     def halting(self) -> Halt | None:
         return msgspec.json.decode(self.run.halt, type=Halt) if self.run.halt else None
 
-    def steps(self, *kinds: str) -> list[StepRow]:
+    def steps(self, *kinds: str, about: set[str] | None = None) -> list[StepRow]:
         """The open steps of these kinds that the flow now waits for."""
-        found = rows.open_steps(self.store, self.run.id, *kinds)
-        return [step for step in found if step.asked == self.run.execution]
+        store, run = self.store, self.run
+        if about is None:
+            found = rows.open_steps(store, run.id, *kinds)
+        else:
+            found = rows.steps_about(store, run.id, about)
+        return [step for step in found if step.asked == run.execution and step.kind in kinds]
+
+    def deciding(self) -> list[StepRow]:
+        """The steps that have handed an approval to a hook, and whose turns wait for its word."""
+        last = (
+            rows.last_step(self.store, one.id)
+            for one in rows.working_members(self.store, self.run.id)
+        )
+        return [step for step in last if step and step.item and step.position]
+
+    def finishing(self, hook: bool) -> bool:
+        """Whether a step is part of letting a turn finish, which a graceful budget allows."""
+        halt = self.halting
+        graceful = not halt or (halt.how == "budget" and self.terms.budget.graceful)
+        return hook and graceful and bool(self.deciding())
+
+    def allows(self, hook: bool) -> bool:
+        """Whether a step may begin."""
+        return not self.run.halt or self.finishing(hook)

@@ -17,6 +17,7 @@ import msgspec
 
 from roost.agents import catalog, choice
 from roost.agents.adapter import begin
+from roost.agents.api import Json
 from roost.core import config
 from roost.core.calls import Call, Origin, handles
 from roost.core.errors import Code, RoostError
@@ -24,7 +25,7 @@ from roost.core.style import count
 from roost.runs import api, budgets, finding, hosts, render, rows, steps, turns, views
 from roost.runs.engine import Runs
 from roost.runs.protocol import Brief, Failure
-from roost.runs.rows import RunRow, Terms
+from roost.runs.rows import Earlier, RunRow, StepRow, Terms
 from roost.runs.scene import Scene
 from roost.sessions import launches
 from roost.sessions import rows as sessions
@@ -35,6 +36,7 @@ from roost.sessions.rows import SessionRow
 from roost.sessions.starting import HANDSHAKE, SETTLE
 
 NAME_LENGTH = 24
+REFUSAL_KEPT = 3600.0  # seconds
 
 
 class RunStarting:
@@ -72,10 +74,19 @@ class RunStarting:
             run=id,
             hidden=True,
         )
+        self._forget_refused()
         store.insert("sessions", process)
         store.insert("runs", run)
-        self._launch(scene := self._runs.scene(id), call.origin)
+        self._launch(scene := self._runs.scene(id), request, call.origin)
         return api.Launched(views.run(store, scene.run))
+
+    def _forget_refused(self) -> None:
+        """Such a run is kept only for as long as a retry of its request may ask why."""
+        sql = "SELECT id FROM runs WHERE how = 'refused' AND created < ?"
+        for (id,) in self._store.run(sql, time.time() - REFUSAL_KEPT).fetchall():
+            with self._runs.engine.conversation(sessions.session(self._store, id)) as process:
+                if not process.generation:
+                    process.forget()
 
     def _name(self, flow: str) -> str:
         stem = "-".join(re.findall(r"\w+", flow.casefold()))[:NAME_LENGTH] or "run"
@@ -93,6 +104,8 @@ class RunStarting:
         host = hosts.get(store, earlier) if earlier else hosts.ensure(store, workspace)
         if host.folded or hosts.occupant(store, host.id):
             host = hosts.ensure(store, workspace, hosts.spare_slot())
+        if not earlier and not self._runs.presence(host.id).attached:
+            self._runs.forget_away(host)  # whoever said otherwise has left
         return host.id
 
     @handles(api.Resume)
@@ -138,8 +151,7 @@ class RunStarting:
         run = scene.run
         _require_resumable(run, bool(rows.open_steps(store, id)), sessions.generation(store, id))
         launches.require_directory(run.workspace)
-        if run.failed_steps:
-            steps.reopen(scene, run.failed_steps.split())
+        self._settle_failure(scene, request)
         notes = self._settle_work(scene, request) + [
             f"the turn of {member.key} was cut off, and is sent again"
             for step in rows.open_steps(store, id, *turns.KINDS)
@@ -150,6 +162,7 @@ class RunStarting:
             "resume",
             host=self._host(request, request.workspace or run.workspace, run.host),
             terms=_terms(request, earlier, call),
+            earlier=msgspec.json.encode(Earlier(scene.terms, run.how, run.why)),
             execution=run.execution + 1,
             began=time.time(),
             replayed=False,
@@ -157,30 +170,37 @@ class RunStarting:
             failed_steps="",
             **dict.fromkeys(("roles", "halt", "deadline", "how", "error", "result")),
         )
-        self._launch(scene, call.origin, request.accept_changes)
+        self._launch(scene, request, call.origin)
         cursor = store.value("SELECT max(id) FROM history WHERE run = ?", id) or 0
         return api.Launched(views.run(store, run), str(cursor), notes)
+
+    def _settle_failure(self, scene: Scene, request: api.Resume) -> None:
+        """Forget the steps that failed, so that they are taken afresh."""
+        run = scene.run
+        later = steps.after_failure(self._store, run) if run.failed_steps else []
+        if (done := steps.aftermath(run, later)) and not (request.retry or request.abandon):
+            raise _undecided(run, done, "failed, and trying again may repeat what it did next")
+        if later and not (done and request.abandon):
+            steps.forget(scene, [step.key for step in later])
 
     def _settle_work(self, scene: Scene, request: api.Resume) -> list[str]:
         """Only a person can know whether a function that was cut off should run again."""
         cut = steps.cut_off(self._store, scene.run.id)
         if cut and not (request.retry or request.abandon):
-            raise RoostError(
-                Code.RECOVERY_REQUIRED,
-                f"{scene.run.name} was cut off in {count(len(cut), 'step')} that may or may not "
-                f"have had its effect: {'; '.join(f'{step.key}, {step.about}' for step in cut)}",
-                f"Run `roost runs resume {scene.run.name}` with --retry or --abandon.",
-                run=scene.run.id,
-                steps=[step.key for step in cut],
+            what = (
+                f"was cut off in {count(len(cut), 'step')} that may or may not have had its effect"
             )
+            raise _undecided(scene.run, cut, what)
         for step in cut if request.abandon else ():
             scene.finish(step, failure=Failure("work", f"{step.about} was cut off, and abandoned"))
-        again = rows.open_steps(self._store, scene.run.id, "work")
-        return [f"{step.about} was cut off, and runs again" for step in again]
+        return list(map(steps.again, rows.open_steps(self._store, scene.run.id, "work")))
 
-    def _launch(self, scene: Scene, origin: Origin, accept_changes: bool = False) -> None:
+    def _launch(self, scene: Scene, request: api.Launch, origin: Origin) -> None:
         home, run, terms = self._runs.home, scene.run, scene.run.agreed()
-        process = sessions.session(self._store, run.id)
+        process, saved = sessions.session(self._store, run.id), 0.0
+        with suppress(OSError):  # which the flow's process reports
+            saved = os.path.getmtime(run.path)
+        scene.update(terms=msgspec.json.encode(msgspec.structs.replace(terms, saved=saved)))
         place = Place(home, generation := secrets.token_hex(8))
         environment = choice.program(catalog.FLOW).environment(origin.variables())
         environment = launches.marked(environment, home, process, generation)
@@ -197,9 +217,11 @@ class RunStarting:
             places=finding.places(run.workspace, home.config),
             task=run.task,
             params=terms.params,
+            carried=list(terms.params.keys() - _params(request).keys()),
             record=steps.record(self._store, run.id),
             printed=msgspec.json.decode(run.printed),
-            accept_changes=accept_changes,
+            shown=None if saved == terms.saved else hosts.printed(self._store, run),
+            accept_changes=isinstance(request, api.Resume) and request.accept_changes,
             profile=terms.profile,
             directory=views.directory(home, run.id),
         )
@@ -220,8 +242,22 @@ class RunStarting:
         return api.Launched(views.run(store, run), launched.cursor, launched.notes)
 
 
+def _undecided(run: RunRow, found: list[StepRow], what: str) -> RoostError:
+    return RoostError(
+        Code.RECOVERY_REQUIRED,
+        f"{run.name} {what}: {'; '.join(f'{step.key}, {step.about}' for step in found[:10])}",
+        f"Run `roost runs resume {run.name}` with --retry or --abandon.",
+        run=run.id,
+        steps=[step.key for step in found],
+    )
+
+
 def _is_under_way(run: RunRow) -> bool:
     return run.state != "starting" and run.replayed
+
+
+def _params(request: api.Launch) -> Json:
+    return {name.replace("-", "_"): value for name, value in request.params.items()}
 
 
 def _terms(request: api.Launch, earlier: Terms, call: Call) -> bytes:
@@ -229,7 +265,7 @@ def _terms(request: api.Launch, earlier: Terms, call: Call) -> bytes:
         msgspec.structs.replace(
             earlier,
             given=request.agents or (earlier.given if not earlier.agents else []),
-            params=earlier.params | request.params,
+            params=earlier.params | _params(request),
             budget=budgets.parse(request.budget, earlier.budget),
             approvals=request.approvals or earlier.approvals,
             profile=request.profile or earlier.profile,

@@ -8,8 +8,9 @@ from msgspec import Raw
 from roost.core.errors import RoostError
 from roost.core.store import Reader
 from roost.runs import board, lines, protocol, rows, turns
+from roost.runs.api import Notice
 from roost.runs.protocol import Failure, Proceed, Recorded, following, places
-from roost.runs.rows import StepRow
+from roost.runs.rows import RunRow, StepRow
 from roost.runs.scene import Scene
 
 EVERY_LINE = 1 << 62  # in a mark: all that was printed before the next result
@@ -19,8 +20,8 @@ def begin(scene: Scene, said: protocol.Begin) -> None:
     """Turns and questions are only recorded here. Advancing the run carries them out."""
     store, run, wanted = scene.store, scene.run, said.wanted
     if step := rows.step(store, run.id, said.key):
-        store.update("steps", step, asked=run.execution)
-    elif run.halt and not isinstance(wanted, protocol.Decide):
+        _join(scene, step, wanted)
+    elif not (scene.allows(said.hook) or isinstance(wanted, protocol.Decide)):
         return
     else:
         step = StepRow(
@@ -34,14 +35,27 @@ def begin(scene: Scene, said: protocol.Begin) -> None:
             after=msgspec.json.encode(said.after),
             began=time.time(),
             asked=run.execution,
+            hook=said.hook,
             role=wanted.role if isinstance(wanted, protocol.Turn | protocol.Ask) else None,
             wanted=msgspec.json.encode(wanted),
         )
         step.id = store.insert("steps", step)
         _take(scene, step, wanted)
-    if isinstance(wanted, protocol.Work) and not run.halt:
-        store.update("steps", step, wanted=msgspec.json.encode(wanted))
+    if isinstance(wanted, protocol.Work) and scene.allows(said.hook):
         scene.tell(Proceed(step.key))
+
+
+def _join(scene: Scene, step: StepRow, wanted: protocol.Wanted) -> None:
+    """An edit may have added a hook or a `retry`, which do not make it another step."""
+    scene.store.update("steps", step, asked=scene.run.execution)
+    if not isinstance(wanted, protocol.Decide):
+        scene.store.update("steps", step, wanted=msgspec.json.encode(wanted))
+    if isinstance(wanted, protocol.Work) and scene.allows(step.hook):
+        scene.history.add(Notice(again(step)))
+
+
+def again(step: StepRow) -> str:
+    return f"{step.about} was cut off, and runs again"
 
 
 def _take(scene: Scene, step: StepRow, wanted: protocol.Wanted) -> None:
@@ -49,7 +63,7 @@ def _take(scene: Scene, step: StepRow, wanted: protocol.Wanted) -> None:
         case protocol.Decide():
             turns.decide(scene, step, wanted)
         case protocol.Steer():
-            lines.steer(scene, wanted)
+            lines.steer(scene, step.key, wanted)
             scene.finish(step)
         case protocol.ReadBoard():
             scene.update(has_board=True)
@@ -74,16 +88,29 @@ def cut_off(store: Reader, run: str) -> list[StepRow]:
     return [step for step in found if step.wants() == protocol.Work(retry=False)]
 
 
-def reopen(scene: Scene, failed: list[str]) -> None:
-    """Forget steps and those that came of them, so that they are taken afresh."""
-    keys = scene.store.run("SELECT key FROM steps WHERE run = ?", scene.run.id)
-    forget(scene, list(filter(following(failed), (key for (key,) in keys))))
+def after_failure(store: Reader, run: RunRow) -> list[StepRow]:
+    """The steps whose failure ended a run, and those that came of them."""
+    failed = following(run.failed_steps.split())
+    keys = store.run("SELECT key FROM steps WHERE run = ? ORDER BY id", run.id).fetchall()
+    return list(filter(None, (rows.step(store, run.id, key) for (key,) in keys if failed(key))))
+
+
+def aftermath(run: RunRow, later: list[StepRow]) -> list[StepRow]:
+    """Of those, what the flow did with effect in its handlers, rather than within a failed call."""
+    failed = set(run.failed_steps.split())
+    return [
+        step
+        for step in later
+        if step.kind != "read_board"
+        and failed.isdisjoint([step.key, *(outer for outer, _ in places(step.key))])
+    ]
 
 
 def forget(scene: Scene, keys: list[str]) -> None:
     store, run = scene.store, scene.run
     for step in filter(None, (rows.step(store, run.id, key) for key in keys)):
         store.run("DELETE FROM steps WHERE id = ?", step.id)
+        store.run("DELETE FROM lines WHERE run = ? AND step = ?", run.id, step.key)
         if step.kind == "ask":
             scene.engine.inbox.withdraw(run.id, "the flow has changed", step.key)
         elif step.session:

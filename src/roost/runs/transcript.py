@@ -1,11 +1,13 @@
 """A run's records as a transcript for people. Pure, so `run` and `runs watch` read alike."""
 
+import re
 from typing import Any
 
 from roost.core.style import Style, indent, line, safe
 from roost.runs import api
 
 _MARKS = {"tool": "●", "subagent": "◆"}
+_STYLING = re.compile(r"\x1b\[[0-9;?]*[mKhl]")  # colours, erasing a line, hiding the cursor
 
 
 class Transcript:
@@ -25,7 +27,7 @@ class Transcript:
         match record:
             case api.Printed():
                 self._speaker = ""
-                return f"{safe(record.text)}\n"
+                return f"{safe(_as_drawn(record.text))}\n"
             case api.Heard():
                 text = self._heard(record, room)
                 return text and f"{self._heading(record)}{text}\n"
@@ -87,7 +89,10 @@ class Transcript:
         if self._asking and asked.role == api.ANYONE:
             return ""
         self._speaker, style = "", self._style
-        head = style.paint("yellow", f"? {asked.item}  for {safe(asked.role)}")
+        whose = f"from {asked.key}" if asked.role == api.ANYONE else f"for {asked.role}"
+        head = (
+            f"{style.paint('yellow', f'? {asked.item}  {safe(whose)}')}  {style.dim('roost inbox')}"
+        )
         rows = [] if asked.text.strip() in ("", self.latest) else [safe(asked.text)]
         rows += (f"{number}. {safe(one)}" for number, one in enumerate(asked.options, 1))
         if self._asking:  # the prompt that follows says that this is a question
@@ -101,3 +106,8 @@ class Transcript:
 
     def _warning(self, text: str) -> str:
         return self._style.paint("yellow", f"! {safe(text)}")
+
+
+def _as_drawn(printed: str) -> str:
+    """What is left of a line once its progress bar has been through it, without colours."""
+    return _STYLING.sub("", printed).rstrip("\r").rpartition("\r")[2]

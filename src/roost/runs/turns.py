@@ -18,7 +18,7 @@ from roost.runs.scene import Scene
 from roost.sessions import messages
 from roost.sessions import rows as sessions
 from roost.sessions.conversation import Conversation
-from roost.sessions.rows import TurnRow
+from roost.sessions.rows import SessionRow, TurnRow
 from roost.sessions.turns import MISFIT
 
 KINDS = ("turn", "decide", "fork")
@@ -50,8 +50,11 @@ def advance(scene: Scene, step: StepRow) -> bool:
     assert isinstance(wanted, protocol.Turn | protocol.Fork)
     member = rows.member_for(scene.store, step.run, wanted.conversation)
     session = member and sessions.get(scene.store, member.id)
+    if member and step.session != member.id:
+        scene.store.update("steps", step, session=member.id)
     if member and not session:
-        return _fail(scene, step, f"the session of {member.key} has been removed")
+        why = f"the session of {member.key} has been removed; resuming starts it afresh"
+        return _fail(scene, step, why)
     if not member or not session:
         if isinstance(wanted, protocol.Turn):
             return _may_begin(scene, step)
@@ -68,6 +71,8 @@ def advance(scene: Scene, step: StepRow) -> bool:
 
 
 def _may_begin(scene: Scene, step: StepRow) -> bool:
+    if scene.finishing(step.hook):
+        return True
     if scene.run.halt or budgets.unsettled(scene, step.call):
         return False
     if over := budgets.of_run(scene):
@@ -92,19 +97,25 @@ def _send(
         messages.check(session, again or wanted.text, schema=schema)
     except RoostError as refusal:
         return _fail(scene, step, f"{member.key} cannot take that: {refusal.message}")
-    text = again or _message(scene, wanted, member, schema)
-    # A hook has to see approvals before anything allows them.
-    approvals = "ask" if wanted.hooked else scene.terms.approvals
-    scene.store.update("sessions", session, approvals=approvals)
+    text = again or _message(scene, step, wanted, member, schema)
+    _set_approvals(scene, wanted, session)
     scene.store.update("members", member, closing=False)
     turn = conversation.turns.add(text, scene.run.caller, schema=schema)
-    scene.store.update("steps", step, session=session.id, turn=turn.id, cut=None)
+    scene.store.update("steps", step, turn=turn.id, cut=None)
     conversation.advance()
     return False
 
 
-def _message(scene: Scene, wanted: protocol.Turn, member: MemberRow, native: Json | None) -> str:
-    parts = [wanted.text, lines.take(scene, member)]
+def _set_approvals(scene: Scene, wanted: protocol.Turn, session: SessionRow) -> None:
+    """A hook has to see approvals before anything allows them."""
+    if session.approvals != (approvals := "ask" if wanted.hooked else scene.terms.approvals):
+        scene.store.update("sessions", session, approvals=approvals)
+
+
+def _message(
+    scene: Scene, step: StepRow, wanted: protocol.Turn, member: MemberRow, native: Json | None
+) -> str:
+    parts = [wanted.text, lines.take(scene, step, member)]
     if wanted.schema is not None and native is None:
         parts.append(shapes.in_words(wanted.schema))
     return "\n\n".join(filter(None, parts))
@@ -151,7 +162,11 @@ def _oversee(
     """Look after a turn that is under way."""
     if step.cut is not None and step.cut < scene.run.execution:
         scene.store.update("steps", step, cut=None)  # someone resumed its session first
-    if (over := budgets.of_calls(scene, step.call)) and not over.graceful:
+    _set_approvals(scene, wanted, session := conversation.session)
+    if turn.state == "queued" and conversation.turns.where("unknown"):
+        why = f"{session.name} has a message in doubt: see `roost session recover --help`"
+        scene.halt(Halt("interrupted", why))
+    elif (over := budgets.of_calls(scene, step.call)) and not over.graceful:
         _interrupt(conversation, turn)
         scene.finish(step, failure=Failure("budget", over.why))
     elif wanted.hooked and (item := questions.unannounced(scene, turn.session)):
@@ -170,6 +185,7 @@ def _repeat(
     session = conversation.session
     if not (conversation.generation or session.ready or session.conversation or session.fork_of):
         # It never started, and its role may have been given to another agent since.
+        lines.give_back(scene, step)
         scene.store.update("steps", step, session=None, turn=None, cut=None)
         scene.store.update("members", member, conversation=None)
         conversation.forget()
@@ -210,9 +226,14 @@ def decide(scene: Scene, step: StepRow, wanted: protocol.Decide) -> None:
         scene.engine.inbox.answer(item, answer, scene.run.caller)
 
 
+def unfinished(scene: Scene) -> list[StepRow]:
+    """The steps whose turns may be under way, whichever execution began them."""
+    return rows.open_steps(scene.store, scene.run.id, *KINDS) + scene.deciding()
+
+
 def cut(scene: Scene) -> None:
     """Interrupt every turn that the flow waits for, leaving their steps open."""
-    for step in rows.open_steps(scene.store, scene.run.id, *KINDS):
+    for step in unfinished(scene):
         turn = turn_of(scene.store, step)
         if turn and turn.state in UNDER_WAY and step.cut is None:
             scene.store.update("steps", step, cut=scene.run.execution)
@@ -228,7 +249,9 @@ def abandon(scene: Scene, step: StepRow) -> None:
     if (turn := turn_of(store, step)) and turn.state in (*UNDER_WAY, "unknown"):
         with scene.engine.conversation(sessions.session(store, member.id)) as conversation:
             _interrupt(conversation, turn)
-    if not store.value("SELECT 1 FROM steps WHERE session = ?", member.id):
+    if not turn or turn.state != "done":
+        lines.give_back(scene, step)
+    if not (rows.last_step(store, member.id) and sessions.get(store, member.id)):
         store.update("members", member, conversation=None)
         members.close(scene, member)
 

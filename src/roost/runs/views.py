@@ -33,6 +33,7 @@ def run(store: Reader, row: RunRow, brief: bool = False) -> api.Run:
         state="running" if row.state == "starting" else row.state,
         how=row.how,
         why=row.why[-BRIEF:] if brief else row.why,
+        next=_next(row),
         result=msgspec.json.decode(row.result) if row.result and not brief else None,
         pid=pid if row.going else None,
         agents=terms.agents,
@@ -43,6 +44,21 @@ def run(store: Reader, row: RunRow, brief: bool = False) -> api.Run:
         created_at=row.created,
         updated_at=row.updated,
     )
+
+
+def _next(row: RunRow) -> str:
+    resume = f"`roost runs resume {row.name}"
+    if row.state == "interrupted" or row.how == "stopped":
+        return f"{resume}` goes on from its last finished step."
+    if row.how == "budget" and row.failed_steps:
+        return f"Raise that subflow's budget in the flow, and then run {resume}`."
+    if row.how == "budget":
+        return f"{resume} --budget {budgets.reached(row.why)}=LIMIT` goes on with a higher one."
+    if row.failed_steps:
+        return f"{resume}` takes the failed step again."
+    if row.how in ("failed", "crashed"):
+        return f"{resume}` goes on from its record, once you have changed the flow or a param."
+    return ""
 
 
 def interrupted(store: Reader) -> list[RunNote]:

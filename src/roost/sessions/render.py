@@ -188,6 +188,8 @@ def waiting(reply: api.Waiting, style: Style) -> str:
         f"{indent(safe(run.note), '    ')}\n  {style.dim(f'roost runs resume {run.name}')}"
         for run in reply.runs
     )
+    if len(reply.runs) + sum(one.runtime.state == "lost" for one in reply.sessions) > 1:
+        blocks.append(style.dim("`roost resume --all` resumes all that are lost or interrupted."))
     return "\n\n".join(filter(None, [closed, *(blocks or ["Nothing needs you."])]))
 
 

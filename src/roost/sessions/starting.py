@@ -132,7 +132,8 @@ class Starting:
                 Code.FAILED,
                 f"resumed {len(sessions) + len(runs)}, but not:"
                 + "".join(f"\n  {name}: {why}" for name, why in failures.items()),
-                "Mend each cause and resume again, or `roost stop` the ones you no longer want.",
+                "Mend each cause and resume again, or end the ones you no longer want with "
+                "`roost stop` or `roost runs stop`.",
                 resumed=[session.id for session in sessions] + [run.id for run in runs],
                 failed=failures,
             )

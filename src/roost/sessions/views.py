@@ -109,6 +109,8 @@ def needing_action(store: Reader) -> list[Session]:
         WHERE runtime != 'ended' AND NOT hidden
         AND (runtime != 'live' OR state != 'done' OR NOT accepts)
         AND NOT EXISTS (SELECT 1 FROM items WHERE session = sessions.id AND state = 'pending')
+        AND NOT (runtime = 'lost' AND EXISTS (  -- resuming its run is what it needs
+            SELECT 1 FROM runs WHERE runs.id = run AND runs.state = 'interrupted'))
         ORDER BY created""",
     )
     found = (session(store, row, brief=True) for row in candidates)

@@ -54,11 +54,19 @@ def test_a_cost_is_worked_out_from_a_known_price_and_else_said_to_be_unknown(wor
     assert (usage["cost"], usage["unpriced"]) == (pytest.approx((100 * 0.25 + 10 * 2) / 1e6), [])
 
 
-def test_when_time_is_up_a_turn_may_finish_unless_the_budget_is_hard(world, flows):
+def test_when_time_is_up_a_turn_may_finish(world, flows):
     body = "talk = a.new()\nwhile True: print(talk('say going\\ncount n 40'))"
     flows.start(body, "--budget", "duration=1s")
     assert "duration=1" in flows.over().why
     kinds = [one["kind"] for one in flows.records("event")]
     assert kinds.count("begins") == kinds.count("result") == len(flows.printed())
-    flows.start("a('say hm\\nhold')", "--budget", "duration=1s", "--budget", "graceful=false")
-    assert flows.over("f-2").how == "budget"
+
+
+def test_a_hard_budget_ends_a_run_whose_agent_ignores_the_interrupt(world, flows):
+    world.gate("never")
+    flows.start("a('say s\\ngate never')")
+    flows.working()
+    flows.kill()
+    flows.resume("--budget", "duration=0", "--budget", "graceful=false", "--detach")
+    assert (flows.over().how, flows.over().next.count("--budget duration=")) == ("budget", 1)
+    world.until("f-1.a", lambda now: now.session.runtime.state == "ended")

@@ -63,10 +63,12 @@ def test_a_line_answers_a_question_or_waits_for_its_agents_next_turn(world, flow
     flows.start("return human('?'), a('say one'), b('say two')")
     flows.item()
     assert world.ok("runs", "say", "f-1", "say  more", "--to", "b")["outcome"] == "queued"
-    world.fails(4, "NOT_FOUND", "runs", "say", "f-1", "hello", "--to", "nobody")
+    world.ok("runs", "say", "f-1", "say !", "--to", "b")
+    for nobody in ("c", "a/9"):
+        world.fails(4, "NOT_FOUND", "runs", "say", "f-1", "hello", "--to", nobody)
     assert world.ok("runs", "say", "f-1", "go") == {"outcome": "answered", "to": "human"}
-    assert flows.result() == ["go", "one", "two more"]
-    assert [(one["text"], one["key"]) for one in flows.records("said")] == [("say  more", "b/1")]
+    assert flows.result() == ["go", "one", "two more!"]
+    assert [one["key"] for one in flows.records("said")] == ["b/1", "b/1"]
     world.fails(1, "CONFLICT", "runs", "say", "f-1", "too late")
 
 
@@ -135,3 +137,46 @@ def test_ctrl_c_leaves_a_run_going(world, flows):
     running.expect("f-1 goes on")
     running.read()
     assert (running.wait(), flows.show().run.state) == (130, "running")
+
+
+def test_watching_rejoins_a_run_and_asks_its_question(world, flows):
+    flows.start("return human('Which?').upper()")
+    watching = world.terminal("runs", "watch", "f-1")
+    watching.expect(r"(?s)Which\?.*\?2004h")
+    watching.sendline("this")
+    watching.expect("THIS")
+
+
+def test_a_person_is_still_asked_when_only_stdout_is_redirected(world, flows):
+    flows.write("print('printed')\nreturn human('Which?')")
+    world.command = "/bin/sh"
+    running = world.terminal("-c", "roost run f -a puppet > out")
+    running.expect(r"(?s)Which\?.*\?2004h")
+    running.sendline("this")
+    running.read()
+    assert (running.wait(), (world.work / "out").read_text()) == (0, "printed\nthis\n")
+
+
+def test_a_flow_cannot_act_for_a_person(world, flows):
+    flows.start("return human('Deploy?')")
+    tries = [f"answer {flows.item().id} yes", "runs say f-1 yes --to human", "away on"]
+    tries += ["runs claim f-1 human --take", "runs say f-1 yes"]
+    flows.write(f"return [shell(f'roost {{one}}').ok for one in {tries}]", "g")
+    assert world.ok("run", "g", "-a", "puppet")["run"]["result"] == [False] * 4 + [True]
+    assert flows.show().items and flows.show().lines
+
+
+def test_a_claim_ends_with_its_run_even_if_that_was_interrupted(world, flows):
+    flows.start("human('?')")
+    world.ok("runs", "claim", "f-1", "human", env={"ROOST_NAME": "ada"})
+    flows.kill()
+    world.ok("runs", "stop", "f-1")
+    flows.start("human('?')")
+    world.ok("answer", flows.item("f-2").id, "mine")
+
+
+def test_a_frontend_that_has_left_makes_no_later_run_away(world, flows, hosts):
+    (ada := hosts.attach("ada")).ok("afk", on=True)
+    ada.ok("detach")
+    flows.start("return human('Well?')")
+    assert flows.item().text == "Well?"

@@ -2,6 +2,7 @@
 
 import shutil
 
+from roost.runs.api import Stop
 from tests.support.world import kill
 
 
@@ -177,3 +178,106 @@ def test_a_step_that_fails_in_a_hook_is_taken_again_without_its_turn(world, flow
     (world.work / "missing").touch()
     assert flows.resume()["run"]["result"] == "once"
     assert world.prompts() == ["say once"]
+
+
+def test_a_refused_resume_leaves_the_run_as_it_stood(world, flows):
+    flows.write("return a(f'say {n}'), human('?'), a('ask rm')", params="n: int = 1, old: int = 0")
+    world.ok("run", "f", "-a", "puppet", "-p", "old=1", "--detach")
+    flows.item()
+    world.ok("runs", "stop", "f-1")
+    world.fails(2, "INVALID_INPUT", "runs", "resume", "f-1", "-p", "typo=1")
+    world.fails(7, "RECOVERY_REQUIRED", "runs", "resume", "f-1", "-p", "n=2", "--approvals", "all")
+    assert (flows.show().run.how, flows.show().run.params) == ("stopped", {"n": 1, "old": 1})
+    flows.write("return a(f'say {n}'), human('?'), a('ask rm')", params="n: int = 1")
+    world.fails(6, "INTERACTION_REQUIRED", "runs", "resume", "f-1")
+
+
+def test_approvals_given_on_resuming_hold_for_a_turn_that_is_joined(world, flows):
+    gate = world.gate("g")
+    flows.start("return a('say s\\ngate g\\nask rm')", "--approvals", "all")
+    flows.working()
+    flows.kill()
+    flows.resume("--approvals", "ask", "--detach")
+    gate()
+    assert flows.item().text == "rm"
+
+
+HANDLER = """
+try:
+    return shell("test -e mended", check=True).ok
+except StepFailed:
+    step(effect, "paid")
+    {}
+"""
+
+
+def test_a_bug_in_a_handler_repeats_nothing_that_it_had_done(flows):
+    flows.start(HANDLER.format("return typo"))
+    assert flows.over().how == "crashed"
+    flows.write(HANDLER.format("return 'handled'"))
+    assert (flows.resume()["run"]["result"], flows.effects()) == ("handled", ["paid"])
+
+
+def test_what_a_handler_did_is_forgotten_only_when_told_to(world, flows):
+    flows.start(HANDLER.format("raise"))
+    assert flows.over().how == "failed"
+    (world.work / "mended").touch()
+    assert "2, effect()" in world.fails(7, "RECOVERY_REQUIRED", "runs", "resume", "f-1")["message"]
+    world.fails(1, "FAILED", "runs", "resume", "f-1", "--abandon")
+    assert (flows.resume("--retry")["run"]["result"], flows.effects()) == (True, ["paid"])
+
+
+def test_after_an_edit_only_new_lines_are_printed(world, flows):
+    flows.start("print('one')\na('say x')\nprint('two')\nraise GaveUp")
+    assert "once you have changed" in flows.over().next
+    flows.write("print('new')\nprint('one')\na('say x')\nprint('newer')\nprint('two')")
+    assert world.run("runs", "resume", "f-1").stdout == "new\nnewer\n"
+
+
+def test_a_flows_own_steering_survives_a_stop(world, flows):
+    flows.start("talk = a.new()\ntalk.steer('say  and this')\nhuman('?')\nreturn talk('say x')")
+    flows.item()
+    world.ok("runs", "stop", "f-1")
+    assert flows.resume()["run"]["result"] == "x and this"
+
+
+def test_a_said_line_survives_an_agent_that_never_started(world, flows):
+    world.puppet("broken", "--fail")
+    flows.start("human('?')\nreturn a('say x')", agent="broken")
+    item = flows.item()
+    world.ok("runs", "say", "f-1", "say  and this", "--to", "a")
+    world.ok("answer", item.id, "go")
+    assert flows.over().state == "interrupted"
+    assert world.ok("inbox")["sessions"] == [], "the run stands for its sessions"
+    assert flows.resume("-a", "puppet")["run"]["result"] == "x and this"
+
+
+def test_a_removed_session_fails_its_turn_once_and_then_starts_afresh(world, flows):
+    flows.start("talk = a.new()\ntalk('say x')\nhuman('?')\nreturn talk('say y')")
+    item = flows.item()
+    world.ok("rm", "--force", "f-1.a")
+    world.ok("answer", item.id, "go")
+    assert "has been removed" in flows.over().why
+    assert flows.resume()["run"]["result"] == "y"
+
+
+def test_a_persons_message_in_doubt_interrupts_the_run_that_it_would_hold_up(world, flows):
+    arrived = world.gate("arrived")
+    flows.start("talk = a.new()\ntalk('say x')\nhuman('?')\nreturn talk('say y')")
+    item = flows.item()
+    world.ok("send", "f-1.a", "gate arrived\nhold")
+    arrived()
+    kill(world.inspect("f-1.a").session.runtime.agent_pid)
+    world.lost("f-1.a")
+    world.ok("answer", item.id, "go")
+    assert "a message in doubt" in flows.over().why
+    world.ok("session", "recover", "f-1.a", "--abandon")
+    assert flows.resume()["run"]["result"] == "y"
+
+
+def test_a_stopped_flow_unwinds_though_its_agent_ignores_the_interrupt(world, flows):
+    world.gate("never")
+    flows.start("try:\n    a('say s\\ngate never')\nfinally:\n    effect('unwound')")
+    flows.working()
+    world.sdk.call(Stop("f-1", linger=False))
+    assert (flows.over().how, flows.effects()) == ("stopped", ["unwound"])

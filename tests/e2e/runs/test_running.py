@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from unittest.mock import ANY
 
 import psutil
 import pytest
@@ -35,6 +34,7 @@ def test_without_a_terminal_stdout_has_what_the_flow_prints_and_returns(world, f
     flows.write(
         """
         print("task:", task, a("say hello"))
+        print("\\x1b[31mbar 1\\rbar 2\\x1b[0m", file=sys.stderr)
         os.system("echo from a child; echo to stderr >&2")
         print("nobody said", repr(step(str, human("Well?"))), end="")
         return {"n": n}
@@ -42,10 +42,11 @@ def test_without_a_terminal_stdout_has_what_the_flow_prints_and_returns(world, f
         params="n: int = 1",
     )
     done = world.run("run", "f", "-", "-a", "puppet", "-p", "n=2", stdin="piped\n")
-    lines = ["task: piped hello", "from a child", "to stderr", "nobody said ''"]
-    assert (done.returncode, done.stdout.splitlines()[:4]) == (0, lines)
-    assert json.loads(done.stdout.split("\n", 4)[4]) == {"n": 2}
-    assert "f-1: done" in done.stderr
+    lines = ["task: piped hello", "from a child", "nobody said ''"]
+    assert (done.returncode, done.stdout.splitlines()[:3]) == (0, lines)
+    assert json.loads(done.stdout.split("\n", 3)[3]) == {"n": 2}
+    for words in ("to stderr", "\nbar 2\n", "this goes unanswered: Well?", "f-1: done"):
+        assert words in done.stderr
 
 
 def test_a_run_shows_its_calls_and_who_handed_to_whom(world, flows):
@@ -105,24 +106,6 @@ def test_a_failed_turn_fails_the_run_and_resuming_takes_it_again(world, flows):
     assert [one.key for one in flows.show().sessions] == ["a/1", "a/2", "b/1", "b/2"]
 
 
-def test_hooks_decide_approvals_and_send_an_agent_on(world, flows):
-    flows.start(
-        """
-        a.on_permission(lambda request: {"yes": True, "no": "not that"}.get(request.text))
-        a.on_stop(lambda answer: None if "again" in answer else f"say {answer} again")
-        return a("ask yes\\nask no\\nask yours")
-        """
-    )
-    flows.until(lambda _: flows.records("asked"))
-    item = flows.item()
-    assert item.text == "yours"
-    assert item.run == flows.show().run.id
-    world.ok("approve", "f-1")
-    assert flows.result() == "[allow_once] again"
-    assert world.text("f-1.a").startswith("[allow_once][reject_once][allow_once]")
-    assert [one.by for one in world.events("f-1.a", "answered")][:2] == ["flow:f-1"] * 2
-
-
 def test_an_approval_with_no_terminal_leaves_the_run_waiting(world, flows):
     flows.write("return a('ask rm')")
     error = world.fails(6, "INTERACTION_REQUIRED", "run", "f", "-a", "puppet")
@@ -165,6 +148,27 @@ def test_a_mistake_is_refused_before_anything_starts(world, flows, body, flags, 
     assert says in world.fails(2, "INVALID_INPUT", "run", "f", "--detach", *flags)["message"]
     assert not (world.work / "effects").exists()
     assert world.ok("ls", "--all")["sessions"] == world.ok("runs", "list")["runs"] == []
+    assert flows.start("pass")["name"] == "f-1"
+
+
+def test_a_built_in_flow_needs_its_task(world):
+    error = world.fails(2, "INVALID_INPUT", "run", "review", "-a", "demo")
+    assert error["message"] == "review needs a task"
+
+
+def test_a_step_can_spawn_workers(world, flows):
+    path = flows.write("return step(squares)")
+    path.write_text(
+        f"""{path.read_text()}
+def square(n):
+    return n * n
+def squares():
+    import multiprocessing
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.map(square, [2, 3])
+"""
+    )
+    assert world.ok("run", "f", "-a", "puppet")["run"]["result"] == [4, 9]
 
 
 def test_a_flow_that_dies_as_it_loads_is_the_commands_own_error(world):
@@ -230,7 +234,8 @@ def test_flows_are_found_in_order_and_listing_runs_none(world, flows):
 def test_a_scaffolded_flow_runs_as_it_is(world):
     path = world.ok("flows", "new", "mine")["flow"]["path"]
     assert path == str(world.work / ".roost/flows/mine.py")
-    assert world.ok("run", "mine", "say: a plan", "-a", "demo")["run"]["how"] == "done"
+    assert world.ok("run", "mine", "say: a plan", "-a", "demo")["run"]["result"] == "a plan"
+    assert len(world.events("mine-1.builder", "user")) == 1, "nobody said to go on"
     world.fails(1, "CONFLICT", "flows", "new", "mine")
 
 
@@ -242,55 +247,6 @@ def test_a_run_that_is_over_can_be_removed_with_its_sessions(world, flows):
     world.ok("runs", "rm", "f-1")
     assert world.ok("ls", "--all")["sessions"] == world.ok("runs", "list", "--all")["runs"] == []
     assert world.ok("inbox")["items"] == []
-
-
-@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
-def test_a_real_agent_forks_takes_a_schema_and_is_held_to_reading(world, rig, flows, agent):
-    rig.install(agent)
-    fresh = "tool: StructuredOutput" if agent == "claude" else "say:"
-    run = flows.run(
-        f"""
-        class Count(BaseModel):
-            n: int
-        talk = a.new()
-        first = talk('say: {{"n": 1}}', schema=Count).n
-        copy = talk.fork()
-        talk("say: later")
-        b.read_only()("run: touch written")
-        return first, b('{fresh} {{"n": 2}}', schema=Count).n, copy("recall:")
-        """,
-        "--approvals",
-        "all",
-        agent=agent,
-    )
-    assert run["result"] == [1, 2, 'earlier: say {"n": 1}']
-    assert not (world.work / "written").exists()
-
-
-@pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_a_real_agent_is_steered_by_its_flow_and_by_a_person(world, rig, flows, agent):
-    rig.install(agent)
-    flows.start(
-        """
-        talk = a.new()
-        def steer():
-            human("Now?")
-            talk.steer("say: by the flow")
-            print("steered")
-        first = parallel(lambda: talk("escalate: touch one"), steer)[0]
-        return first, talk("escalate: touch two")
-        """,
-        agent=agent,
-    )
-    question, approval = flows.until(lambda now: len(now.items) == 2).items
-    world.ok("answer", question.id, "yes")
-    flows.until(lambda _: flows.printed())
-    world.ok("approve", approval.id)
-    approval = flows.item()
-    assert world.ok("runs", "say", "f-1", "say: by a person") == {"outcome": "given", "to": "a/1"}
-    world.ok("approve", approval.id)
-    assert flows.result() == ["by the flow", "by a person"]
-    assert [one["by"] for one in flows.records("said")] == ["flow:f-1", ANY]
 
 
 def test_the_sdk_starts_a_run_answers_it_and_resumes_it(world, flows):

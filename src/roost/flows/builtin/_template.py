@@ -1,4 +1,4 @@
-"""Make a plan, ask whether to go ahead, and carry it out."""
+"""Make a plan, ask how to go on, and carry it out."""
 
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ def run(agents: Team, task: str, check: str = "true", rounds: int = 3) -> str:
     # Calling an agent is a fresh session; .new() is one session for many turns.
     builder = agents.builder.new()
     plan = builder(f"Plan this, and change nothing yet:\n\n{task}")
-    # With nobody there, the answer is "".
-    message = agents.human(f"{plan}\n\nGo ahead?") or "Go ahead."
+    # The answer is "" when you decline, or when nobody is there.
+    if not (message := agents.human(f"{plan}\n\nSay how to go on, or nothing to stop here.")):
+        return plan
     for _ in range(rounds):
         report = builder(message)
         # A resumed run repeats no turn and no command. Put other effects in step(function, …).

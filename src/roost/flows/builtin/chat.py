@@ -16,5 +16,5 @@ def run(agents: Chat, task: str) -> str:
     said, answer = task or agents.human("What would you like?"), ""
     while said:
         answer = conversation(said, suppress=True)
-        said = agents.human(answer)
+        said = agents.human(answer or "There was no answer. What next?")
     return answer

@@ -18,7 +18,7 @@ class Team(NamedTuple):
 @flow
 def run(
     agents: Team,
-    task: str,
+    task: Annotated[str, Field(min_length=1)],
     until: str = "",
     rounds: Annotated[int, Field(ge=1)] = 10,
     fresh: bool = True,

@@ -20,7 +20,9 @@ class Team(NamedTuple):
 
 
 @flow
-def run(agents: Team, task: str, turns: Annotated[int, Field(ge=1)] = 6) -> str:
+def run(
+    agents: Team, task: Annotated[str, Field(min_length=1)], turns: Annotated[int, Field(ge=1)] = 6
+) -> str:
     sides = [agents.first.new(), agents.second.new()]
     answer = ""
     for number in range(turns):

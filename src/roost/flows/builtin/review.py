@@ -31,7 +31,9 @@ class Verdict(BaseModel):
 
 
 @flow
-def run(agents: Team, task: str, rounds: Annotated[int, Field(ge=1)] = 5) -> str:
+def run(
+    agents: Team, task: Annotated[str, Field(min_length=1)], rounds: Annotated[int, Field(ge=1)] = 5
+) -> str:
     builder = agents.builder.new()
     message = task
     for number in range(1, rounds + 1):

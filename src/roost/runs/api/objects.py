@@ -37,6 +37,7 @@ class Run(Struct, kw_only=True):
     state: RunState
     how: How | None
     why: str
+    next: str  # how to go on, if it is over without being done
     result: Any
     pid: int | None
     agents: dict[str, str]

@@ -84,8 +84,8 @@ class Resume(Launch):
     accept_changes: Annotated[
         bool, Option("Go on from where an edited flow leaves its record.")
     ] = False
-    retry: Annotated[bool, Option("Run again any function or command that was cut off.")] = False
-    abandon: Annotated[bool, Option("Have any such step raise an error instead.")] = False
+    retry: Annotated[bool, Option("Run again any step that may have had its effect.")] = False
+    abandon: Annotated[bool, Option("Go on with such a step as having failed.")] = False
     given_as: str = ""  # how a frontend named the run
 
 
@@ -117,6 +117,8 @@ class Show(Operation[Shown]):
 
 class Watch(Command):
     """Follow a run from its start, until it is over or you press Ctrl-C.
+
+    At a terminal, it asks you the run's questions.
 
     Example: roost runs watch review-1 --jsonl
     """

@@ -19,9 +19,10 @@ HeardKind = Literal[
 ]  # fmt: skip
 
 
-class Printed(Struct, tag="printed"):
+class Printed(Struct, tag="printed", omit_defaults=True):
     seq: int
     text: str
+    stderr: bool = False
 
 
 class Record(Struct, kw_only=True):
