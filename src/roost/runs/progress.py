@@ -16,8 +16,8 @@ def hear(scene: Scene, line: Json) -> None:
     store, run = scene.store, scene.run
     match said := msgspec.convert(line, protocol.Said):
         case protocol.Print():
-            scene.update(printed=msgspec.json.encode(said.mark))
-            if scene.admitted and said.lines:
+            if scene.admitted:  # or else a resumed run prints them
+                scene.update(printed=msgspec.json.encode(said.mark))
                 scene.history.print(said.lines, said.stderr)
             return
         case protocol.Worked():

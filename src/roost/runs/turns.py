@@ -145,8 +145,7 @@ def _follow(
         return _may_begin(scene, step) and _repeat(scene, step, wanted, member, conversation, turn)
     elif step.cut is not None or turn.state == "unknown":
         store.update("steps", step, cut=scene.run.execution)
-        why = turn.error or session.runtime_reason
-        scene.halt(Halt("interrupted", f"{member.key} ({session.name}) was lost: {why}"))
+        _lost(scene, member, session, turn.error)
     else:
         if turn.state == "queued":
             _drop(conversation, turn, session.runtime_reason)
@@ -187,7 +186,7 @@ def _repeat(
         # It never started, and its role may have been given to another agent since.
         lines.give_back(scene, step)
         scene.store.update("steps", step, session=None, turn=None, cut=None)
-        scene.store.update("members", member, conversation=None)
+        scene.store.run("DELETE FROM members WHERE id = ?", member.id)
         conversation.forget()
         return True
     if to_repeat(scene.store, step) and conversation.generation and not conversation.held.ending:
@@ -206,9 +205,13 @@ def _await_fork(scene: Scene, step: StepRow, member: MemberRow, conversation: Co
         return False
     if step.cut != scene.run.execution:
         return True
-    why = conversation.session.runtime_reason
-    conversation.give_up(why)
-    return _fail(scene, step, f"could not fork: {why}")
+    return _lost(scene, member, conversation.session)
+
+
+def _lost(scene: Scene, member: MemberRow, session: SessionRow, why: str = "") -> bool:
+    why = f"{member.key} ({session.name}) was lost: {why or session.runtime_reason}"
+    scene.halt(Halt("interrupted", why))
+    return False
 
 
 def decide(scene: Scene, step: StepRow, wanted: protocol.Decide) -> None:

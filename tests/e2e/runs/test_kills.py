@@ -123,6 +123,67 @@ def test_random_kills_lose_and_repeat_nothing(world, flows):
     assert sorted(world.prompts()) == sorted(asked)
 
 
+MIXED = """
+a.on_permission(lambda request: step(str, request.text, retry=True) != "no")
+def side(name):
+    talk, heard = a.new(), []
+    for number in range(int(task)):
+        word = f"{name}{number}"
+        heard += [talk(f"count {word} 4\\nask {word}"), talk.fork()(f"say {word} copy")]
+        talk.close()
+        heard += [calls("word")((a, b), f"{word}w"), shell(f"echo {word}", retry=True).output]
+        print(word)
+    return heard
+return parallel(*[lambda name=name: side(name) for name in "xy"])
+"""
+
+
+@pytest.mark.parametrize("seed", range(1 + KILLS // 20))
+def test_through_any_mishap_only_a_turn_that_was_cut_off_is_sent_again(world, flows, seed):
+    chance, rounds = random.Random(seed), 4
+
+    def agents():
+        return [one.runtime for one in world.sdk.sessions() if one.runtime.agent_pid]
+
+    def reboot():
+        world.sdk.close()
+        while processes := world.processes():
+            kill(*(process.pid for process in processes))
+
+    mishaps = [
+        world.kill_daemon,
+        lambda: kill(*filter(None, [flows.show().run.pid])),
+        lambda: kill(*(one.agent_pid for one in agents()[:1])),
+        lambda: kill(*(one.keeper_pid for one in agents()[-1:])),
+        lambda: world.run("runs", "stop", "f-1"),
+        lambda: world.run("runs", "stop", "f-1", "--force"),
+        reboot,
+    ]
+    flows.write("return b(f'count {task} 5')", "word")
+    flows.start(MIXED, str(rounds))
+    for _ in range(12):
+        time.sleep(chance.uniform(0, 0.3))  # to a random moment, and not for an event
+        chance.choice(mishaps)()
+        world.run("runs", "resume", "f-1", "--detach")
+    while (run := flows.over()).how != "done":
+        assert run.how in (None, "stopped"), run.why
+        flows.resume("--detach")
+
+    words = [[f"{name}{number}" for number in range(rounds)] for name in "xy"]
+    assert run.result == [[said for word in side for said in answers(word)] for side in words]
+    assert sorted(flows.printed()) == words[0] + words[1]
+    done = Counter()
+    for member in flows.show().sessions:
+        sent = {one.turn: one.text for one in world.events(member.id, "user")}
+        ends = world.events(member.id, "turn_ended")
+        done.update(sent[one.turn] for one in ends if one.status == "done")
+    assert list(done.values()) == [1] * 6 * rounds, done
+
+
+def answers(word):
+    return ["[allow_once]", f"{word} copy", "".join(f"{word}w.{n} " for n in range(5)), f"{word}\n"]
+
+
 def building(number):
     return f"run: echo {number} >> proof.txt\nsay: built {number}"
 

@@ -16,6 +16,7 @@ def test_a_real_agent_forks_takes_a_schema_and_is_held_to_reading(world, rig, fl
         talk = a.new()
         first = talk('say: {{"n": 1}}', schema=Count).n
         copy = talk.fork()
+        copy.close()
         talk("say: later")
         b.read_only()("run: touch written")
         return first, b('{fresh} {{"n": 2}}', schema=Count).n, copy("recall:")
