@@ -17,7 +17,7 @@ from roost.core.store import Reader
 from roost.core.style import Style
 from roost.inbox import items
 from roost.inbox.api import Item
-from roost.runs import finding
+from roost.runs import finding, hosts
 from roost.runs import render as run_render
 from roost.runs import rows as run_rows
 from roost.runs import views as run_views
@@ -33,6 +33,7 @@ class Summary(Struct):
     sessions: list[Session] = []
     items: list[Item] = []
     runs: list[Run] = []
+    away: bool = False
 
 
 def open_store(home: Home) -> Reader | None:
@@ -74,7 +75,8 @@ def summary(home: Home, daemon: Daemon | None) -> Summary:
     held_by = {id for id, one in sessions.items() if one.runtime.state != "lost"}
     alive = [row for row in items.pending(store) if row.session in held_by | runs.keys()]
     waiting = [items.view(store, row) for row in alive]
-    return Summary(daemon, list(sessions.values()), waiting, list(runs.values()))
+    away = hosts.everywhere(store).all
+    return Summary(daemon, list(sessions.values()), waiting, list(runs.values()), away)
 
 
 def candidates(home: Home, holds: Holds) -> list[str]:
@@ -109,6 +111,7 @@ def show(found: Summary, style: Style) -> str:
             or "none",
             "runs": ", ".join(f"{number} {state}" for state, number in runs.items()),
             "inbox": f"{waiting} waiting: roost inbox" if waiting else "empty",
+            "away": "runs' questions go unanswered until `roost away off`" * found.away,
         }
     )
     needy = [session for session in found.sessions if session.state in NEEDS_YOU]

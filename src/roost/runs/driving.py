@@ -149,7 +149,7 @@ class RunDriving:
         hosts.ensure(self._store, "")
         for host in self._store.all(hosts.HostRow, "SELECT * FROM hosts") if request.state else ():
             self._runs.mark_away(host, request.state == "on", "", call.caller)
-        return api.Absence(hosts.ensure(self._store, "").absence().all)
+        return api.Absence(hosts.everywhere(self._store).all)
 
 
 def _addressee(store: Reader, run: RunRow, to: str) -> str:

@@ -117,11 +117,6 @@ class Runs:
         for run in rows.unended(self.store, host.id):
             self.scene(run.id)
 
-    def forget_away(self, host: hosts.HostRow) -> None:
-        """Go by `roost away` again, rather than by what frontends have said."""
-        everywhere = hosts.at(self.store, "")
-        hosts.set_away(self.store, host, everywhere.absence() if everywhere else hosts.Away())
-
     def fold(self, run: str) -> None:
         with self.change(run, "run.fold") as scene:
             life.fold(scene)
@@ -134,4 +129,4 @@ class Runs:
                     life.force(self.scene(run.id), caller)
             host = hosts.get(self.store, id)
             self.store.update("hosts", host, since=host.seq, kept=False)
-            self.forget_away(host)
+            hosts.set_away(self.store, host, hosts.everywhere(self.store))

@@ -84,12 +84,16 @@ def at(store: Reader, workspace: str, slot: str = OWN_SLOT) -> HostRow | None:
     return store.first(HostRow, sql, workspace, slot)
 
 
+def everywhere(store: Reader) -> Away:
+    """What `roost away` last said, which the host of no workspace holds."""
+    return host.absence() if (host := at(store, "")) else Away()
+
+
 def ensure(store: Store, workspace: str, slot: str = OWN_SLOT) -> HostRow:
-    """Inside a transaction. The host of no workspace holds what `roost away` last said."""
+    """Inside a transaction."""
     if not (host := at(store, workspace, slot)):
-        everywhere = at(store, "")
         host = HostRow(f"h{secrets.token_hex(6)}", workspace, slot)
-        host.away = everywhere.away if everywhere else host.away
+        host.away = msgspec.json.encode(everywhere(store))
         store.insert("hosts", host)
     return host
 

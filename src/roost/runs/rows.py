@@ -15,7 +15,7 @@ from roost.core.store import Reader
 from roost.runs.api import GivenLine, How, QuestionMode, QueuedLine
 from roost.runs.prices import Rates
 from roost.runs.protocol import Budget, Profiled, Role, Wanted
-from roost.sessions.names import fold
+from roost.sessions.names import ambiguous, fold
 
 State = Literal["starting", "running", "stopping", "interrupted", "ended"]
 
@@ -225,12 +225,7 @@ def find(store: Reader, given: str) -> RunRow:
                 Code.NOT_FOUND, f"there is no run {given}", "Run `roost runs list` to see them."
             )
         case several:
-            raise RoostError(
-                Code.AMBIGUOUS,
-                f"{given} could be {', '.join(f'{row.id} ({row.name})' for row in several)}",
-                "Give more of the id, or the name.",
-                candidates=[row.id for row in several],
-            )
+            raise ambiguous(given, {row.id: row.name for row in several})
 
 
 def unended(store: Reader, host: str | None = None) -> list[RunRow]:

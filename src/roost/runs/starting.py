@@ -105,7 +105,7 @@ class RunStarting:
         if host.folded or hosts.occupant(store, host.id):
             host = hosts.ensure(store, workspace, hosts.spare_slot())
         if not earlier and not self._runs.presence(host.id).attached:
-            self._runs.forget_away(host)  # whoever said otherwise has left
+            hosts.set_away(store, host, hosts.everywhere(store))  # whoever said otherwise has left
         return host.id
 
     @handles(api.Resume)

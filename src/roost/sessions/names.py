@@ -48,3 +48,13 @@ def fold(name: str) -> str:
 
 def _taken(store: Reader, name: str) -> bool:
     return bool(store.value("SELECT 1 FROM sessions WHERE ? IN (id, folded)", fold(name)))
+
+
+def ambiguous(given: str, names: dict[str, str]) -> RoostError:
+    """`names` are those of the candidates, by id."""
+    return RoostError(
+        Code.AMBIGUOUS,
+        f"{given} could be {', '.join(f'{id} ({name})' for id, name in names.items())}",
+        "Give more of the id, or the name.",
+        candidates=list(names),
+    )

@@ -11,7 +11,7 @@ from roost.core.config import Approvals
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
 from roost.sessions.api import Leftover, RuntimeState, State
-from roost.sessions.names import fold
+from roost.sessions.names import ambiguous, fold
 
 # Why a generation is being ended on purpose; a later one overrules an earlier. After `switch` the
 # session goes on in its other mode. `abandon` removes it even if some process is left over.
@@ -151,12 +151,7 @@ def find(store: Reader, given: str) -> SessionRow:
                 Code.NOT_FOUND, f"there is no session {given}", "Run `roost ls --all` to list them."
             )
         case several:
-            raise RoostError(
-                Code.AMBIGUOUS,
-                f"{given} could be {', '.join(f'{row.id} ({row.name})' for row in several)}",
-                "Give more of the id, or the name.",
-                candidates=[row.id for row in several],
-            )
+            raise ambiguous(given, {row.id: row.name for row in several})
 
 
 def sessions(store: Reader, ended: bool = False) -> list[SessionRow]:

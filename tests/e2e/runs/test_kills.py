@@ -94,7 +94,7 @@ def harass(world, flows, run, longest, finish):
             assert flows.resume("--detach", run=run)["notes"] == []
         finish()
         flows.over(run)
-    print(f"killed the flow {KILLS} times, and the daemon over {killer.kills}")
+    print(f"{KILLS} kills of the flow, {killer.kills} of the daemon alone")
 
 
 BUSY = """
@@ -210,6 +210,7 @@ def test_claude_builds_and_codex_reviews_through_random_kills(world, rig, flows,
 
     flows.result("review-1")
     rounds = [str(n) for n in range(1, len(flows.printed("review-1")) + 1)]
+    print(f"{len(rounds)} rounds")
     assert (world.work / "proof.txt").read_text().split() == rounds
     reviews = [body for body in rig.requests() if reviewed(body)]
     assert [reviewed(body)[0] for body in reviews] == rounds

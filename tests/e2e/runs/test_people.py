@@ -48,6 +48,7 @@ def test_away_answers_with_nothing_and_leaves_approvals_waiting(world, flows):
     flows.start("""return human('?'), human('Again?'), a('form {"properties": {}}\\nask rm')""")
     flows.item()
     assert world.ok("away", "on") == world.ok("away") == {"away": True}
+    assert "roost away off" in world.out("status")
     item = flows.until(lambda now: now.items and now.items[0].kind == "approval").items[0]
     world.ok("approve", item.id)
     assert flows.result() == ["", "", "[allow_once]"]
