@@ -77,11 +77,11 @@ class _Attendant:
     def _show(self, stage: Stage, page: api.Page) -> None:
         if not self._stdout:
             return stage.print(running.as_text(self._transcript, page))
-        printed, told = running.apart(self._transcript, page)
-        stage.print(told)
-        if printed:
-            with stage.aside(), suppress(BrokenPipeError):
-                self._stdout.write(printed.encode())
+        for printed, told in running.apart(self._transcript, page):
+            stage.print(told)
+            if printed:
+                with stage.aside(), suppress(BrokenPipeError):
+                    self._stdout.write(printed.encode())
 
     async def _ask(self, question: api.Asked, cursor: str) -> None:
         from roost.cli import asking

@@ -1,6 +1,8 @@
 """Following a run, for `run`, `runs resume` and `runs watch`. This part needs no terminal."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from itertools import groupby
+from typing import Any
 
 import msgspec
 
@@ -72,9 +74,9 @@ def left_running(name: str) -> str:
 async def _follow_plainly(client: Client, run: str, cursor: str, style: Style, quiet: bool) -> None:
     transcript = Transcript(style)
     async for page in pages(client, run, cursor):
-        printed, told = apart(transcript, page)
-        if not quiet:
-            origin.write(printed, told)
+        for printed, told in apart(transcript, page):
+            if not quiet:
+                origin.write(printed, told)
         await require_no_approval(client, run, transcript)
 
 
@@ -111,15 +113,17 @@ def as_text(transcript: Transcript, page: api.Page) -> str:
     return f"! {GAP}\n" * page.gap + "".join(blocks)
 
 
-def apart(transcript: Transcript, page: api.Page) -> tuple[str, str]:
-    """What the flow wrote to its stdout, as it was, and all the rest."""
-    printed, told = [], [f"! {GAP}\n"] * page.gap
-    for record in map(api.parse_record, page.records):
-        if isinstance(record, api.Printed) and not record.stderr:
-            printed.append(f"{record.text}\n")
+def apart(transcript: Transcript, page: api.Page) -> Iterator[tuple[str, str]]:
+    """In order, pieces for stdout, which are what the flow wrote to its own, and for stderr."""
+    yield "", f"! {GAP}\n" * page.gap
+    records: Iterator[Any] = map(api.parse_record, page.records)
+    for printed, some in groupby(
+        records, lambda one: isinstance(one, api.Printed) and not one.stderr
+    ):
+        if printed:
+            yield "".join(f"{one.text}\n" for one in some), ""
         else:
-            told.append(transcript.block(record))
-    return "".join(printed), "".join(told)
+            yield "", "".join(map(transcript.block, some))
 
 
 def _as_json(run: str, page: api.Page) -> str:
