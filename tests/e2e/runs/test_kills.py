@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.test_crashes import POINTS as SESSION_POINTS
+from tests.e2e.test_crashes import arm_commit
 from tests.support import scripted_model
 from tests.support.killing import Killer
 from tests.support.scripted_model import Reply, history
@@ -80,6 +81,15 @@ def test_a_crash_at_every_point_of_every_step(world, flows):
 
     live_through(world, flows, arm)
     assert Path(world.home.log).read_text().count("started") > len(POINTS)
+
+
+def test_a_refusal_and_a_price_come_through_a_crash(world, rig, flows):
+    rig.install("codex")
+    refused, priced = arm_commit(world, "run.refuse"), arm_commit(world, "run.price")
+    flows.write("a('say: once')")
+    assert "agent for b" in world.fails(2, "INVALID_INPUT", "run", "f", "-a", "a=demo")["message"]
+    assert world.ok("run", "f", "-a", "codex/gpt-5")["run"]["usage"]["cost"] > 0
+    assert (refused(), priced(), len(rig.requests())) == (True, True, 1)
 
 
 def harass(world, flows, run, longest, finish):
