@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pexpect
@@ -36,6 +37,9 @@ class World:
             directory.mkdir(exist_ok=True)
         self.home = Home(str(self.state))
         self.env = rig.env | {"ROOST_HOME": str(self.state), "ROOST_CRASH_POINTS": str(self.points)}
+        self.clock = rig.root / "clock"
+        self.clock.write_text("0")
+        self.env["ROOST_CLOCK"] = str(self.clock)
         self.command = ROOST
         (rig.bin / "roost").symlink_to(ROOST)
         self.config = self.state / "config.toml"
@@ -151,6 +155,17 @@ class World:
 
     def daemon(self):
         return self.sdk.call(Describe())
+
+    def now(self):
+        return time.time() + float(self.clock.read_text())
+
+    def move_clock(self, *, by=0, to=None, ring=True):
+        """Put Roost's clock forward `by` seconds, or `to` a datetime. It runs on from there."""
+        ahead = to.timestamp() - time.time() if to else float(self.clock.read_text()) + by
+        (draft := self.clock.with_suffix(".new")).write_text(str(ahead))
+        draft.replace(self.clock)
+        if ring:
+            os.kill(self.daemon().pid, signal.SIGALRM)
 
     def kill_daemon(self):
         kill(self.daemon().pid)

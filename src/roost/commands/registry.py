@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from roost.accounts import render as show_accounts
 from roost.adoption import render as show_adoption
+from roost.approvals import render as show_approvals
 from roost.asides import api as asides
 from roost.asides import render as show_aside
 from roost.commands import local
@@ -13,18 +15,21 @@ from roost.core.style import Style
 from roost.history import render as show_history
 from roost.inbox import api as inbox
 from roost.inbox import render as show_inbox
+from roost.notify import render as show_notify
 from roost.projects import api as projects
 from roost.projects import render as show_project
 from roost.review import api as review
 from roost.review import render as show_review
 from roost.runs import api as runs
 from roost.runs import render as show_run
+from roost.schedules import render as show_schedules
 from roost.sessions import api as sessions
 from roost.sessions import render as show
 from roost.settings import api as settings
 from roost.settings import render as show_settings
 from roost.terminals import api as terminals
 from roost.terminals import render as show_terminal
+from roost.usage import render as show_usage
 
 Render = Callable[[Any, Style], str | tuple[str, str]]  # a text, or exactly its stdout and stderr
 
@@ -107,6 +112,11 @@ COMMANDS: dict[type[Command], Render | None] = {
     projects.Use: show_project.chosen,
     projects.Trust: show_project.trusted,
     projects.Remove: show_project.removed,
+    **show_approvals.COMMANDS,
+    **show_notify.COMMANDS,
+    **show_schedules.COMMANDS,
+    **show_accounts.COMMANDS,
+    **show_usage.COMMANDS,
     local.Status: None,
     local.Doctor: None,
     local.Demo: None,
@@ -130,6 +140,10 @@ FAMILIES = {
     "project": "Add, choose and trust projects.",
     "runs": "Follow, steer, stop and resume the runs of flows.",
     "flows": "Find flows, and begin your own.",
+    "approvals": "Choose what is approved, or denied, without you.",
+    "notify": "Be told when something needs you.",
+    "schedule": "Give a session a prompt that recurs.",
+    "account": "Keep several logins, and see their limits.",
     "config": "Read and change config.toml.",
     "daemon": "Start, stop, install and look at the daemon.",
 }

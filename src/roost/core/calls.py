@@ -20,6 +20,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R", bound=Struct)
 
 KEY_LIFETIME = 7 * 24 * 3600
+AUTOMATA = ("agent", "aside", "flow", "policy", "roost", "schedule")  # alone, or before a colon
 
 
 class Caller(Struct, frozen=True):
@@ -27,6 +28,11 @@ class Caller(Struct, frozen=True):
     session: str | None = None  # set when the caller is that session's agent
     run: str | None = None  # set when it is that run's flow
     client: str = ""  # set when it is a frontend
+
+
+def is_person(name: str | None) -> bool:
+    """Whether a message or an answer that is recorded under this name came from a person."""
+    return name is not None and name.partition(":")[0] not in AUTOMATA
 
 
 class Origin(Struct, frozen=True):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
 Approvals = Literal["ask", "all"]
+Dollars = Annotated[float, msgspec.Meta(gt=0)]
 Like = Literal["acp", "claude", "codex", "opencode", "gemini", "qwen"]
 
 # What the parsers say, in a user's words.
@@ -59,6 +60,7 @@ class Preset(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=Tru
     read_only: bool = False
     plan: bool = False
     approvals: Approvals | None = None
+    cap: Dollars | None = None
 
 
 class ProjectConfig(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -74,10 +76,12 @@ class ProjectConfig(Struct, kw_only=True, forbid_unknown_fields=True, omit_defau
 class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     agent: str | None = None
     approvals: Approvals = "ask"
+    cap: Dollars | None = None
     agents: dict[str, AgentConfig] = {}
     presets: dict[str, Preset] = {}
     fold_chats_after: Annotated[float, msgspec.Meta(ge=0)] = 60  # seconds
     park_after: str = "15m"
+    timezone: str | None = None
     worktree: bool = False
     checkpoints: bool = True
     projects: dict[str, ProjectConfig] = {}

@@ -10,7 +10,7 @@ SUPERVISOR = "roost.daemon.supervisor"
 # All that the daemon keeps of its first client's environment. It has no use for anyone's secrets.
 _PASSED_ON = (
     *("HOME=", "PATH=", "XDG_", "LANG=", "LC_", "LD_LIBRARY_PATH="),
-    *("PYTHONPATH=", "PYTHONHOME=", "PYTHONUSERBASE=", "ROOST_CRASH_POINTS="),
+    *("PYTHONPATH=", "PYTHONHOME=", "PYTHONUSERBASE=", "ROOST_CRASH_POINTS=", "ROOST_CLOCK="),
 )
 
 

@@ -1,13 +1,13 @@
 """Each session's events, numbered from 1 with no gaps, and waiting for more of them."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
 
+from roost.core import clock
 from roost.core.errors import Code, RoostError
 from roost.core.events import Event
 from roost.core.store import Reader, Store
@@ -57,7 +57,7 @@ class Log:
 
         One that already has a time keeps it, as in a history that was written elsewhere.
         """
-        seq, now = last_seq(self._store, session), time.time()
+        seq, now = last_seq(self._store, session), clock.now()
         rows = []
         for event in events:
             seq += 1

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import resource
+import signal
 import socket
 import sqlite3
 import sys
@@ -12,9 +13,12 @@ from contextlib import suppress
 from functools import partial
 
 from roost import __version__
+from roost.accounts.handlers import Accounts
 from roost.adoption.handlers import Adoption
+from roost.approvals.handlers import Approvals
 from roost.asides.handlers import AsideHandlers
 from roost.asides.service import Asides
+from roost.core.alarms import Alarm
 from roost.core.errors import RoostError
 from roost.core.log import Log
 from roost.core.paths import Home
@@ -27,6 +31,7 @@ from roost.daemon.supervisor import LISTENER, LOCK
 from roost.frontends.service import Frontends
 from roost.history.handlers import History
 from roost.inbox.handlers import InboxHandlers
+from roost.notify.handlers import Notify
 from roost.projects.handlers import ProjectHandlers
 from roost.review.checkpoints import Checkpoints
 from roost.review.conflicts import Conflicts
@@ -40,6 +45,7 @@ from roost.runs.reading import RunReading
 from roost.runs.starting import RunStarting
 from roost.runs.views import interrupted
 from roost.runs.worktrees import RunWorktrees
+from roost.schedules.handlers import Schedules
 from roost.sessions import rows
 from roost.sessions.changing import Changing
 from roost.sessions.driving import Driving
@@ -52,6 +58,7 @@ from roost.sessions.starting import Starting
 from roost.sessions.waiting import Waiting
 from roost.settings.handlers import Settings
 from roost.terminals.handlers import Terminals
+from roost.usage.handlers import Usage
 
 logger = logging.getLogger(__name__)
 
@@ -97,12 +104,18 @@ async def serve(home: Home, store: Store, generations: list[rows.GenerationRow])
             RunWorktrees(runs, removing),
             History(engine, tasks),
             Adoption(engine, tasks),
+            Accounts(engine, tasks),
+            Notify(engine, tasks),
+            Schedules(engine, tasks),
+            Usage(engine, tasks),
+            Approvals(engine, tasks),
             Settings(home.config, engine.parking.reconsider),
         ]
         dispatcher = Dispatcher(store, features)
         frontends = Frontends(runs, asides, dispatcher.perform, control.daemon, tasks)
         server = Server(dispatcher, control, frontends, tasks)
         asyncio.get_running_loop().add_reader(sys.stdin, control.heed_supervisor)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGALRM, Alarm.reset_all)
         engine.take_over(generations)
         checkpoints.take_over()
         runs.take_over()

@@ -1,9 +1,8 @@
 """Choosing old sessions, removing them, and giving their space back."""
 
 import itertools
-import time
 
-from roost.core import durations
+from roost.core import clock, durations
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader, Store
 from roost.history import api, index
@@ -46,7 +45,7 @@ def cutoff(request: api.Prune) -> float:
             f"the age {age} has no unit" if age else "prune needs an age, and has no default one",
             "Try `roost prune --older-than 30d --dry-run`. Until then, every transcript is kept.",
         )
-    return time.time() - durations.parse(age)
+    return clock.now() - durations.parse(age)
 
 
 def plan(store: Reader, request: api.Prune) -> api.Pruned:

@@ -1,9 +1,9 @@
 """What each turn took, changed and ran, by its events."""
 
 import os
-import time
 
 from roost.agents.api import Spent, ToolCall, ToolResult
+from roost.core import clock
 from roost.core.events import Event
 from roost.core.store import Reader
 from roost.core.style import line
@@ -61,7 +61,7 @@ class _Tally:
         record = self._record
         match event:
             case TurnStarted():
-                record.started_at, record.duration = event.at, round(time.time() - event.at, 3)
+                record.started_at, record.duration = event.at, round(clock.now() - event.at, 3)
             case TurnEnded() if event.turn == record.id:  # a queued turn can be dropped meanwhile
                 record.ended_at, record.duration = event.at, round(event.at - record.started_at, 3)
             case User() if not event.steered:

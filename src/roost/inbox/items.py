@@ -1,7 +1,6 @@
 """Items in the store, and their life."""
 
 import secrets
-import time
 from collections.abc import Callable
 
 import msgspec
@@ -10,6 +9,7 @@ from msgspec import Struct
 from roost.agents.adapter import Reply
 from roost.agents.api import Answer, Request
 from roost.agents.signals import Ask
+from roost.core import clock
 from roost.core.errors import Code, RoostError
 from roost.core.log import Log
 from roost.core.machine import Machine
@@ -105,7 +105,7 @@ class Inbox:
             state="pending",
             kind=ask.request.kind,
             summary=summary(ask.request),
-            asked=time.time(),
+            asked=clock.now(),
             closed=None,
             by=None,
             answer=None,
@@ -135,7 +135,7 @@ class Inbox:
 
     def _close(self, row: ItemRow, move: str, **columns: object) -> None:
         state = ITEM.after(row.state, move)
-        self._store.update("items", row, state=state, closed=time.time(), handle=b"", **columns)
+        self._store.update("items", row, state=state, closed=clock.now(), handle=b"", **columns)
 
     def _fresh_id(self) -> str:
         """Ids grow longer as the short ones run out."""

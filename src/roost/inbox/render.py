@@ -1,10 +1,9 @@
 """Items, for people. What is to be approved is always shown whole."""
 
-import time
-
 import msgspec
 
 from roost.agents.api import Answer, Field, Request
+from roost.core import clock
 from roost.core.errors import Code, RoostError
 from roost.core.style import Style, age, indent, line, safe
 from roost.inbox.api import Item, Items
@@ -20,7 +19,7 @@ def summary(request: Request) -> str:
 
 
 def card(item: Item, style: Style) -> str:
-    waited = f"{age(time.time() - item.asked_at)} ago"
+    waited = f"{age(clock.now() - item.asked_at)} ago"
     title = line(item.title, style.columns)
     head = f"{style.paint('yellow', item.id)}  {style.bold(item.session_name)}  {title}"
     return f"{head}  {style.dim(waited)}\n{indent(body(item, style), '    ')}"

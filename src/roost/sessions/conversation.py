@@ -4,7 +4,6 @@ Events, the adapter's new state, the bytes for the agent and the spool's offset 
 together, or not at all. That is the whole of "exactly once" on the daemon's side.
 """
 
-import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -13,13 +12,22 @@ import msgspec
 from roost.agents import catalog, signals
 from roost.agents.adapter import Adapter, Command, Interrupt, Message, Reply, Report, Step, step
 from roost.agents.api import Answer, Reasoning, Spent, Subagent, Task, Text
+from roost.core import clock
 from roost.core.errors import RoostError
 from roost.core.events import Event
 from roost.inbox import items
 from roost.inbox.overwrites import with_diff
 from roost.projects import rows as projects
 from roost.sessions import handover, messages, origins, rows, views
-from roost.sessions.api import ActivityChanged, Leftover, RuntimeChanged, Switched
+from roost.sessions.api import (
+    ActivityChanged,
+    Leftover,
+    Pause,
+    Paused,
+    RuntimeChanged,
+    Switched,
+    Unpaused,
+)
 from roost.sessions.change import Change
 from roost.sessions.keepers import Exit, Place
 from roost.sessions.reconcile import RESUME, RESUME_OR_REMOVE, Verdict
@@ -138,7 +146,7 @@ class Conversation:
         steering = [turn for turn in turns.where("queued") if turn.steer]
         if turns.running:
             return next(iter(steering), None)
-        if turns.where("sent") or self.session.hold or self.session.change:
+        if turns.where("sent") or self.session.hold or self.session.change or self.session.paused():
             return None
         turn = next(iter(steering + turns.where("queued")), None)
         return turn if turn and self._engine.may_begin(self.session, turn) else None
@@ -172,6 +180,21 @@ class Conversation:
     def release(self) -> None:
         self.hold("")
         self.advance()
+
+    def pause(self, pause: Pause) -> None:
+        """Begin no turn until `unpause`. This replaces any pause with the same cause."""
+        self._set_pauses(pause.cause, [pause], Paused(pause))
+
+    def unpause(self, cause: str) -> None:
+        if any(pause.cause == cause for pause in self.session.paused()):
+            self._set_pauses(cause, [], Unpaused(cause))
+            self.advance()
+
+    def _set_pauses(self, cause: str, new: list[Pause], event: Event) -> None:
+        pauses = [pause for pause in self.session.paused() if pause.cause != cause] + new
+        encoded = msgspec.json.encode(pauses)
+        self._store.update("sessions", self.session, pauses=encoded, updated=clock.now())
+        self._engine.log.append(self.session.id, None, event)
 
     def end(self, ending: Ending, why: str) -> None:
         """Commit to ending this generation. Its runner carries that out."""
@@ -281,7 +304,7 @@ class Conversation:
         previous = session.runtime
         if move in ("launch", "parked") and session.archived:
             self._store.update("sessions", session, archived=False)
-        updated = session.updated if (previous, state) == ("live", "parked") else time.time()
+        updated = session.updated if (previous, state) == ("live", "parked") else clock.now()
         self._store.update("sessions", session, updated=updated, **columns)
         changed = RuntimeChanged(session.runtime, reason, session.generation, previous)
         self._engine.log.append(session.id, None, changed)
@@ -333,7 +356,7 @@ class Conversation:
 
     def _set_tasks(self, tasks: list[Task]) -> None:
         if (encoded := msgspec.json.encode(tasks)) != self.session.tasks:
-            self._store.update("sessions", self.session, tasks=encoded, updated=time.time())
+            self._store.update("sessions", self.session, tasks=encoded, updated=clock.now())
 
     def _flush(self) -> None:
         if self._events:
@@ -377,7 +400,7 @@ class Conversation:
                 now = {"activity": signal.state, "activity_reason": signal.reason}
                 if (session.activity, session.activity_reason) != (signal.state, signal.reason):
                     self._events.append(ActivityChanged(signal.state, signal.reason))
-                    store.update("sessions", session, updated=time.time())
+                    store.update("sessions", session, updated=clock.now())
                 store.update("sessions", session, accepts=signal.accepts, **now)
                 self._engine.log.touch(session.id)
             case signals.Background():

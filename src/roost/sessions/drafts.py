@@ -1,13 +1,13 @@
 """A new session's row, from what was asked for."""
 
 import secrets
-import time
 
 import msgspec
 
 from roost.agents import catalog, choice
 from roost.agents.adapter import unsupported
 from roost.agents.api import Options
+from roost.core import clock
 from roost.core.calls import Origin
 from roost.core.config import Config, Preset
 from roost.core.errors import Code, RoostError
@@ -57,9 +57,10 @@ def new(
         cwd=origin.directory(request.cwd),
         options=msgspec.json.encode(options),
         approvals=approvals or (parent or settings).approvals,
+        cap=preset.cap or settings.cap,
         parent=parent.id if parent else None,
-        created=time.time(),
-        updated=time.time(),
+        created=clock.now(),
+        updated=clock.now(),
     )
 
 
@@ -82,9 +83,11 @@ def copy(source: SessionRow, parent: str | None) -> SessionRow:
         cwd=source.cwd,
         options=source.options,
         approvals=source.approvals,
+        account=source.account,
+        cap=source.cap,
         parent=parent,
-        created=time.time(),
-        updated=time.time(),
+        created=clock.now(),
+        updated=clock.now(),
         fork_of=conversation,
         source=source.id,
         handover=source.handover,  # a slash command saves a conversation that has yet to be told

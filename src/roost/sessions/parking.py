@@ -8,11 +8,10 @@ daemon finds in the store whatever the last one left undone.
 import asyncio
 import logging
 import math
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from roost.core import config
+from roost.core import clock, config
 from roost.core.errors import Code, RoostError
 from roost.core.setbacks import Setbacks
 from roost.sessions import launches, origins, rows
@@ -74,9 +73,9 @@ class Parking:
 
     async def _park_overdue(self, after: float) -> float:
         """Returns the seconds until the next may be."""
-        soonest = time.time() + after
+        soonest = clock.now() + after
         for row in self._store.all(SessionRow, _RUNNING):
-            if row.updated + after > time.time():
+            if row.updated + after > clock.now():
                 soonest = min(soonest, row.updated + after)
                 continue
             try:
@@ -85,7 +84,7 @@ class Parking:
                 pass  # it could not be launched again as things stand, so it stays
             except Exception:
                 logger.exception("a session could not be parked", extra={"session": row.id})
-        return soonest - time.time()
+        return soonest - clock.now()
 
     async def _park(self, row: SessionRow) -> None:
         if not (held := self._if_idle(row)):

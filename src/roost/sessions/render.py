@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from roost.core import clock
 from roost.core.style import Style, age, count, indent, line, safe, some
 from roost.inbox import render as inbox
 from roost.sessions import api
@@ -43,7 +44,7 @@ def next_step(session: Session) -> str:
 
 def table(sessions: list[Session], style: Style) -> str:
     """Under a heading for each project, in the order in which those first come."""
-    now, groups = time.time(), dict[str | None, list[Session]]()
+    now, groups = clock.now(), dict[str | None, list[Session]]()
     for one in sessions:
         groups.setdefault(one.project, []).append(one)
     rows = [

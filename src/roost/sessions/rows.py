@@ -14,7 +14,7 @@ from roost.core.store import Reader
 from roost.core.style import count
 from roost.projects import rows as projects
 from roost.projects.rows import CheckoutRow
-from roost.sessions.api import Leftover, RuntimeState, State
+from roost.sessions.api import Leftover, Pause, RuntimeState, State
 from roost.sessions.names import ambiguous
 
 # Why a generation is being ended on purpose; a later one overrules an earlier. After `switch` the
@@ -25,6 +25,7 @@ Ending = Literal["park", "broken", "switch", "stop", "remove", "abandon"]
 _options = msgspec.json.Decoder(Options).decode
 _words = msgspec.json.Decoder(list[str]).decode
 _tasks = msgspec.json.Decoder(list[Task]).decode
+_pauses = msgspec.json.Decoder(list[Pause]).decode
 _leftovers = msgspec.json.Decoder(list[Leftover]).decode
 
 
@@ -74,6 +75,10 @@ class SessionRow(Struct):
     project: str | None = None
     checkout: str | None = None
     checkpoints: bool = False
+    account: str | None = None
+    cap: float | None = None
+    pauses: bytes = b"[]"
+    seen: str | None = None
     hidden: bool = False
 
     @property
@@ -104,6 +109,9 @@ class SessionRow(Struct):
 
     def left_over(self) -> list[Leftover]:
         return _leftovers(self.leftovers)
+
+    def paused(self) -> list[Pause]:
+        return _pauses(self.pauses)
 
     def slash_commands(self) -> list[str]:
         return _words(self.commands)
@@ -143,6 +151,9 @@ class TurnRow(Struct):
     output: bytes | None = None
     schema: bytes | None = None
     attachments: bytes | None = None
+    ended: float | None = None
+    verdict: State | None = None
+    verdict_reason: str = ""
 
     def files(self) -> tuple[Attachment, ...]:
         return msgspec.json.decode(self.attachments or b"[]", type=tuple[Attachment, ...])

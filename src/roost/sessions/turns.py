@@ -1,6 +1,5 @@
 """One session's turns, inside a transaction: the queue, and each move with its events."""
 
-import time
 import uuid
 from typing import Any
 
@@ -8,6 +7,7 @@ import msgspec
 
 from roost.agents.api import Attachment, Json, Text
 from roost.agents.signals import Ended
+from roost.core import clock
 from roost.core.log import Log, last_seq
 from roost.core.store import Store
 from roost.core.style import line
@@ -149,12 +149,12 @@ class Turns:
 
     def _end(self, turn: TurnRow, move: str, error: str, **columns: object) -> None:
         last = last_seq(self._store, turn.session) + 1
-        self._move(turn, move, error=error, last_seq=last, **columns)
+        self._move(turn, move, error=error, last_seq=last, ended=clock.now(), **columns)
         self._log.append(turn.session, turn.id, TurnEnded(SHOWN[turn.state][0], error))
 
     def _move(self, turn: TurnRow, move: str, **columns: object) -> None:
         self._store.update("turns", turn, state=TURN.after(turn.state, move), **columns)
-        self._store.update("sessions", self._session, updated=time.time())
+        self._store.update("sessions", self._session, updated=clock.now())
         self._log.touch(turn.session)
         if turn.state not in TURN.table:
             self.open.remove(turn)

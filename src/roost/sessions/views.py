@@ -1,5 +1,6 @@
 """From rows to the sessions and turns that users see, with who must act next."""
 
+import math
 import shlex
 
 import msgspec
@@ -82,6 +83,7 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         id=row.id,
         name=row.name,
         agent=row.agent,
+        account=row.account,
         cwd=row.cwd,
         project=project,
         branch=branch,
@@ -97,6 +99,8 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
             leftovers=row.left_over(),
         ),
         usage=usage(row.usage),
+        cap=row.cap,
+        pauses=row.paused(),
         queued=open_turns.count("queued"),
         subagents=subagents,
         model=row.model or options.model,
@@ -181,6 +185,9 @@ def attention(
     if row.activity in NEEDS_YOU:
         return row.activity, row.activity_reason
     under_way = subagents or row.activity == "working" or {"sent", "running"} & set(open_turns)
+    if not under_way and row.runtime != "ended" and (pauses := row.paused()):
+        longest = max(pauses, key=lambda pause: pause.until or math.inf)
+        return "working" if longest.until else "needs_action", longest.reason
     if row.activity and not under_way and row.ready:
         lasting = row.activity == "idle" or row.activity_reason == NO_RULE
         if open_turns and not row.accepts and lasting:

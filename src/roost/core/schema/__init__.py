@@ -3,6 +3,30 @@
 The first is in parts, one for each group of features.
 """
 
-from roost.core.schema import adoption, history, projects, runs, sessions
+from roost.core.schema import (
+    accounts,
+    adoption,
+    approvals,
+    history,
+    notify,
+    projects,
+    runs,
+    schedules,
+    sessions,
+    usage,
+)
 
-MIGRATIONS = (projects.TABLES + sessions.TABLES + runs.TABLES + history.TABLES + adoption.TABLES,)
+_FIRST = (
+    projects,
+    sessions,
+    runs,
+    history,
+    adoption,
+    accounts,
+    approvals,
+    notify,
+    schedules,
+    usage,
+)
+
+MIGRATIONS = ("".join(part.TABLES for part in _FIRST),)

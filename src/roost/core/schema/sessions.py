@@ -47,6 +47,10 @@ TABLES = """
         project TEXT REFERENCES projects ON DELETE SET NULL,
         checkout TEXT REFERENCES checkouts ON DELETE SET NULL,
         checkpoints INTEGER NOT NULL,     -- whether its turns get them, in a checkout
+        account TEXT,                     -- NULL for the user's own login
+        cap REAL,                         -- the dollars that it may spend
+        pauses BLOB NOT NULL,             -- why it begins no turn for now
+        seen TEXT,                        -- the last turn whose end a person has been shown
         hidden INTEGER NOT NULL           -- Roost's own: no list shows it, and no name finds it
     );
     CREATE INDEX sessions_unended ON sessions (created) WHERE runtime != 'ended';
@@ -96,7 +100,10 @@ TABLES = """
         text TEXT NOT NULL,
         output BLOB,
         schema BLOB,
-        attachments BLOB
+        attachments BLOB,
+        ended REAL,
+        verdict TEXT,                     -- the state that its final text leaves the session in
+        verdict_reason TEXT NOT NULL
     );
     CREATE INDEX turns_numbered ON turns (session, number);
     CREATE INDEX turns_open ON turns (session, position)

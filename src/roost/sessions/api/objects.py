@@ -22,6 +22,8 @@ State = Literal[
     "needs_answer",
     "needs_action",
     "done",
+    "done_followups",
+    "done_caveats",
     "aborted",
     "unknown",
 ]
@@ -82,10 +84,23 @@ class Usage(Struct):
     context_window: int | None = None
 
 
+class Pause(Struct):
+    """Why a session begins no turn. It goes on by itself at `until`; without that, it needs you.
+
+    `next` holds the commands that lead on, with {name} for the session's name.
+    """
+
+    cause: Literal["limit", "cap"]
+    reason: str
+    until: float | None = None
+    next: str = ""
+
+
 class Session(Struct, kw_only=True):
     id: str
     name: str
     agent: str
+    account: str | None = None
     cwd: str
     project: str | None = None
     branch: str | None = None
@@ -96,6 +111,8 @@ class Session(Struct, kw_only=True):
     last_turn: Turn | None
     runtime: Runtime
     usage: Usage
+    cap: float | None = None
+    pauses: list[Pause] = []
     queued: int
     subagents: list[str]
     model: str | None
@@ -164,11 +181,19 @@ class ActivityChanged(Event, tag="activity"):
     reason: str
 
 
+class Paused(Event, tag="paused"):
+    pause: Pause
+
+
+class Unpaused(Event, tag="unpaused"):
+    cause: str
+
+
 _EVENTS = msgspec.json.Decoder(
     Queued | TurnStarted | User | TurnEnded | RuntimeChanged | Asked | Answered | Withdrawn
     | agent.Text | agent.Reasoning | agent.ToolCall | agent.ToolResult | agent.Subagent
     | agent.Plan | agent.Spent | agent.Compacted | agent.Notice | agent.Unread | ActivityChanged
-    | Switched
+    | Switched | Paused | Unpaused
 )  # fmt: skip
 
 

@@ -1,0 +1,1 @@
+"""Named logins for the agents, and their usage limits."""

@@ -1,0 +1,1 @@
+"""Answering for a person, as far as they have allowed."""

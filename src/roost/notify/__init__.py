@@ -1,0 +1,1 @@
+"""Telling a person, outside Roost, that something needs them."""

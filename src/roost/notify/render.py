@@ -1,0 +1,7 @@
+"""Notify, for people."""
+
+from typing import Any
+
+from roost.core.operations import Command
+
+COMMANDS: dict[type[Command], Any] = {}

@@ -1,0 +1,11 @@
+"""The daemon's side of usage."""
+
+import asyncio
+
+from roost.sessions.engine import Engine
+
+
+class Usage:
+    def __init__(self, engine: Engine, tasks: asyncio.TaskGroup) -> None:
+        self._engine = engine
+        self._tasks = tasks
