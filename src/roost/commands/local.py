@@ -41,6 +41,8 @@ class Status(Command):
 
     names = ("status",)
 
+    since: Annotated[float | None, Option("How far back to look.", "DURATION", "duration")] = None
+
 
 class Doctor(Command):
     """Check Roost's files, its settings and the agents.

@@ -45,7 +45,7 @@ def open_store(home: Home) -> Reader | None:
     return store if store and store.version else None
 
 
-def summary(home: Home, daemon: Daemon | None) -> Summary:
+def summary(home: Home, daemon: Daemon | None, since: float | None = None) -> Summary:
     if (store := open_store(home)) is None:
         return Summary(daemon)
     store.run("BEGIN")  # one instant, while the daemon goes on writing

@@ -2,14 +2,18 @@
 
 import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Struct
 
-from roost.core import durations
+from roost.core import durations, zones
 from roost.core.errors import Code, RoostError
+from roost.core.hours import Hours
+from roost.core.hours import parse as parse_hours
 from roost.core.profiles import ScreenState, TerminalProfile
 
 if TYPE_CHECKING:
@@ -73,6 +77,22 @@ class ProjectConfig(Struct, kw_only=True, forbid_unknown_fields=True, omit_defau
     squash: bool | None = None
 
 
+class NotifyConfig(Struct, kw_only=True, forbid_unknown_fields=True):
+    """`[notify]`. The targets are elsewhere, since their URLs hold secrets."""
+
+    hours: str = "always"
+    debounce: str = "30s"
+
+    def __post_init__(self) -> None:
+        with _checking("hours"):
+            self.stretch()
+        with _checking("debounce"):
+            durations.parse(self.debounce)
+
+    def stretch(self) -> Hours | None:
+        return None if self.hours == "always" else parse_hours(self.hours)
+
+
 class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     agent: str | None = None
     approvals: Approvals = "ask"
@@ -85,6 +105,7 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     worktree: bool = False
     checkpoints: bool = True
     projects: dict[str, ProjectConfig] = {}
+    notify: NotifyConfig = msgspec.field(default_factory=NotifyConfig)
 
     def __post_init__(self) -> None:
         for name in self.presets:
@@ -94,10 +115,27 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
             self.patience()
         except RoostError as error:
             raise ValueError(f'park_after: {error.message}, such as "15m", or "never"') from None
+        if self.timezone is not None:
+            with _checking("timezone"):
+                zones.zone(self.timezone)
+
+    def after_hours(self, at: float) -> bool:
+        """Whether notification hours are set, and this time is outside them."""
+        hours = self.notify.stretch()
+        return hours is not None and not hours.contain(at, zones.zone(self.timezone))
 
     def patience(self) -> float | None:
         """The seconds for which an agent may be idle before it is parked."""
         return None if self.park_after == "never" else durations.parse(self.park_after)
+
+
+@contextmanager
+def _checking(key: str) -> Iterator[None]:
+    """msgspec reports a ValueError as a mistake in the file."""
+    try:
+        yield
+    except RoostError as error:
+        raise ValueError(f"{key}: {error.message}. {error.recover.rstrip('.')}") from None
 
 
 def load(path: str) -> Config:

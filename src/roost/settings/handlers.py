@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec import inspect as types
 
 from roost.agents import choice
 from roost.core import config
@@ -17,8 +18,11 @@ from roost.settings import api
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
-
-SWITCHES = ("worktree", "checkpoints", "squash", "fast", "read_only", "plan")
+_PLAIN: dict[type[types.Type], Any] = {
+    types.BoolType: bool,
+    types.IntType: int,
+    types.FloatType: int | float,
+}
 
 
 class Settings:
@@ -95,16 +99,12 @@ def _value(key: str, text: str) -> Any:
     """Only arrays and tables need TOML's syntax, and all else is text unless its setting is not."""
     import tomlkit
 
-    if (
-        key.rpartition(".")[2] in SWITCHES
-        and ".env." not in key
-        and text.lower() in ("true", "false")
-    ):
-        return text.lower() == "true"
-    if isinstance(getattr(config.Config(), key, None), int | float):
-        with suppress(msgspec.ValidationError):
-            return msgspec.convert(text, int | float, strict=False)
-    if not text.startswith(("[", "{")):
+    kinds = _kinds(key)
+    for kind, plain in _PLAIN.items():
+        if kind in kinds:
+            with suppress(msgspec.ValidationError):
+                return msgspec.convert(text.lower(), plain, strict=False)
+    if kinds - {types.NoneType} == {types.StrType} or not text.startswith(("[", "{")):
         return text
     try:
         return tomlkit.value(text)
@@ -112,3 +112,14 @@ def _value(key: str, text: str) -> Any:
         raise RoostError(
             Code.INVALID_INPUT, f"that is not a TOML array or table: {error}"
         ) from None
+
+
+def _kinds(key: str) -> set[type[types.Type]]:
+    """What Config lets this setting be. Nothing, if it has no such setting."""
+    found = [types.type_info(config.Config)]
+    for part in key.split("."):
+        inner = [kind.value_type for kind in found if isinstance(kind, types.DictType)]
+        fields = (field for kind in found for field in getattr(kind, "fields", ()))
+        inner += (field.type for field in fields if field.encode_name == part)
+        found = [one for kind in inner for one in getattr(kind, "types", [kind])]
+    return {type(kind) for kind in found}

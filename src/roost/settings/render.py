@@ -1,5 +1,7 @@
 """Settings, for people and scripts."""
 
+from typing import Any
+
 from roost.core.style import Style, safe
 from roost.settings.api import Setting
 
@@ -8,11 +10,20 @@ def value(setting: Setting, style: Style) -> str:
     import tomlkit
 
     if isinstance(setting.value, dict):
-        known = {name: value for name, value in setting.value.items() if value is not None}
+        known = _known(setting.value)
         return f"{style.dim(f'# {style.path(setting.path)}')}\n{safe(tomlkit.dumps(known))}".strip()
-    if isinstance(setting.value, list):
+    if isinstance(setting.value, list | int | float):
         return safe(tomlkit.item(setting.value).as_string())
     return safe(setting.value or "")
+
+
+def _known(table: dict[str, Any]) -> dict[str, Any]:
+    """TOML has no null."""
+    return {
+        name: _known(value) if isinstance(value, dict) else value
+        for name, value in table.items()
+        if value is not None
+    }
 
 
 def changed(setting: Setting, style: Style) -> str:
