@@ -244,7 +244,8 @@ def awaits_launch(store: Reader, session: SessionRow) -> bool:
     """Whether it is parked, with a reason not to stay so."""
     if session.runtime != "parked":
         return False
-    return session.wanted or any(turn.state == "queued" for turn in open_turns(store, session.id))
+    queued = (turn.state == "queued" for turn in open_turns(store, session.id))
+    return session.wanted or (not session.paused() and any(queued))
 
 
 def require_turn(store: Reader, session: SessionRow, number: int) -> None:

@@ -86,6 +86,8 @@ class Waiting:
             while (result := outcome()) is None:
                 if not request.past_items:
                     self._require_no_items(ids, request.seen)
+                for id in set(ids) - set(request.seen):
+                    self._require_no_standstill(rows.session(self._store, id))
                 if request.past_items or not (stuck := self._stuck(ids, request.seen)):
                     await self._log.changed(ids)
                     continue
@@ -158,6 +160,21 @@ class Waiting:
                 f"Run `roost show {shlex.quote(row.name)}` to see what happened.",
                 session=row.id,
                 turn=msgspec.to_builtins(shown),
+            )
+
+    def _require_no_standstill(self, row: SessionRow) -> None:
+        """Its messages wait behind a pause that no passing of time will lift."""
+        if not (pause := next((one for one in row.paused() if one.until is None), None)):
+            return
+        states = {turn.state for turn in rows.open_turns(self._store, row.id)}
+        if states == {"queued"} and not row.running_subagents() and self._working(row):
+            raise RoostError(
+                Code.INTERACTION_REQUIRED,
+                f"{row.name} is paused: {pause.reason}",
+                pause.next and "Next: " + pause.next.replace("{name}", shlex.quote(row.name)),
+                session=row.id,
+                items=[],
+                pause=msgspec.to_builtins(pause),
             )
 
     def _require_no_items(self, ids: list[str], seen: list[str]) -> None:
