@@ -8,6 +8,7 @@ import msgspec
 from roost.agents.api import Attachment, Json, Text
 from roost.agents.signals import Ended
 from roost.core import clock
+from roost.core.calls import is_person
 from roost.core.log import Log, last_seq
 from roost.core.store import Store
 from roost.core.style import line
@@ -130,7 +131,19 @@ class Turns:
         if turn.schema and status == "done":
             value, error = _by_schema(msgspec.json.decode(turn.schema), ended.output, text)
             status, output = ("failed", None) if error else (status, msgspec.json.encode(value))
-        self._end(turn, status, error, text=text, output=output)
+        verdict = self._verdict(turn, text) if status == "done" else {}
+        self._end(turn, status, error, text=text, output=output, **verdict)
+
+    def _verdict(self, turn: TurnRow, text: str) -> dict[str, str]:
+        """Its columns. An answer that is a flow's to read gets none, and nor does a program's."""
+        from roost.attention import Verdict, classify
+
+        session = self._session
+        for_a_flow = session.run and not is_person(turn.sender)
+        if for_a_flow or session.is_flow or session.is_program or session.hidden:
+            return {}
+        verdict = Verdict("done") if turn.schema else classify(text)
+        return {"verdict": verdict.state, "verdict_reason": verdict.reason}
 
     def _last_message(self, turn: TurnRow) -> str:
         events = self._store.run(
@@ -150,7 +163,8 @@ class Turns:
     def _end(self, turn: TurnRow, move: str, error: str, **columns: object) -> None:
         last = last_seq(self._store, turn.session) + 1
         self._move(turn, move, error=error, last_seq=last, ended=clock.now(), **columns)
-        self._log.append(turn.session, turn.id, TurnEnded(SHOWN[turn.state][0], error))
+        ended = TurnEnded(SHOWN[turn.state][0], error, turn.verdict, turn.verdict_reason)
+        self._log.append(turn.session, turn.id, ended)
 
     def _move(self, turn: TurnRow, move: str, **columns: object) -> None:
         self._store.update("turns", turn, state=TURN.after(turn.state, move), **columns)

@@ -76,9 +76,15 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         *(row.id, row.project, row.checkout),
     ).fetchone()
     open_turns = turns.split(",") if turns else []
-    last = turn(store, rows.turn(store, row.last_turn), brief) if row.last_turn else None
+    latest = rows.turn(store, row.last_turn) if row.last_turn else None
+    last = turn(store, latest, brief) if latest else None
     options, subagents = row.chosen(), row.running_subagents()
     state, reason = attention(row, open_turns, item, len(subagents), last)
+    in_prose = False
+    if latest and latest.verdict and state == "done":
+        state, reason, in_prose = latest.verdict, latest.verdict_reason, True
+        if state == "working" and not row.running_tasks():
+            state = "done_caveats"  # whatever it waits for, nothing will make it report back
     return Session(
         id=row.id,
         name=row.name,
@@ -91,6 +97,7 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         mode=row.mode,
         state=state,
         reason=reason,
+        in_prose=in_prose,
         last_turn=last,
         runtime=Runtime(
             *(row.runtime, row.runtime_reason, row.generation, keeper_pid, agent_pid),

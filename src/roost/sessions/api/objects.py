@@ -97,6 +97,8 @@ class Pause(Struct):
 
 
 class Session(Struct, kw_only=True):
+    """`in_prose` says that `state` is the verdict on its last answer: the agent is not blocked."""
+
     id: str
     name: str
     agent: str
@@ -108,6 +110,7 @@ class Session(Struct, kw_only=True):
     mode: Mode = "structured"
     state: State
     reason: str
+    in_prose: bool = False
     last_turn: Turn | None
     runtime: Runtime
     usage: Usage
@@ -163,8 +166,12 @@ class Switched(Event, tag="switched"):
 
 
 class TurnEnded(Event, tag="turn_ended"):
+    """`verdict` is who must act next, going by the final text of a turn that is done."""
+
     status: TurnStatus
     error: str = ""
+    verdict: State | None = None
+    reason: str = ""
 
 
 class RuntimeChanged(Event, tag="runtime"):
