@@ -21,10 +21,24 @@ _QUOTED = re.compile(
 _STOP = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)[*_)]{0,3}\s+|[。？！](?=.)")
 _MASK = re.compile("¤+")
 _SPELLED = {
-    "’": "'", "*": "", "？": "?", "—": " — ", "  ": " ",
-    "can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not",
-    "'ll": " will", "'ve": " have", "'re": " are", "'d": " would", "i'm": "i am",
-    "it's": "it is", "that's": "that is", "here's": "here is", "what's": "what is",
+    "’": "'",
+    "*": "",
+    "？": "?",
+    "—": " — ",
+    "  ": " ",
+    "can't": "can not",
+    "cannot": "can not",
+    "won't": "will not",
+    "n't": " not",
+    "'ll": " will",
+    "'ve": " have",
+    "'re": " are",
+    "'d": " would",
+    "i'm": "i am",
+    "it's": "it is",
+    "that's": "that is",
+    "here's": "here is",
+    "what's": "what is",
 }
 
 

@@ -14,7 +14,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
@@ -25,6 +25,7 @@ from roost.core.schema import MIGRATIONS
 
 logger = logging.getLogger(__name__)
 
+A = TypeVar("A")
 R = TypeVar("R", bound=Struct)
 
 # The syncing thread checkpoints past this size. SQLite's own checkpoint, which would stall the
@@ -140,6 +141,17 @@ class Store(Reader):
         self.run(f"UPDATE {table} SET {assignments} WHERE id = ?", *columns.values(), row.id)
         for column, value in columns.items():
             setattr(row, column, value)
+
+    async def read(self, query: Callable[[Reader], A]) -> A:
+        """Run a long query off the loop. All that it sees is of one instant."""
+
+        def read() -> A:
+            store = Reader(self.path)
+            with closing(store.db):
+                store.run("BEGIN")
+                return query(store)
+
+        return await asyncio.to_thread(read)
 
     async def synced(self) -> None:
         """Return once every commit so far would survive a power cut."""

@@ -69,6 +69,14 @@ def span(seconds: float) -> str:
     return "".join(f"{number}{unit}" for number, unit in parts if number)
 
 
+def dollars(cost: float | None, estimated: float = 0, unpriced: bool = False) -> str:
+    """With ~ if any of it is an estimate, and ? for tokens whose price is unknown."""
+    if not cost:
+        return "?" if unpriced else "" if cost is None else "$0.00"
+    number = f"{cost:,.2f}" if cost >= 0.01 else f"{max(cost, 0.0001):.4f}"
+    return f"{'~' * bool(estimated)}${number}{'+?' * unpriced}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

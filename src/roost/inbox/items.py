@@ -10,6 +10,7 @@ from roost.agents.adapter import Reply
 from roost.agents.api import Answer, Request
 from roost.agents.signals import Ask
 from roost.core import clock
+from roost.core.calls import Call, is_person
 from roost.core.errors import Code, RoostError
 from roost.core.log import Log
 from roost.core.machine import Machine
@@ -23,6 +24,7 @@ ITEM = Machine("item", {"pending": {"answer": "answered", "withdraw": "withdrawn
 ID_LETTERS = "ghjkmnpqrstvwxz"
 ID_LENGTH = 5
 HIDDEN = "(secret)"
+OWN = "roost:"  # begins the key of an item that Roost asks for itself
 
 # Takes a reply to a session's agent, inside the transaction. The flag says that it holds a secret.
 Deliver = Callable[[str, Reply, bool], None]
@@ -42,6 +44,11 @@ class ItemRow(Struct):
     answer: bytes | None
     request: bytes
     handle: bytes
+
+    @property
+    def own(self) -> bool:
+        """Whether Roost is asking. Then it needs no agent, and only a person may answer."""
+        return self.turn is None and self.key.startswith(OWN)
 
     def asks(self) -> Request:
         return msgspec.json.decode(self.request, type=Request)
@@ -95,6 +102,8 @@ class Inbox:
         self._store = store
         self._log = log
         self._deliver = deliver
+        # By key, up to its last colon: who acts on the answers to Roost's own items.
+        self.askers: dict[str, Callable[[ItemRow, Answer, Call], None]] = {}
 
     def ask(self, session: str, turn: str | None, ask: Ask) -> ItemRow:
         row = ItemRow(
@@ -116,20 +125,25 @@ class Inbox:
         self._log.append(session, turn, Asked(row.id, ask.request))
         return row
 
-    def answer(self, row: ItemRow, answer: Answer, by: str) -> None:
+    def answer(self, row: ItemRow, answer: Answer, by: str, call: Call | None = None) -> None:
         require_pending(row)
+        if row.own and not (call and is_person(by)):
+            raise RoostError(Code.FORBIDDEN, f"only a person can answer {row.id}")
         secret = {field.key for field in row.asks().fields if field.secret}
         shown = {key: HIDDEN if key in secret else value for key, value in answer.values.items()}
         recorded = Answer(answer.decision, answer.reason, shown)
         reply = Reply(row.key, msgspec.json.decode(row.handle), answer)
         self._close(row, "answer", by=by, answer=msgspec.json.encode(recorded))
         self._log.append(row.session, row.turn, Answered(row.id, recorded, by))
-        self._deliver(row.session, reply, bool(secret))
+        if row.own and call:
+            self.askers[row.key.rpartition(":")[0]](row, answer, call)
+        else:
+            self._deliver(row.session, reply, bool(secret))
 
     def withdraw(self, session: str, why: str, key: str | None = None) -> None:
-        """Withdraw a session's pending item with this key, or all of them."""
+        """Withdraw a session's pending item with this key, or all that its agent asked."""
         for row in pending(self._store, session):
-            if key in (None, row.key):
+            if key == row.key or (key is None and not row.own):
                 self._close(row, "withdraw")
                 self._log.append(session, row.turn, Withdrawn(row.id, why))
 

@@ -13,6 +13,6 @@ All that happens there is numbered in its *history* of records.
     steps, turns, members         taking steps; those that are turns; their sessions' events
     questions, lines, board       what people are asked, say and write
     worktrees, trusting           its worktree and its conversations'; flows that hide others
-    budgets, prices               what it may spend
+    budgets                       what it may spend
     trace, timeline               where its time went
 """

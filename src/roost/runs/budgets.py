@@ -14,11 +14,11 @@ from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
 from roost.core.style import span
 from roost.runs.api import Notice, Usage
-from roost.runs.prices import Rates
 from roost.runs.protocol import Budget, places
 from roost.runs.rows import CallRow, MemberRow, RunRow
 from roost.sessions import rows as sessions
 from roost.sessions.rows import SessionRow
+from roost.usage.prices import Rates
 
 if TYPE_CHECKING:
     from roost.runs.scene import Scene

@@ -15,7 +15,7 @@ from roost.core import config
 from roost.core.calls import Origin
 from roost.core.errors import Code, RoostError
 from roost.core.setbacks import Setbacks
-from roost.runs import budgets, casting, life, members, prices, progress, protocol, rows, worktrees
+from roost.runs import budgets, casting, life, members, progress, protocol, rows, worktrees
 from roost.runs.protocol import Failure, Halt
 from roost.runs.rows import MemberRow, RunRow, StepRow
 from roost.runs.scene import Scene
@@ -25,6 +25,7 @@ from roost.sessions.change import Change
 from roost.sessions.keepers import Place
 from roost.sessions.launches import Plan
 from roost.sessions.rows import SessionRow
+from roost.usage import prices
 
 if TYPE_CHECKING:
     from roost.runs.engine import Runs

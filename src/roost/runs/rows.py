@@ -14,9 +14,9 @@ from roost.core.machine import Machine
 from roost.core.naming import fold
 from roost.core.store import Reader
 from roost.runs.api import GivenLine, How, QuestionMode, QueuedLine
-from roost.runs.prices import Rates
 from roost.runs.protocol import Budget, Profiled, Role, Wanted
 from roost.sessions.names import ambiguous
+from roost.usage.prices import Rates
 
 State = Literal["starting", "running", "stopping", "interrupted", "ended"]
 

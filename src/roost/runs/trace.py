@@ -12,12 +12,13 @@ from roost.core.events import Event
 from roost.core.store import Reader
 from roost.core.style import line
 from roost.inbox.api import Answered, Asked, Withdrawn
-from roost.runs import budgets, prices, protocol, rows
+from roost.runs import budgets, protocol, rows
 from roost.runs.api import Span, Usage
 from roost.runs.budgets import Tally
 from roost.runs.rows import MemberRow, RunRow, StepRow
 from roost.runs.timeline import Ancestry, Slice, Timeline
 from roost.sessions import api as sessions
+from roost.usage import prices
 
 EXCERPT = 200  # cells of a prompt or a command
 TITLE = 60

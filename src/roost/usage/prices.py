@@ -1,7 +1,7 @@
 """What a model's tokens cost, for agents that do not say what they spent.
 
 The prices are those that genai-prices ships; nothing is fetched. That library is large, so it is
-asked in a process of its own: `python -m roost.runs.prices MODEL`.
+asked in a process of its own: `python -m roost.usage.prices MODEL`.
 """
 
 import subprocess
