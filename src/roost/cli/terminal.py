@@ -130,6 +130,8 @@ class _Attendant:
             except RoostError as error:
                 if error.code != Code.INTERACTION_REQUIRED or not self._style.interactive:
                     raise
+                if "pause" in error.details:  # there is nothing to ask, and no end to wait for
+                    raise
                 if not error.details["items"]:
                     self._stage.print(f"{safe(error.message)}. {safe(error.recover)}\n")
                     seen.append(error.details["session"])

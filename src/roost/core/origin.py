@@ -33,6 +33,7 @@ def screen() -> dict[str, object]:
         "colour": wanted and (terminal or bool(os.environ.get("FORCE_COLOR"))),
         "width": os.get_terminal_size(1).columns if terminal else 0,
         "home": os.path.expanduser("~").encode(errors="replace").decode(),
+        "zone": os.environb.get(b"TZ", b"").decode(errors="replace"),
     }
 
 

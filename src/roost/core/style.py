@@ -6,8 +6,12 @@ Text from an agent is data. Whatever is shown goes through `safe` or `line` firs
 import re
 import unicodedata
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from msgspec import Struct
+
+from roost.core import clock
+from roost.core.errors import RoostError
 
 # Control characters, and the marks that reorder or hide text: any of them could make a command
 # look like another.
@@ -17,6 +21,7 @@ _NOT_ASCII = re.compile("[^\0-\x7f]")
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+NEAR = 6 * 86400  # seconds from now within which a weekday names a day
 PIPED_WIDTH = 160  # where one-line summaries are cut when no terminal says
 
 
@@ -100,6 +105,7 @@ class Style(Struct):
     colour: bool = False
     width: int = 0
     home: str = ""
+    zone: str = ""  # its TZ
 
     @property
     def columns(self) -> int:
@@ -128,6 +134,17 @@ class Style(Struct):
     def path(self, path: str) -> str:
         inside = len(self.home) > 1 and (path + "/").startswith(self.home + "/")
         return safe("~" + path[len(self.home) :] if inside else path)
+
+    def time(self, at: float) -> str:
+        """On the client's clock. The zone is named, since a TZ that names none gives UTC."""
+        from roost.core import zones
+
+        try:
+            zone = zones.zone(zones.of_client(None, {"TZ": self.zone}))
+        except RoostError:
+            zone = UTC
+        near = abs(at - clock.now()) < NEAR
+        return datetime.fromtimestamp(at, zone).strftime(f"{'%a' if near else '%F'} %H:%M %Z")
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         """Aligned columns. The last holds raw text, which is cut to the room that is left."""

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from roost.agents.api import Answer, Request, Value
 from roost.core.events import Event
-from roost.core.operations import Access, Argument, Operation, Option
+from roost.core.operations import Access, Argument, Done, Operation, Option
 
 ItemState = Literal["pending", "answered", "withdrawn"]
 
@@ -50,21 +50,22 @@ class Items(Struct):
 class Approve(Operation[Items]):
     """Allow what an agent asked to do.
 
-    An ITEM is its id from `roost inbox`, or a session or run that has just one.
+    An ITEM is its id from `roost inbox`, or a session or run that has just one. A session that
+    ended its turn by asking for plain consent is sent a yes.
 
     Example: roost approve fix --always
     """
 
     verb = "item.approve"
     names = ("approve",)
-    mutates = True
+    mutates = launches = True
 
     items: Annotated[list[str], Argument("ITEM", "item")]
     always: Annotated[bool, Option("Allow the like of it for the rest of the session.")] = False
 
 
 class Deny(Operation[Items]):
-    """Refuse an approval, or decline a question or form.
+    """Refuse an approval, or decline a question or form. A session that asked in prose gets a no.
 
     Example: roost deny fix --reason "use the staging database"
     """
@@ -81,14 +82,15 @@ class AnswerItem(Operation[Items]):
     """Answer a question, or fill in a form.
 
     TEXT answers an item that has one field. A number picks that option, and commas separate
-    several choices. Give a secret as `-`, on stdin.
+    several choices. Give a secret as `-`, on stdin. A session that has no item and is not working
+    gets TEXT as a message, and is resumed for it if it was lost.
 
     Example: roost answer fix --field name=Ada --field age=36
     """
 
     verb = "item.answer"
     names = ("answer",)
-    mutates = True
+    mutates = launches = True
     private = ("text", "fields")
 
     item: Annotated[str, Argument("ITEM", "item")]
@@ -96,6 +98,34 @@ class AnswerItem(Operation[Items]):
     fields: Annotated[
         dict[str, Value], Option("One field, by key or number.", "K=V", flags=("--field",))
     ] = {}
+
+
+class Dismissed(Struct):
+    sessions: list[str]  # their names
+
+
+class Dismiss(Operation[Dismissed]):
+    """Take sessions out of the inbox with no reply: those that finished, or asked in prose.
+
+    Example: roost dismiss --finished
+    """
+
+    verb = "inbox.dismiss"
+    names = ("dismiss",)
+    mutates = True
+
+    sessions: Annotated[list[str], Argument("S", "session")] = []
+    finished: Annotated[bool, Option("All that finished unseen, and ask nothing.")] = False
+
+
+class Saw(Operation[Done]):
+    """Tell the daemon that the caller was shown the end of a turn, by their ids."""
+
+    verb = "inbox.saw"
+    access = Access.ANYONE
+
+    session: str
+    turn: str | None
 
 
 class AwaitItem(Operation[Items]):

@@ -19,8 +19,13 @@ class InboxHandlers:
         inbox: Inbox,
         pending_of: Callable[[str], list[ItemRow]],
         guard: Callable[[ItemRow, Caller], None],
+        reply: Callable[[str, Answer, Call], api.Item | None] = lambda *_: None,
     ) -> None:
-        """`pending_of` takes a session's or a run's name. `guard` refuses who may not answer."""
+        """`pending_of` takes a session's or a run's name. `guard` refuses who may not answer.
+
+        `reply` gives an answer to a session that has no item, if it waits for one like that.
+        """
+        self._reply = reply
         self._store = store
         self._log = log
         self._inbox = inbox
@@ -29,7 +34,8 @@ class InboxHandlers:
 
     @handles(api.Approve)
     def approve(self, request: api.Approve, call: Call) -> api.Items:
-        rows = self._pending(request.items)
+        answer = Answer("always" if request.always else "allow")
+        rows, replied = self._pending(request.items, answer, call)
         for row in rows:
             if row.kind != "approval":
                 raise RoostError(
@@ -43,15 +49,20 @@ class InboxHandlers:
                     f"the agent does not offer to allow {row.id} always",
                     f"Run `roost approve {row.id}` to allow it once.",
                 )
-        return self._answer(rows, Answer("always" if request.always else "allow"), call)
+        return api.Items(replied + self._answer(rows, answer, call))
 
     @handles(api.Deny)
     def deny(self, request: api.Deny, call: Call) -> api.Items:
-        return self._answer(self._pending(request.items), Answer("deny", request.reason), call)
+        rows, replied = self._pending(request.items, answer := Answer("deny", request.reason), call)
+        return api.Items(replied + self._answer(rows, answer, call))
 
     @handles(api.AnswerItem)
     def answer(self, request: api.AnswerItem, call: Call) -> api.Items:
-        [row] = self._pending([request.item])
+        message = None if request.fields else Answer("answer", values={"text": request.text or ""})
+        rows, replied = self._pending([request.item], message, call)
+        if replied:
+            return api.Items(replied)
+        [row] = rows
         if row.kind == "approval":
             raise RoostError(
                 Code.INVALID_INPUT,
@@ -60,7 +71,7 @@ class InboxHandlers:
             )
         call.secret = any(field.secret for field in row.asks().fields)
         values = answers.values(row.asks(), request.text, request.fields)
-        return self._answer([row], Answer("answer", values=values), call)
+        return api.Items(self._answer([row], Answer("answer", values=values), call))
 
     @handles(api.AwaitItem)
     async def await_item(self, request: api.AwaitItem, call: Call) -> api.Items:
@@ -68,19 +79,30 @@ class InboxHandlers:
             await self._log.changed([row.session])
         return api.Items([items.view(self._store, row)])
 
-    def _answer(self, rows: list[ItemRow], answer: Answer, call: Call) -> api.Items:
+    def _answer(self, rows: list[ItemRow], answer: Answer, call: Call) -> list[api.Item]:
         for row in rows:
             self._guard(row, call.caller)
             # Looked up again, because an agent may withdraw one item on getting another's answer.
             if self._find(row.id).state == "pending":
                 self._inbox.answer(row, answer, call.caller.name)
-        return api.Items([items.view(self._store, self._find(row.id)) for row in rows])
+        return [items.view(self._store, self._find(row.id)) for row in rows]
 
-    def _pending(self, names: list[str]) -> list[ItemRow]:
-        rows = {row.id: row for row in map(self._find, names)}
-        for row in rows.values():
-            items.require_pending(row)
-        return list(rows.values())
+    def _pending(
+        self, names: list[str], answer: Answer | None, call: Call
+    ) -> tuple[list[ItemRow], list[api.Item]]:
+        """The items that the names stand for. Sessions that have none get `answer` in prose."""
+        rows: dict[str, ItemRow] = {}
+        replied = []
+        for name in dict.fromkeys(names):
+            try:
+                items.require_pending(row := self._find(name))
+                rows[row.id] = row
+            except RoostError as error:
+                itemless = answer if error.code == Code.NOT_FOUND else None
+                if not (exchange := itemless and self._reply(name, itemless, call)):
+                    raise
+                replied.append(exchange)
+        return list(rows.values()), replied
 
     def _find(self, name: str) -> ItemRow:
         if row := items.get(self._store, name.lower()):

@@ -5,8 +5,8 @@ import msgspec
 from roost.agents.api import Answer, Field, Request
 from roost.core import clock
 from roost.core.errors import Code, RoostError
-from roost.core.style import Style, age, indent, line, safe
-from roost.inbox.api import Item, Items
+from roost.core.style import Style, age, indent, line, safe, some
+from roost.inbox.api import Dismissed, Item, Items
 
 SUMMARY_CELLS = 200
 _DONE = {"allow": "allowed", "always": "always allowed", "deny": "denied", "answer": "answered"}
@@ -92,7 +92,12 @@ def verdict(answer: Answer, by: str, style: Style) -> str:
 def closed(item: Item, style: Style) -> str:
     outcome = verdict(item.answer, item.by or "", style) if item.answer else style.dim("withdrawn")
     about = item.text if item.format == "command" else summary(item)
-    return f"{item.id}  {item.session_name}  {line(about, style.columns // 2)}  {outcome}"
+    id = "" if item.id == item.session else f"{item.id}  "  # else it was asked in prose
+    return f"{id}{item.session_name}  {line(about, style.columns // 2)}  {outcome}"
+
+
+def dismissed(reply: Dismissed, style: Style) -> str:
+    return f"Dismissed {some(reply.sessions)}" if reply.sessions else "Nothing finished unseen."
 
 
 def answered(reply: Items, style: Style) -> str:

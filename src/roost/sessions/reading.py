@@ -4,6 +4,7 @@ import asyncio
 import itertools
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
+from typing import TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -16,8 +17,10 @@ from roost.core.events import Event
 from roost.core.store import Reader, Store
 from roost.inbox import items
 from roost.projects import rows as projects
-from roost.sessions import api, rows, views
+from roost.sessions import api, rows, seeing, views
 from roost.sessions.rows import SessionRow
+
+T = TypeVar("T")
 
 MAX_PAGE = 10_000
 RECENT_ANSWERS = 50
@@ -40,7 +43,9 @@ class Reading:
     async def list_sessions(self, request: api.List, call: Call) -> api.Many:
         self._listed()
         if request.all or request.archived:  # there is no end to how many have been stopped
-            found = await asyncio.to_thread(_ended_too, self._store.path, request.archived)
+            found = await asyncio.to_thread(
+                _aside, self._store.path, views.listing, True, request.archived
+            )
         else:
             found = views.listing(self._store)
         if request.project is not None:
@@ -49,11 +54,13 @@ class Reading:
         return api.Many(found)
 
     @handles(api.ListInbox)
-    def inbox(self, request: api.ListInbox, call: Call) -> api.Waiting:
-        store = self._store
-        closed = items.closed(store, RECENT_ANSWERS) if request.all else []
-        found = [items.view(store, row) for row in closed + items.pending(store)]
-        return api.Waiting(found, views.needing_action(store), self._interrupted())
+    async def inbox(self, request: api.ListInbox, call: Call) -> api.Waiting:
+        if request.all:
+            waiting = await asyncio.to_thread(_aside, self._store.path, _waiting, True)
+        else:
+            waiting = _waiting(self._store, False)
+        waiting.runs = self._interrupted()
+        return waiting
 
     @handles(api.Inspect)
     def inspect(self, request: api.Inspect, call: Call) -> api.Inspected:
@@ -82,7 +89,7 @@ class Reading:
         end = (following[0].first_seq or 1) - 1 if following else log.last_seq(store, row.id)
         shown = api.Shown(
             views.session(store, row),
-            [views.turn(store, turn) for turn in turns],
+            [views.turn(store, turn, follow=False) for turn in turns],
             [],
             log.cursor(row.id, end),
         )
@@ -92,6 +99,8 @@ class Reading:
             start += len(page)
             await asyncio.sleep(0)  # a long history must not hold up the loop
         shown.events = [Raw(msgspec.json.encode(event)) for event in joined(events)]
+        if turns and turns[-1].state == "done":  # as it was when `end` was fixed
+            seeing.saw(store, call.caller, row.id, turns[-1].id)
         return shown
 
     def _chosen(self, row: SessionRow, request: api.Show) -> tuple[int, int]:
@@ -104,10 +113,18 @@ class Reading:
         return request.turn, request.turn
 
 
-def _ended_too(database: str, archived: bool) -> list[api.Session]:
+def _waiting(store: Reader, everything: bool) -> api.Waiting:
+    closed = items.closed(store, RECENT_ANSWERS) if everything else []
+    found = [items.view(store, row) for row in closed + items.pending(store)]
+    sessions, more = views.in_inbox(store, everything)
+    return api.Waiting(found, sessions, more=more)
+
+
+def _aside(database: str, read: Callable[..., T], *arguments: object) -> T:
+    """For a thread, which needs a connection of its own."""
     with closing((store := Reader(database)).db):
         store.run("BEGIN")  # one instant, while the loop goes on writing
-        return views.listing(store, True, archived)
+        return read(store, *arguments)
 
 
 def joined(events: Iterable[Event]) -> list[Event]:

@@ -2,69 +2,108 @@
 
 import shlex
 import time
+from itertools import chain, groupby
 
 import msgspec
 
 from roost.core import clock
 from roost.core.style import Style, age, count, indent, line, safe, some
 from roost.inbox import render as inbox
+from roost.inbox.api import Item
 from roost.sessions import api
 from roost.sessions.api import IN_DOUBT, NEEDS_YOU, Session
-from roost.sessions.transcript import Transcript
+from roost.sessions.transcript import Transcript, paused
 
 BRANCH_WIDTH = 28
-_COLOURS = dict.fromkeys(NEEDS_YOU, "yellow") | {"working": "cyan", "done": "green"}
+_COLOURS = dict.fromkeys(NEEDS_YOU, "yellow") | {"working": "cyan"}
+_COLOURS |= dict.fromkeys(("done", "done_followups", "done_caveats"), "green")
+_STATES = {"done_followups": "done, follow-ups", "done_caveats": "done, caveats"}
 _UNSAID = ("type", "kind", "seq", "session", "turn", "at", "message", "call", "arguments", "format")
 _WORDS = {"ended": "stopped", "lost": "lost", "reconnecting": "unreachable", "conflict": "conflict"}
 
 
+def words(state: api.State) -> str:
+    return _STATES.get(state) or state.replace("_", " ")
+
+
 def state(session: Session, style: Style) -> str:
     """One or two words: what became of the runtime, or else who must act."""
-    words = _WORDS.get(session.runtime.state) or session.state.replace("_", " ")
+    said = _WORDS.get(session.runtime.state) or (
+        "paused" if _pause(session) else words(session.state)
+    )
     if session.archived:
         return style.dim("archived")
     if session.runtime.exit_status is not None:
-        words = "exited"
-    elif words == "unknown" and not session.reason:
-        words = "running"  # which is all that is known of a plain program
-    return style.paint("dim" if words == "stopped" else _COLOURS.get(session.state, "dim"), words)
+        said = "exited"
+    elif said == "unknown" and not session.reason:
+        said = "running"  # which is all that is known of a plain program
+    return style.paint("dim" if said == "stopped" else _COLOURS.get(session.state, "dim"), said)
+
+
+def _pause(session: Session) -> api.Pause | None:
+    """The pause that gives it its state. One that a running turn has yet to meet does not."""
+    return next((pause for pause in session.pauses if pause.reason == session.reason), None)
+
+
+def latest(session: Session) -> str:
+    """The reason for its state, or else how its last answer begins."""
+    answered = session.last_turn and session.state != "unknown"
+    return session.reason or (session.last_turn.text if session.last_turn and answered else "")
+
+
+def why(session: Session, style: Style) -> str:
+    pause = _pause(session)
+    return paused(pause, style) if pause else latest(session)
 
 
 def next_step(session: Session) -> str:
-    """The command that leads on from a session that needs action."""
+    """The command that leads on from a session that needs a person, and has no item."""
     name = shlex.quote(session.name)
     if session.reason == IN_DOUBT:
         return f"roost session recover {name} --resend  or  --abandon"
     if session.runtime.state not in ("live", "parked"):
         return session.runtime.next
+    if (pause := _pause(session)) and pause.next:
+        return pause.next.replace("{name}", name)
+    if session.in_prose and session.state == "needs_approval":
+        return f"roost approve {name}  or  roost deny {name}  or  roost answer {name} TEXT"
+    if session.in_prose:
+        return f"roost show {name}  then  roost answer {name} TEXT  or  roost dismiss {name}"
     if session.mode == "terminal":
         return f"roost attach {name}"
     return f"roost show {name}  then  roost send {name} TEXT"
 
 
+def waited_for(session: Session) -> str:
+    return age(clock.now() - (session.waiting_since or session.updated_at))
+
+
 def table(sessions: list[Session], style: Style) -> str:
-    """Under a heading for each project, in the order in which those first come."""
-    now, groups = clock.now(), dict[str | None, list[Session]]()
+    """Those that need you, then the rest by project; under a heading wherever that changes."""
+    needy, groups = list[Session](), dict[str | None, list[Session]]()
     for one in sessions:
-        groups.setdefault(one.project, []).append(one)
+        urgent = one.waiting_since and one.state in NEEDS_YOU
+        (needy if urgent else groups.setdefault(one.project, [])).append(one)
+    ordered = [*needy, *chain.from_iterable(groups.values())]
     rows = [
         (
             style.bold(one.name),
-            safe(one.agent),
-            state(one, style),
-            age(now - one.updated_at),
+            safe(_login(one)),
+            state(one, style) + " (new)" * is_news(one),
+            waited_for(one),
             _cost(one.usage),
             line(one.branch or one.cwd.rpartition("/")[2] or "/", BRANCH_WIDTH),
-            one.reason or (one.last_turn.text if one.last_turn and one.state != "unknown" else ""),
+            why(one, style),
         )
-        for group in groups.values()
-        for one in group
+        for one in ordered
     ]
     header = ("NAME", "AGENT", "STATE", "FOR", "COST", "IN", "LATEST")
     head, *drawn = style.table(header, rows).split("\n")
     lines, next_row = [head], iter(drawn).__next__
-    for project, group in groups.items():
-        if len(groups) > 1 or group[0].branch:  # else the column IN has said it
+    # With one project and no branch, the column IN has said it.
+    headed = len({one.project for one in ordered}) > 1 or any(one.branch for one in ordered[:1])
+    for project, group in groupby(ordered, lambda one: one.project):
+        if headed:
             lines.append(style.paint("blue", f"{safe(project or 'no project')}:"))
         for one in group:
             lines.append(next_row())
@@ -91,7 +130,7 @@ def listed(reply: api.Many, style: Style) -> str:
 
 def started(reply: api.Sent, style: Style) -> str:
     session, name = reply.session, shlex.quote(reply.session.name)
-    agent = safe(f"{session.agent}/{session.model}" if session.model else session.agent)
+    agent = safe("/".join(filter(None, (_login(session), session.model))))
     verbs = ("watch", "wait") if session.last_turn else ("attach", "send")
     hint = style.dim("  or  ".join(f"roost {verb} {name}" for verb in verbs))
     if session.mode == "terminal":
@@ -123,9 +162,13 @@ def set_up(reply: api.Changed, style: Style) -> str:
     return f"{name}: {_agent(reply.session)} in {style.path(reply.session.cwd)}"
 
 
+def _login(session: Session) -> str:
+    return f"{session.agent}@{session.account}" if session.account else session.agent
+
+
 def _agent(session: Session) -> str:
-    words = (session.agent, session.model, session.effort, "fast" if session.fast else "")
-    return safe(" ".join(filter(None, words)))
+    parts = (_login(session), session.model, session.effort, "fast" if session.fast else "")
+    return safe(" ".join(filter(None, parts)))
 
 
 def _attach_hint(session: Session, style: Style) -> str:
@@ -142,7 +185,8 @@ def sent(reply: api.Sent, style: Style) -> str:
     # With nothing before it, a message waits only for a launch or a checkpoint.
     first = reply.turn == session.last_turn and session.reason in ("", api.STARTING)
     if reply.turn and reply.turn.delivery == "waiting" and not first:
-        return f"Queued for {name} ({reply.session.queued} waiting)"
+        held = f"; it is paused: {safe(why(session, style))}" if _pause(session) else ""
+        return f"Queued for {name} ({reply.session.queued} waiting){held}"
     if reply.turn and reply.turn.error:
         return f"{name} refused it: {safe(reply.turn.error)}"
     return f"Sent to {name}"
@@ -230,18 +274,35 @@ def resumed(reply: api.Resumed, style: Style) -> str:
     return "\n".join(rows) or "No session is lost."
 
 
+def card(session: Session, style: Style) -> str:
+    """A session in the inbox."""
+    ago = style.dim(f"{waited_for(session)} ago")
+    text = safe(session.reason) or line(latest(session), style.columns * 2)
+    return f"{style.bold(session.name)}  {state(session, style)}  {ago}\n{indent(text, '    ')}"
+
+
+def in_turn(reply: api.Waiting) -> list[Item | Session]:
+    """What needs you, longest wait first."""
+    waiting: list[tuple[float, Item | Session]] = [
+        *((item.asked_at, item) for item in reply.items if item.state == "pending"),
+        *((one.waiting_since or one.updated_at, one) for one in reply.sessions if not is_news(one)),
+    ]
+    return [one for _, one in sorted(waiting, key=lambda pair: pair[0])]
+
+
+def is_news(session: Session) -> bool:
+    """Whether it is in the inbox only to be read."""
+    return session.unseen and session.state not in NEEDS_YOU
+
+
 def waiting(reply: api.Waiting, style: Style) -> str:
     closed = "\n".join(inbox.closed(item, style) for item in reply.items if item.state != "pending")
     blocks = [
-        f"{inbox.card(item, style)}\n  {style.dim(inbox.next_step(item))}"
-        for item in reply.items
-        if item.state == "pending"
+        f"{inbox.card(one, style)}\n  {style.dim(inbox.next_step(one))}"
+        if isinstance(one, Item)
+        else f"{card(one, style)}\n  {style.dim(next_step(one))}"
+        for one in in_turn(reply)
     ]
-    blocks += (
-        f"{style.bold(one.name)}  {state(one, style)}\n{indent(safe(one.reason), '    ')}\n"
-        f"  {style.dim(next_step(one))}"
-        for one in reply.sessions
-    )
     blocks += (
         f"{style.bold(run.name)}  {style.paint('yellow', 'interrupted')}\n"
         f"{indent(safe(run.note), '    ')}\n  {style.dim(f'roost runs resume {run.name}')}"
@@ -249,12 +310,22 @@ def waiting(reply: api.Waiting, style: Style) -> str:
     )
     if len(reply.runs) + sum(one.runtime.state == "lost" for one in reply.sessions) > 1:
         blocks.append(style.dim("`roost resume --all` resumes all that are lost or interrupted."))
-    return "\n\n".join(filter(None, [closed, *(blocks or ["Nothing needs you."])]))
+    blocks = blocks or ["Nothing needs you."]
+    if news := list(filter(is_news, reply.sessions)):
+        rows = [
+            (style.bold(one.name), state(one, style), waited_for(one), latest(one)) for one in news
+        ]
+        hint = style.dim("  roost show S  or  roost answer S TEXT  or  roost dismiss --finished")
+        blocks.append(f"{style.table(('FINISHED', 'STATE', 'AGO', 'LATEST'), rows)}\n{hint}")
+    if reply.more:
+        blocks.append(style.dim(f"{count(reply.more, 'more session')}: roost inbox --all"))
+    return "\n\n".join(filter(None, [closed, *blocks]))
 
 
 def inspected(reply: api.Inspected, style: Style) -> str:
     session, runtime, turn = reply.session, reply.session.runtime, reply.session.last_turn
     pids = f", keeper {runtime.keeper_pid}, agent {runtime.agent_pid}" if runtime.keeper_pid else ""
+    stuck = (session.state in NEEDS_YOU or _pause(session)) and not reply.items
     return style.facts(
         {
             "name": style.bold(session.name),
@@ -267,8 +338,8 @@ def inspected(reply: api.Inspected, style: Style) -> str:
             "base": session.worktree and safe(session.worktree.base or ""),
             "warning": "; ".join(warnings(session)),
             "state": state(session, style),
-            "reason": line(session.reason, style.columns * 2),
-            "next": next_step(session) if session.state == "needs_action" else runtime.next,
+            "reason": line(session.reason and why(session, style), style.columns * 2),
+            "next": next_step(session) if stuck else runtime.next,
             "runtime": f"{runtime.state}, {session.mode}, generation {runtime.generation}{pids}",
             "left over": _leftovers(session, ", ").removeprefix(", "),
             "approvals": session.approvals + (", read-only" if session.read_only else ""),

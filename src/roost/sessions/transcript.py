@@ -1,12 +1,14 @@
 """Events as a transcript for people. Pure, so `show`, `watch` and `attach` all read alike."""
 
+import math
 from collections.abc import Iterable
 
 from msgspec import Raw
 
 from roost.agents import api as agent
+from roost.core import clock
 from roost.core.events import Event
-from roost.core.style import Style, count, indent, line, safe
+from roost.core.style import Style, count, indent, line, safe, span
 from roost.inbox import render as inbox
 from roost.inbox.api import Answered, Asked, Withdrawn
 from roost.sessions import api
@@ -134,6 +136,10 @@ class Transcript:
                 return style.paint("red", f"✗ {event.status}{why}") + "\n"
             case api.ActivityChanged() if event.state in api.NEEDS_YOU:
                 return style.paint("yellow", f"? in its terminal: {line(event.reason, room - 14)}")
+            case api.Paused():
+                return style.paint("yellow", f"— paused: {safe(paused(event.pause, style))}")
+            case api.Unpaused():
+                return style.paint("yellow", f"— no longer paused by its {safe(event.cause)}")
             case api.RuntimeChanged() if _is_news(event):
                 why = f": {safe(event.reason)}" if event.reason else ""
                 return style.paint("yellow", f"— {event.state}{why}")
@@ -164,6 +170,15 @@ class Transcript:
         request = asked.request
         head = f"{self._style.paint('yellow', f'? {asked.item}')}  {line(request.title, room - 8)}"
         return f"{head}\n{indent(inbox.body(request, self._style), '    ')}"
+
+
+def paused(pause: api.Pause, style: Style) -> str:
+    """The time comes first, where a narrow column cannot cut it off."""
+    if pause.until is None:
+        return pause.reason
+    left = pause.until - clock.now()
+    soon = f" (in {span(math.ceil(left / 60) * 60)})" if left > 0 else ""
+    return f"until {style.time(pause.until)}{soon}: {pause.reason}"
 
 
 def _is_news(event: api.RuntimeChanged) -> bool:

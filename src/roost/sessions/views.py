@@ -30,7 +30,23 @@ from roost.sessions.states import SHOWN
 
 # Where many sessions are listed, each answer is cut to this; `show` and `wait` give it whole.
 BRIEF = 2000
-_RANK = dict.fromkeys(NEEDS_YOU, 0) | {"working": 1}
+# The most of a kind that the inbox shows, unless it is asked for all: nobody reads on, and each takes time.
+MOST_NEEDY, MOST_UNSEEN = 100, 20
+
+_UNPAUSED = "pauses = CAST('[]' AS BLOB)"
+# Sessions whose state is the verdict on their last turn, bar the few that `attention` knows better.
+_AT_REST = f"""runtime IN ('live', 'parked') AND state = 'done' AND accepts AND {_UNPAUSED}
+    AND coalesce(activity, 'idle') = 'idle'"""
+_LISTED = """FROM sessions LEFT JOIN turns ON turns.id = last_turn
+    WHERE runtime != 'ended' AND NOT hidden
+    AND sessions.id NOT IN (SELECT session FROM items WHERE state = 'pending')"""
+_STIRRED = f"{_LISTED} AND NOT coalesce({_AT_REST}, 0)"
+_STRANDED = f"""{_STIRRED} AND (
+    runtime = 'parked' AND (state IN ('failed', 'rejected', 'unknown') OR NOT {_UNPAUSED})
+    OR runtime = 'lost' AND NOT EXISTS (  -- resuming its run is what it needs
+        SELECT 1 FROM runs WHERE runs.id = run AND runs.state = 'interrupted'))"""
+_ASKING = f"{_LISTED} AND {_AT_REST} AND verdict IN {NEEDS_YOU}"
+UNSEEN = f"{_LISTED} AND seen IS NOT last_turn AND {_AT_REST} AND verdict NOT IN {NEEDS_YOU}"
 
 usage = msgspec.json.Decoder(Usage).decode
 
@@ -43,12 +59,20 @@ def add_usage(total: Usage, spent: Spent) -> Usage:
         total.cost if spent.cost is None else round((total.cost or 0) + spent.cost, 9),
         total.context_used if spent.context_used is None else spent.context_used,
         spent.context_window or total.context_window,
+        total.estimated,
+        total.unpriced,
     )
 
 
-def turn(store: Reader, row: TurnRow, brief: bool = False) -> Turn:
-    if row.joined:
+def outcome(store: Reader, row: TurnRow) -> TurnRow:
+    """The turn that this one joined, was sent again as, or went on in; or else itself."""
+    while row.joined:
         row = rows.turn(store, row.joined)
+    return row
+
+
+def turn(store: Reader, row: TurnRow, brief: bool = False, follow: bool = True) -> Turn:
+    row = outcome(store, row) if follow else row
     status, delivery = SHOWN[row.state]
     cut = brief and len(row.text) > BRIEF
     return Turn(
@@ -64,19 +88,20 @@ def turn(store: Reader, row: TurnRow, brief: bool = False) -> Turn:
 
 def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
     # The conditions repeat those of the partial indexes, so finished work is never read.
-    turns, item, keeper_pid, agent_pid, project, branch, own = store.run(
+    turns, item, asked, keeper_pid, agent_pid, project, branch, own = store.run(
         """SELECT
             (SELECT group_concat(state) FROM turns
                 WHERE session = ?1 AND state IN ('queued', 'sent', 'running', 'unknown')),
             (SELECT kind || ' ' || summary FROM items
                 WHERE session = ?1 AND state = 'pending' ORDER BY asked LIMIT 1),
+            (SELECT min(asked) FROM items WHERE session = ?1 AND state = 'pending'),
             keeper_pid, agent_pid, (SELECT name FROM projects WHERE id = ?2), branch, own
         FROM (SELECT 1) LEFT JOIN generations ON session = ?1
         LEFT JOIN checkouts ON checkouts.id = ?3""",
         *(row.id, row.project, row.checkout),
     ).fetchone()
     open_turns = turns.split(",") if turns else []
-    latest = rows.turn(store, row.last_turn) if row.last_turn else None
+    latest = outcome(store, rows.turn(store, row.last_turn)) if row.last_turn else None
     last = turn(store, latest, brief) if latest else None
     options, subagents = row.chosen(), row.running_subagents()
     state, reason = attention(row, open_turns, item, len(subagents), last)
@@ -85,6 +110,9 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         state, reason, in_prose = latest.verdict, latest.verdict_reason, True
         if state == "working" and not row.running_tasks():
             state = "done_caveats"  # whatever it waits for, nothing will make it report back
+    unseen = in_prose and state != "working" and row.seen != row.last_turn
+    from_turn = latest and (in_prose or reason == latest.error) and latest.ended
+    waits = (unseen or state in NEEDS_YOU) and row.runtime != "ended"
     return Session(
         id=row.id,
         name=row.name,
@@ -98,6 +126,8 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         state=state,
         reason=reason,
         in_prose=in_prose,
+        unseen=unseen and waits,
+        waiting_since=(asked or from_turn or row.updated) if waits else None,
         last_turn=last,
         runtime=Runtime(
             *(row.runtime, row.runtime_reason, row.generation, keeper_pid, agent_pid),
@@ -150,26 +180,35 @@ def inspection(store: Reader, row: SessionRow) -> Inspected:
 
 
 def listing(store: Reader, ended: bool = False, archived: bool = False) -> list[Session]:
-    """Those that need a person first, then those at work; within each, the oldest first."""
     wanted = (row for row in rows.sessions(store, ended or archived) if row.archived == archived)
-    found = [session(store, row, brief=True) for row in wanted]
-    return sorted(found, key=lambda one: (one.runtime.state == "ended", _RANK.get(one.state, 2)))
+    return sorted((session(store, row, brief=True) for row in wanted), key=urgency)
 
 
-def needing_action(store: Reader) -> list[Session]:
-    """Unended sessions that wait for a person without having an item."""
-    candidates = store.all(
-        SessionRow,
-        """SELECT sessions.* FROM sessions LEFT JOIN turns ON turns.id = last_turn
-        WHERE runtime != 'ended' AND NOT hidden
-        AND (runtime NOT IN ('live', 'parked') OR state != 'done' OR NOT accepts)
-        AND NOT EXISTS (SELECT 1 FROM items WHERE session = sessions.id AND state = 'pending')
-        AND NOT (runtime = 'lost' AND EXISTS (  -- resuming its run is what it needs
-            SELECT 1 FROM runs WHERE runs.id = run AND runs.state = 'interrupted'))
-        ORDER BY created""",
-    )
+def urgency(one: Session) -> tuple[int, float]:
+    """Those that need a person, longest wait first; those at work; the unseen; the rest."""
+    if one.runtime.state == "ended":
+        return 4, 0
+    if one.state in NEEDS_YOU:
+        return 0, one.waiting_since or 0
+    return 1 if one.state == "working" else 2 if one.unseen else 3, one.waiting_since or 0
+
+
+def in_inbox(store: Reader, everything: bool) -> tuple[list[Session], int]:
+    """Unended sessions that wait for a person without an item, and how many more there are."""
+    running = f"SELECT sessions.* {_STIRRED} AND runtime NOT IN ('parked', 'lost')"
+    candidates, more = store.all(SessionRow, running), 0
+    for which, order, most in (
+        (_STRANDED, "updated", MOST_NEEDY),
+        (_ASKING, "ended", MOST_NEEDY),
+        (UNSEEN, "ended DESC", MOST_UNSEEN),
+    ):
+        ids = store.run(f"SELECT sessions.id {which} ORDER BY {order}").fetchall()
+        shown = ids if everything else ids[:most]
+        candidates += (rows.session(store, id) for (id,) in shown)
+        more += len(ids) - len(shown)
     found = (session(store, row, brief=True) for row in candidates)
-    return [one for one in found if one.state in NEEDS_YOU or one.runtime.state == "reconnecting"]
+    waiting = (one for one in found if one.waiting_since or one.runtime.state == "reconnecting")
+    return sorted(waiting, key=urgency), more
 
 
 def attention(

@@ -14,7 +14,7 @@ from roost.core.calls import Call, handles
 from roost.core.deadline import CpuLimit
 from roost.core.errors import Code, RoostError
 from roost.keeper.terminal import ring
-from roost.sessions import origins, remains, rows, views
+from roost.sessions import origins, remains, rows, seeing, views
 from roost.sessions.api import parse_size
 from roost.sessions.engine import Engine
 from roost.sessions.keepers import Place
@@ -40,6 +40,7 @@ class Terminals:
             )
             row, ticket = rows.session(self._store, row.id), answer["ticket"]
         attached = api.Attached(**msgspec.structs.asdict(views.inspection(self._store, row)))
+        seeing.saw(self._store, call.caller, row.id, row.last_turn)
         ssh_agent = None if request.read_only else call.origin.variables().get(SSH_AGENT)
         if ssh_agent:
             origins.amend(self._engine.home, row.id, SSH_AGENT, os.path.realpath(ssh_agent))

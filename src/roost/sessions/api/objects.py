@@ -82,6 +82,8 @@ class Usage(Struct):
     cost: float | None = None
     context_used: int | None = None
     context_window: int | None = None
+    estimated: float = 0  # the part of `cost` that is an estimate
+    unpriced: bool = False  # some tokens have no known price, and are not in `cost`
 
 
 class Pause(Struct):
@@ -97,7 +99,10 @@ class Pause(Struct):
 
 
 class Session(Struct, kw_only=True):
-    """`in_prose` says that `state` is the verdict on its last answer: the agent is not blocked."""
+    """`in_prose` says that `state` is the verdict on its last answer: the agent is not blocked.
+
+    `waiting_since` is set while it needs you, or has finished `unseen` by any person.
+    """
 
     id: str
     name: str
@@ -111,6 +116,8 @@ class Session(Struct, kw_only=True):
     state: State
     reason: str
     in_prose: bool = False
+    unseen: bool = False
+    waiting_since: float | None = None
     last_turn: Turn | None
     runtime: Runtime
     usage: Usage
@@ -281,9 +288,12 @@ class Inspected(Struct):
 
 
 class Waiting(Struct):
+    """`sessions` need you, longest wait first, or else finished unseen. `more` were left out."""
+
     items: list[Item]
     sessions: list[Session]
     runs: list[RunNote] = []  # the interrupted ones
+    more: int = 0
 
 
 class Page(Struct):
