@@ -2,10 +2,11 @@
 
 import os
 import shlex
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Struct
@@ -139,18 +140,26 @@ def _checking(key: str) -> Iterator[None]:
 
 
 def load(path: str) -> Config:
-    return check(path, read(path)) if os.path.exists(path) else Config()
+    return check(path, _parsed(path)) if os.path.exists(path) else Config()
 
 
 def load_project(path: str) -> ProjectConfig:
     if not os.path.isfile(path):
         return ProjectConfig()
     try:
-        return msgspec.convert(read(path).unwrap(), ProjectConfig)
+        return msgspec.convert(_parsed(path), ProjectConfig)
     except msgspec.ValidationError as error:
         raise RoostError(Code.INVALID_INPUT, _broken(path, error).message) from error
     except RoostError as error:  # whose advice is for the user's own file
         raise RoostError(error.code, error.message) from error
+
+
+def _parsed(path: str) -> dict[str, Any]:
+    """tomlkit is slow to load, and needed only to edit a file or to say what is wrong with it."""
+    try:
+        return tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except (OSError, ValueError):
+        return read(path).unwrap()
 
 
 def read(path: str) -> "TOMLDocument":
@@ -163,8 +172,8 @@ def read(path: str) -> "TOMLDocument":
         raise _broken(path, error) from error
 
 
-def check(path: str, document: "TOMLDocument") -> Config:
-    settings, where = document.unwrap(), ""
+def check(path: str, settings: dict[str, Any]) -> Config:
+    where = ""
     try:
         for group in ("agents", "presets"):
             tables = settings.get(group)

@@ -1,16 +1,20 @@
 """Taking credentials out of text that is to leave Roost.
 
 This goes by shape, by the name that a value is given, and by values known to be secret, so a
-password in plain prose gets through. Give it whole messages: a secret may straddle two pieces.
+password in plain prose gets through. A secret may straddle two pieces of a text, so give it
+whole messages, or ask `across` first.
 
 Every pattern takes linear time. Each begins with a literal or at the start of a word, and whatever
 it runs over without matching cannot hold another such beginning.
 """
 
+import bisect
+import copy
+import itertools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
@@ -21,6 +25,10 @@ Span = tuple[int, int]
 
 MARK = "[redacted]"
 MIN_KNOWN = 6  # a shorter value, such as `true`, would match all over the text
+CUT = "…"  # where a summary ends, perhaps inside a secret
+# What was cut off may have been any of this, with which the start of each shape is a whole one.
+_SEQUEL = "A" * 43 + ".AAAAAAAA" + "A" * 35 + ".A@"
+_BEFORE_CUT = 4096  # characters: enough for a private key
 
 _TOKENS = (
     r"(?:sk|xai|gsk)[-_][\w-]{20,}",  # Anthropic, OpenAI, Stripe, xAI, Groq
@@ -30,7 +38,7 @@ _TOKENS = (
     r"pypi-Ag[\w-]{30,}",
     r"(?:AKIA|ASIA)[A-Z0-9]{16}",  # AWS
     r"(?:AIza|ya29\.|hvs\.|AGE-SECRET-KEY-)[\w-]{30,}",  # Google, Vault, age
-    r"SG\.[\w-]{22}\.[\w-]{43}",  # SendGrid
+    r"SG\.[\w-]{22,}+\.[\w-]{43,}",  # SendGrid
     r"eyJ(?<![_-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # a JWT
 )
 _KEY_LINE = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -95,33 +103,41 @@ class Redactor:
             if is_secret(name) and not (value.startswith("/") and os.path.exists(value))
         }
         known.update(re.findall(_URL_PASSWORD, "\n".join(value for _, value in variables)))
-        known = {value for value in known if len(value) >= MIN_KNOWN}
-        self._known = known | {json.dumps(value)[1:-1] for value in known}
+        self._known = spellings(value for value in known if len(value) >= MIN_KNOWN)
         self.found = 0
 
+    def knowing(self, secrets: Iterable[str]) -> "Redactor":
+        """One that takes these out too."""
+        other = copy.copy(self)
+        other._known = self._known + spellings(one for one in secrets if len(one) >= MIN_KNOWN)
+        return other
+
     def text(self, text: str) -> str:
-        kept, at = [], 0
-        for start, end in sorted({*self._values(text), *_shaped(text), *_named(text)}):
-            if start >= at:
-                kept += [text[at:start], MARK]
-                self.found += 1
-            at = max(at, end)
-        return "".join(kept) + text[at:]
+        self.found += len(spans := self._spans(text))
+        return replaced(text, spans)
+
+    def across(self, pieces: Sequence[str]) -> Iterator[tuple[int, Span]]:
+        """Where the secrets of a text are in its pieces, by each piece's index."""
+        starts = [0, *itertools.accumulate(map(len, pieces))]
+        for start, end in self._spans("".join(pieces)):
+            for index in range(bisect.bisect(starts, start) - 1, bisect.bisect_left(starts, end)):
+                at = starts[index]
+                yield index, (max(start - at, 0), min(end, starts[index + 1]) - at)
 
     def value(self, value: T) -> T:
         """A copy of a struct or of JSON data, with every string in it redacted."""
-        copy: Any = value
+        clean: Any = value
         match value:
             case str():
-                copy = self.text(value)
+                clean = self.text(value)
             case list() | tuple():
-                copy = type(value)(map(self.value, value))
+                clean = type(value)(map(self.value, value))
             case dict():
-                copy = {self.text(name): self._field(name, one) for name, one in value.items()}
+                clean = {self.text(name): self._field(name, one) for name, one in value.items()}
             case Struct():
                 fields = structs.asdict(value).items()
-                copy = structs.replace(value, **{name: self.value(one) for name, one in fields})
-        return cast(T, copy)
+                clean = structs.replace(value, **{name: self.value(one) for name, one in fields})
+        return cast(T, clean)
 
     def _field(self, name: str, value: object) -> object:
         if value and isinstance(value, str) and (is_secret(name) or name.lower() in _HEADERS):
@@ -129,16 +145,66 @@ class Redactor:
             return MARK
         return self.value(value)
 
-    def _values(self, text: str) -> Iterator[Span]:
-        for secret in self._known:
-            start = text.find(secret)
-            while start >= 0:
-                yield start, start + len(secret)
-                start = text.find(secret, start + len(secret))
-            if text.endswith("…"):  # a summary, which may have been cut inside the secret
-                start = text.find(secret[:MIN_KNOWN], max(len(text) - len(secret), 0))
-                if start >= 0 and secret.startswith(text[start:-1]):
-                    yield start, len(text) - 1
+    def _spans(self, text: str) -> list[Span]:
+        spans = [*occurrences(self._known, text), *_shaped(text), *_named(text), *_cut(text)]
+        return [(start, end) for start, end in merged(spans) if text[start:end] != MARK]
+
+
+def spellings(secrets: Iterable[str]) -> list[str]:
+    """Each as it is, inside JSON, and on one line. Further secrets only add to the end."""
+    forms = (
+        (
+            one,
+            json.dumps(one)[1:-1],
+            json.dumps(one, ensure_ascii=False)[1:-1],
+            " ".join(one.split()),
+        )
+        for one in secrets
+    )
+    return list(filter(None, dict.fromkeys(itertools.chain(*forms))))
+
+
+def occurrences(secrets: Iterable[str], text: str) -> Iterator[Span]:
+    cut = text.rfind(CUT)
+    for secret in secrets:
+        start = text.find(secret)
+        while start >= 0:
+            yield start, start + len(secret)
+            start = text.find(secret, start + len(secret))
+        if cut > 0 and (begun := overlap(text[:cut], secret)) >= MIN_KNOWN:
+            yield cut - begun, cut
+
+
+def overlap(text: str, secret: str) -> int:
+    """How much of the secret, short of all, the text ends with."""
+    start = text.find(secret[0], max(len(text) - len(secret) + 1, 0))
+    while start >= 0 and not secret.startswith(text[start:]):
+        start = text.find(secret[0], start + 1)
+    return len(text) - start if start >= 0 else 0
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap made one."""
+    apart: list[Span] = []
+    for start, end in sorted(spans):
+        if apart and start < apart[-1][1]:
+            apart[-1] = apart[-1][0], max(apart[-1][1], end)
+        elif start < end:
+            apart.append((start, end))
+    return apart
+
+
+def replaced(text: str, spans: Iterable[Span], mark: str = MARK) -> str:
+    edges = [0, *itertools.chain(*merged(spans)), len(text)]
+    return mark.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _cut(text: str) -> Iterator[Span]:
+    """The start of a secret at the end of a summary."""
+    if (cut := text.rfind(CUT)) > 0:
+        base = max(cut - _BEFORE_CUT, 0)
+        for start, end in _shaped(text[base:cut] + _SEQUEL):
+            yield base + start, min(base + end, cut)
 
 
 def _shaped(text: str) -> Iterator[Span]:

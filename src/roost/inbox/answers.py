@@ -1,6 +1,7 @@
 """From what a person typed to the values that a request wants. Pure."""
 
 import math
+from collections.abc import Iterable
 
 import msgspec
 
@@ -15,13 +16,18 @@ def values(request: Request, text: str | None, given: dict[str, Value]) -> dict[
     """Every field's value by key. Raises INVALID_INPUT, naming the field, when one does not fit."""
     fields = request.fields
     typed = {_field(fields, name).key: value for name, value in given.items()}
+    if dashed := [field for field in fields if field.secret and typed.get(field.key) == "-"]:
+        how = "Leave out its --field, and give `-` as TEXT; several secrets go one to a line."
+        raise RoostError(Code.INVALID_INPUT, f"{dashed[0].label}: --field reads no stdin", how)
     if text is not None:
         open_fields = [field for field in fields if field.key not in typed]
         if len(open_fields) > 1:
             open_fields = [field for field in open_fields if field.required]
-        if len(open_fields) != 1:
+        # Several secrets can all come through stdin, one to a line.
+        lined = len(open_fields) > 1 and any(field.secret for field in open_fields)
+        if len(parts := text.splitlines() if lined else [text]) != len(open_fields):
             raise _refusal(f"a single TEXT cannot answer this {request.kind}", fields)
-        typed[open_fields[0].key] = text
+        typed |= {field.key: part for field, part in zip(open_fields, parts, strict=True)}
     found = {}
     for field in fields:
         if (word := typed.get(field.key)) in ("", "-") and not (
@@ -33,6 +39,12 @@ def values(request: Request, text: str | None, given: dict[str, Value]) -> dict[
         elif field.required:
             raise _refusal(f"no answer was given for {field.label}", fields)
     return found
+
+
+def exposes(request: Request, text: bool, given: Iterable[str]) -> bool:
+    """Whether a secret is among the fields that were `given` by name, or is left to a `text`."""
+    named = {_field(request.fields, name).key for name in given}
+    return any(field.secret and (text or field.key in named) for field in request.fields)
 
 
 def _takes(field: Field, word: object) -> bool:
@@ -49,6 +61,7 @@ def convert(field: Field, value: Value) -> Value:
         from roost.core import schemas
 
         if why := schemas.misfit(field.schema, converted):
+            why = why.replace(repr(converted), "the answer") if field.secret else why
             raise RoostError(Code.INVALID_INPUT, f"{field.label}: {why}")
     return converted
 

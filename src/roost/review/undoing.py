@@ -79,7 +79,7 @@ def _own_files(database: str, checkpoint: CheckpointRow) -> set[str]:
             CheckpointRow,
             """SELECT checkpoints.* FROM checkpoints JOIN turns USING (id)
             WHERE checkout = ? AND turns.session != ? AND number NOT NULL
-            AND began < ? AND (ended IS NULL OR ended > ?)""",
+            AND began < ? AND (checkpoints.ended IS NULL OR checkpoints.ended > ?)""",
             *(checkpoint.checkout, checkpoint.session, checkpoint.ended, checkpoint.began),
         )
         shared = not store.value("SELECT own FROM checkouts WHERE path = ?", checkpoint.checkout)

@@ -47,7 +47,7 @@ class Settings:
         table, name = _table(document, request.key)
         table[name] = _value(request.key, request.value)
         try:
-            settings = config.check(self._path, document)
+            settings = config.check(self._path, document.unwrap())
         except RoostError as error:
             why = error.message.removeprefix(f"{self._path}: ")
             raise RoostError(error.code, f"{request.key} was not changed: {why}") from error
