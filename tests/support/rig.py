@@ -1,5 +1,6 @@
 """A scratch machine for real agent CLIs: an empty environment, a HOME, and the scripted model."""
 
+import base64
 import json
 import os
 import shutil
@@ -27,6 +28,27 @@ env_key = "SCRIPTED_KEY"
 request_max_retries = 0
 stream_max_retries = 0
 """
+
+
+# The same provider, reached with the login in CODEX_HOME.
+CODEX_LOGIN_CONFIG = 'chatgpt_base_url = "{url}/backend-api"\n' + CODEX_CONFIG.replace(
+    'env_key = "SCRIPTED_KEY"', "requires_openai_auth = true"
+)
+
+
+def subscribe(kind, directory, token):
+    """Leave what an agent's browser login would, with a made-up token."""
+    if kind == "claude":
+        login = {"accessToken": token, "refreshToken": token, "expiresAt": 4_000_000_000_000}
+        login |= {"scopes": ["user:inference", "user:profile"], "subscriptionType": "max"}
+        Path(directory, ".credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+        return
+    account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": token}
+    claims = json.dumps({"email": f"{token}@example.com", "https://api.openai.com/auth": account})
+    identity = f"e30.{base64.urlsafe_b64encode(claims.encode()).decode().rstrip('=')}.x"
+    tokens = dict.fromkeys(("access_token", "refresh_token", "account_id"), token)
+    login = {"tokens": tokens | {"id_token": identity}, "last_refresh": "2099-01-01T00:00:00Z"}
+    Path(directory, "auth.json").write_text(json.dumps(login | {"auth_mode": "chatgpt"}))
 
 
 def claude_config(work):
