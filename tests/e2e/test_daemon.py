@@ -5,6 +5,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -107,7 +108,7 @@ def test_the_daemon_inherits_nothing_odd_from_its_first_caller(world):
 def release(world, version, edits=()):
     """The environment in which `roost` is a copy of this code under another version."""
     copy = world.stage / version / "roost"
-    shutil.copytree(Path(roost.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(Path(roost.__file__).parent, copy)
     for name, old, new in (("__init__.py", roost.__version__, version), *edits):
         text = (copy / name).read_text()
         assert old in text
@@ -129,6 +130,38 @@ def test_a_newer_client_upgrades_the_daemon_under_live_sessions(world):
     assert world.ok("wait", "s")["sessions"][0]["runtime"] == runtime
     assert world.ok("stop", "s")["session"]["runtime"]["state"] == "ended"
     assert world.daemon().version == "2.0"
+
+
+@pytest.mark.parametrize("replaced", ["__init__.py", "settings/handlers.py"])
+def test_a_daemon_restarts_rather_than_import_what_has_been_replaced(world, replaced):
+    installed = release(world, "1.0")
+    runtime = world.new("s", "say hi", "--wait", env=installed)["runtime"]
+    old = world.daemon()
+    world.ok("session", "screen", world.program("t", "cat", env=installed)["id"], env=installed)
+    assert world.daemon() == old
+    with Path(installed["PYTHONPATH"], "roost", replaced).open("a") as file:
+        file.write("# the same version, from a later commit\n")
+    world.ok("config", "set", "approvals", "all", env=installed)
+    assert world.daemon().pid != old.pid
+    assert world.ok("session", "inspect", "s")["session"]["runtime"] == runtime
+
+
+def test_a_daemon_and_a_command_load_only_what_they_need():
+    def loaded(code):
+        code += "; import sys; print(*sys.modules)"
+        return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+    heavy = {"apprise", "genai_prices", "jsonschema", "psutil", "pydantic", "rich", "tomlkit"}
+    unasked = {f"roost.{name}.render" for name in ("projects", "runs", "settings")}
+    asked_for = {"roost.runs.starting", "roost.settings.handlers", "roost.terminals.handlers"}
+    assert not loaded("import roost.daemon.main") & (heavy | unasked | asked_for)
+    parse = "from roost.cli.main import tree; tree.parse(tree.Branch(), ['ls'], True)"
+    assert not loaded(parse) & (heavy | unasked | {"asyncio"})
+
+
+def test_the_full_client_lists_everything_too(world):
+    assert world.processes() == []  # so the thin client leaves this command to the full one
+    assert world.out("session", "list", "--all") == world.out("session", "list", "--all")
 
 
 def test_a_keeper_from_a_newer_release_is_listed_and_can_be_stopped(world):

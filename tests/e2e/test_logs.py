@@ -109,7 +109,7 @@ def test_a_session_leaves_none_of_its_words_in_the_log(world):
     # Each daemon imports this, and then fails on one piece of the agent's output, quoting it.
     (world.stage / "sitecustomize.py").write_text(
         "import sys\n"
-        "if 'roost.daemon.main' in sys.orig_argv:\n"
+        "if 'roost.daemon' in sys.orig_argv:\n"
         "    from roost.core.log import Log\n"
         "    append = Log.append\n"
         "    def faulty(log, session, turn, *events):\n"

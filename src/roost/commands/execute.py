@@ -1,12 +1,12 @@
 """Carrying out an invocation of an operation, and the output that it makes."""
 
-import asyncio
+from collections.abc import Awaitable, Callable
 from typing import Any, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from roost.commands.registry import COMMANDS, DRAWN
+from roost.commands.registry import COMMANDS
 from roost.commands.tree import Invocation
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Operation
@@ -16,6 +16,8 @@ from roost.sessions import render
 
 R = TypeVar("R", bound=Struct)
 JSON_VERSION = 1
+# Only the full client can put these on a terminal: it draws their Markdown, or pages them.
+DRAWN = {"show", "wait", "diff"}
 
 
 class Send(Protocol):
@@ -34,7 +36,7 @@ def needs_client(invocation: Invocation, style: Style) -> bool:
         return True
     if "detach" in invocation.command.switches:
         return "detach" not in invocation.switches
-    drawn = isinstance(invocation.command, DRAWN) or "wait" in invocation.switches
+    drawn = invocation.command.names[0] in DRAWN or "wait" in invocation.switches
     return drawn and style.terminal and not invocation.json
 
 
@@ -44,7 +46,12 @@ def is_watched(invocation: Invocation, style: Style) -> bool:
     return slow and style.terminal and not invocation.json
 
 
-async def execute(invocation: Invocation, send: Send, style: Style) -> Output:
+async def execute(
+    invocation: Invocation,
+    send: Send,
+    style: Style,
+    off_the_loop: Callable[..., Awaitable[Any]] | None = None,
+) -> Output:
     request, show = invocation.command, COMMANDS[type(invocation.command)]
     assert isinstance(request, Operation) and show
     _require_message(invocation)
@@ -59,7 +66,9 @@ async def execute(invocation: Invocation, send: Send, style: Style) -> Output:
         return success(reply)
     # There is no end to these, and it may be the daemon that draws them.
     endless = getattr(request, "all", False) or getattr(request, "archived", False)
-    shown = await asyncio.to_thread(show, reply, style) if endless else show(reply, style)
+    shown = (
+        await off_the_loop(show, reply, style) if endless and off_the_loop else show(reply, style)
+    )
     output = printed(shown) if isinstance(shown, str) else Output(*shown)
     output.stderr += noted(notes, style)
     return output

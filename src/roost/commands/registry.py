@@ -1,37 +1,19 @@
-"""Every command in the order that help lists them, with how its reply is shown to a person."""
+"""Every command in the order that help lists them, with how its reply is shown to a person.
 
-from collections.abc import Callable
+The commands come in *sections*, each imported when one of its commands is first named.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from importlib import import_module
 from typing import Any
 
-from roost.accounts import render as show_accounts
-from roost.adoption import render as show_adoption
-from roost.approvals import render as show_approvals
-from roost.asides import api as asides
-from roost.asides import render as show_aside
-from roost.commands import local
 from roost.core import api as daemon
 from roost.core.operations import Command
 from roost.core.style import Style
-from roost.history import render as show_history
-from roost.inbox import api as inbox
-from roost.inbox import render as show_inbox
-from roost.notify import render as show_notify
-from roost.projects import api as projects
-from roost.projects import render as show_project
-from roost.review import api as review
-from roost.review import render as show_review
-from roost.runs import api as runs
-from roost.runs import render as show_run
-from roost.schedules import render as show_schedules
-from roost.sessions import api as sessions
-from roost.sessions import render as show
-from roost.settings import api as settings
-from roost.settings import render as show_settings
-from roost.terminals import api as terminals
-from roost.terminals import render as show_terminal
-from roost.usage import render as show_usage
 
 Render = Callable[[Any, Style], str | tuple[str, str]]  # a text, or exactly its stdout and stderr
+Section = Mapping[type[Command], Render | None]  # None: only the full client carries it out
 
 
 def show_daemon(reply: daemon.Daemon, style: Style) -> str:
@@ -45,95 +27,192 @@ def show_daemon(reply: daemon.Daemon, style: Style) -> str:
     )
 
 
-# None: only the full client carries it out.
-COMMANDS: dict[type[Command], Render | None] = {
-    sessions.New: show.started,
-    sessions.Send: show.sent,
-    sessions.List: show.listed,
-    sessions.Show: show.shown,
-    sessions.Wait: show.waited,
-    local.Watch: None,
-    terminals.Attach: None,
-    sessions.ListInbox: show.waiting,
-    inbox.Approve: show_inbox.answered,
-    inbox.Deny: show_inbox.answered,
-    inbox.AnswerItem: show_inbox.answered,
-    sessions.Interrupt: show.interrupted,
-    sessions.Stop: show.changed,
-    sessions.Resume: show.resumed,
-    sessions.Fork: show.started,
-    asides.Aside: show_aside.answered,
-    sessions.Remove: show.removed,
-    review.Diff: show_review.diffed,
-    review.Undo: show_review.undone,
-    review.Merge: show_review.worked,
-    review.Rebase: show_review.worked,
-    review.Propose: show_review.worked,
-    review.Locate: show_review.located,
-    local.Exec: None,
-    runs.Start: show_run.launched,
-    runs.SetAway: show_run.absence,
-    runs.ListRuns: show_run.listed,
-    runs.Show: show_run.shown,
-    runs.Watch: None,
-    runs.Say: show_run.spoken,
-    runs.UseBoard: show_run.board,
-    runs.Claim: show_run.claims,
-    runs.Release: show_run.claims,
-    runs.Stop: show_run.stopped,
-    runs.Resume: show_run.launched,
-    runs.Trace: None,
-    runs.Remove: show_run.removed,
-    runs.ListFlows: show_run.flows,
-    runs.ShowFlow: show_run.flow,
-    runs.NewFlow: show_run.written,
-    **show_history.COMMANDS,
-    **show_adoption.COMMANDS,
-    sessions.Inspect: show.inspected,
-    sessions.Events: show.page,
-    sessions.Recover: show.changed,
-    sessions.Rename: show.renamed,
-    sessions.Note: show.note,
-    sessions.Archive: show.changed,
-    sessions.Unarchive: show.changed,
-    sessions.Set: show.set_up,
-    sessions.Switch: show.set_up,
-    sessions.SetMode: show.moved,
-    terminals.ShowScreen: show_terminal.lines,
-    terminals.Read: show_terminal.lines,
-    terminals.ReadOutput: show_terminal.output,
-    terminals.Input: show_terminal.nothing,
-    terminals.Resize: show_terminal.size,
-    terminals.Detect: show_terminal.detection,
-    sessions.Inventory: show.keepers,
-    sessions.Sweep: show.swept,
-    projects.Add: show_project.added,
-    projects.List: show_project.listed,
-    projects.Use: show_project.chosen,
-    projects.Trust: show_project.trusted,
-    projects.Remove: show_project.removed,
-    **show_approvals.COMMANDS,
-    **show_notify.COMMANDS,
-    **show_schedules.COMMANDS,
-    **show_accounts.COMMANDS,
-    **show_usage.COMMANDS,
-    local.Status: None,
-    local.Doctor: None,
-    local.Demo: None,
-    local.Completion: None,
-    settings.Get: show_settings.value,
-    settings.Set: show_settings.changed,
-    settings.Unset: show_settings.removed,
-    local.EditConfig: None,
-    local.StartDaemon: None,
-    local.StopDaemon: None,
-    local.RestartDaemon: None,
-    daemon.Describe: show_daemon,
-    local.RunDaemon: None,
-    local.InstallService: None,
-    local.UninstallService: None,
-    local.DaemonLogs: None,
-}
+def _daily() -> Section:
+    from roost.asides import api as asides
+    from roost.asides import render as show_aside
+    from roost.commands import local
+    from roost.inbox import api as inbox
+    from roost.inbox import render as show_inbox
+    from roost.sessions import api as sessions
+    from roost.sessions import render as show
+    from roost.terminals import api as terminals
+
+    return {
+        sessions.New: show.started,
+        sessions.Send: show.sent,
+        sessions.List: show.listed,
+        sessions.Show: show.shown,
+        sessions.Wait: show.waited,
+        local.Watch: None,
+        terminals.Attach: None,
+        sessions.ListInbox: show.waiting,
+        inbox.Approve: show_inbox.answered,
+        inbox.Deny: show_inbox.answered,
+        inbox.AnswerItem: show_inbox.answered,
+        sessions.Interrupt: show.interrupted,
+        sessions.Stop: show.changed,
+        sessions.Resume: show.resumed,
+        sessions.Fork: show.started,
+        asides.Aside: show_aside.answered,
+        sessions.Remove: show.removed,
+    }
+
+
+def _review() -> Section:
+    from roost.commands import local
+    from roost.review import api, render
+
+    return {
+        api.Diff: render.diffed,
+        api.Undo: render.undone,
+        api.Merge: render.worked,
+        api.Rebase: render.worked,
+        api.Propose: render.worked,
+        api.Locate: render.located,
+        local.Exec: None,
+    }
+
+
+def _runs() -> Section:
+    from roost.runs import api, render
+
+    return {
+        api.Start: render.launched,
+        api.SetAway: render.absence,
+        api.ListRuns: render.listed,
+        api.Show: render.shown,
+        api.Watch: None,
+        api.Say: render.spoken,
+        api.UseBoard: render.board,
+        api.Claim: render.claims,
+        api.Release: render.claims,
+        api.Stop: render.stopped,
+        api.Resume: render.launched,
+        api.Trace: None,
+        api.Remove: render.removed,
+        api.ListFlows: render.flows,
+        api.ShowFlow: render.flow,
+        api.NewFlow: render.written,
+    }
+
+
+def _sessions() -> Section:
+    from roost.sessions import api as sessions
+    from roost.sessions import render as show
+    from roost.terminals import api as terminals
+    from roost.terminals import render as show_terminal
+
+    return {
+        sessions.Inspect: show.inspected,
+        sessions.Events: show.page,
+        sessions.Recover: show.changed,
+        sessions.Rename: show.renamed,
+        sessions.Note: show.note,
+        sessions.Archive: show.changed,
+        sessions.Unarchive: show.changed,
+        sessions.Set: show.set_up,
+        sessions.Switch: show.set_up,
+        sessions.SetMode: show.moved,
+        terminals.ShowScreen: show_terminal.lines,
+        terminals.Read: show_terminal.lines,
+        terminals.ReadOutput: show_terminal.output,
+        terminals.Input: show_terminal.nothing,
+        terminals.Resize: show_terminal.size,
+        terminals.Detect: show_terminal.detection,
+        sessions.Inventory: show.keepers,
+        sessions.Sweep: show.swept,
+    }
+
+
+def _projects() -> Section:
+    from roost.projects import api, render
+
+    return {
+        api.Add: render.added,
+        api.List: render.listed,
+        api.Use: render.chosen,
+        api.Trust: render.trusted,
+        api.Remove: render.removed,
+    }
+
+
+def _upkeep() -> Section:
+    from roost.commands import local
+    from roost.settings import api as settings
+    from roost.settings import render as show_settings
+
+    return {
+        local.Status: None,
+        local.Doctor: None,
+        local.Demo: None,
+        local.Completion: None,
+        settings.Get: show_settings.value,
+        settings.Set: show_settings.changed,
+        settings.Unset: show_settings.removed,
+        local.EditConfig: None,
+        local.StartDaemon: None,
+        local.StopDaemon: None,
+        local.RestartDaemon: None,
+        daemon.Describe: show_daemon,
+        local.RunDaemon: None,
+        local.InstallService: None,
+        local.UninstallService: None,
+        local.DaemonLogs: None,
+    }
+
+
+def _of(package: str) -> Callable[[], Section]:
+    return lambda: import_module(f"roost.{package}.render").COMMANDS
+
+
+# With the words that their commands begin with. Those only say where to look first.
+SECTIONS = [
+    (cache(load), words.split())
+    for load, words in (
+        (_daily, "session"),
+        (_review, "diff undo merge rebase pr path exec"),
+        (_runs, "run away runs flows"),
+        (_of("history"), "search prune"),
+        (_of("adoption"), ""),
+        (_sessions, "session"),
+        (_projects, "project"),
+        (_of("approvals"), "approvals"),
+        (_of("notify"), "notify"),
+        (_of("schedules"), "schedule"),
+        (_of("accounts"), "account"),
+        (_of("usage"), "usage"),
+        (_upkeep, "status doctor demo completion config daemon"),
+    )
+]
+
+
+class Commands(Section):
+    """All the sections as one. Going through it imports them all."""
+
+    def __iter__(self) -> Iterator[type[Command]]:
+        return (declared for load, _ in SECTIONS for declared in load())
+
+    def __len__(self) -> int:
+        return sum(len(load()) for load, _ in SECTIONS)
+
+    def __getitem__(self, declared: type[Command]) -> Render | None:
+        for section in _likeliest_first("".join(declared.names[:1])):
+            if declared in section:
+                return section[declared]
+        raise KeyError(declared)
+
+    def named(self, name: str, everywhere: bool = True) -> type[Command] | None:
+        candidates = (one for section in _likeliest_first(name, everywhere) for one in section)
+        return next((declared for declared in candidates if name in declared.names), None)
+
+
+def _likeliest_first(name: str, everywhere: bool = True) -> Iterator[Section]:
+    word = name.partition(" ")[0]
+    yield from (load() for load, words in SECTIONS if word in words)
+    yield from (load() for load, words in SECTIONS if everywhere and word not in words)
+
+
+COMMANDS = Commands()
 
 FAMILIES = {
     "session": "Inspect, change and recover sessions; read and drive their terminals.",
@@ -147,6 +226,3 @@ FAMILIES = {
     "config": "Read and change config.toml.",
     "daemon": "Start, stop, install and look at the daemon.",
 }
-
-# Only the full client can put these on a terminal: it draws their Markdown, or pages them.
-DRAWN = (sessions.Show, sessions.Wait, review.Diff)

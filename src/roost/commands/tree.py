@@ -27,7 +27,6 @@ Example: roost new -a claude "fix the failing test"
 _PROSE = re.compile(r"-[^=]*?\s")
 _HABITS = {"kill": "stop", "logs": "show", "log": "show", "list": "ls", "ls": "list", "ps": "ls"}
 _HABITS |= {"redo": "undo", "worktree": "ls", "race": "run"}
-_FULL_NAMES = [full for declared in COMMANDS for full in declared.names if " " in full]
 _ESCAPE = "\0"  # hides that dash from click; no real argument can hold it
 
 # Lists the candidates of one kind of value, for shell completion.
@@ -92,24 +91,23 @@ class Branch(click.Group):
         super().__init__(name or "roost", help=FAMILIES[name] if name else ABOUT)
         self._completer = completer
         self._families = [] if name else list(FAMILIES)
-        self._declared = {
-            last: declared
-            for declared in COMMANDS
-            for family, _, last in (full.rpartition(" ") for full in declared.names)
-            if family == (name or "")
-        }
+        self._prefix = f"{name} " if name else ""
         if name is None:
             click.version_option(__version__, prog_name="roost", message="%(prog)s %(version)s")(
                 self
             )
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*self._declared, *self._families]
+        names = (full.rpartition(" ") for declared in COMMANDS for full in declared.names)
+        own = [last for family, space, last in names if family + space == self._prefix]
+        return own + self._families
 
     def get_command(self, ctx: click.Context | None, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.commands:
-            if cmd_name in self._declared:
-                self.commands[cmd_name] = Leaf(cmd_name, self._declared[cmd_name], self._completer)
+        if cmd_name not in self.commands and " " not in cmd_name:
+            if cmd_name not in self._families and (
+                declared := COMMANDS.named(self._prefix + cmd_name)
+            ):
+                self.commands[cmd_name] = Leaf(cmd_name, declared, self._completer)
             elif family := {cmd_name, cmd_name.removesuffix("s"), f"{cmd_name}s"} & {
                 *self._families
             }:
@@ -131,7 +129,7 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
         if not words or words[0] in ("-h", "--help"):
             return node.get_help(context)
         name = words.pop(0)
-        if node is root and any(f"{name}s {word}" in _FULL_NAMES for word in words[:1]):
+        if node is root and words and _is_member(f"{name}s", words[0]):
             name += "s"  # `run list` is `runs list`, though `run` is a command too
         if name == "--version" and node is root:
             return f"roost {__version__}"
@@ -157,10 +155,14 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
     return node.invocation(context.params | rest, in_client)
 
 
+def _is_member(family: str, name: str) -> bool:
+    return family in FAMILIES and COMMANDS.named(f"{family} {name}", everywhere=False) is not None
+
+
 def _unknown(name: str, known: list[str], path: str) -> RoostError:
     import difflib
 
-    full = known + _FULL_NAMES
+    full = known + [one for declared in COMMANDS for one in declared.names if " " in one]
     close = (
         [_HABITS[name]] if _HABITS.get(name) in known else difflib.get_close_matches(name, known, 1)
     )

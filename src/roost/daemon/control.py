@@ -54,7 +54,7 @@ class Control:
             # An agent may restart the daemon, but not choose the code that runs as the owner.
             python = request.python if call.caller.session is None else None
             usable = python and os.access(python, os.X_OK)
-            _leave(f"{RESTART}{python if usable else sys.executable}")
+            restart(python if usable else None)
         return self.daemon
 
     @handles(api.Halt)
@@ -81,8 +81,13 @@ class Control:
             if not os.path.exists(self._home.database):
                 self.stop()
             if not os.path.exists(self._home.socket):
-                _leave(f"{RESTART}{sys.executable}")
+                restart()
             os.utime(self._home.socket)
+
+
+def restart(python: str | None = None) -> NoReturn:
+    """Have the supervisor run itself and a daemon afresh, from what is installed now."""
+    _leave(f"{RESTART}{python or sys.executable}")
 
 
 def _leave(word: str) -> NoReturn:

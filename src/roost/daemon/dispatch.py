@@ -16,18 +16,33 @@ from roost.core.store import Store
 logger = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=Struct)
+Features = Iterable[object]  # whose methods are marked with `handles`
 
 
 class Dispatcher:
-    def __init__(self, store: Store, features: Iterable[object]) -> None:
+    def __init__(self, store: Store, features: Features, later: list[Callable[[], Features]]):
+        """Those of `later` are loaded in their order, and only as far as a request needs."""
         self.store = store
-        self._handlers: dict[type[Operation[Any]], Callable[[Any, Call], Any]] = {
-            method.operation: getattr(feature, name)
+        self._handlers: dict[str, Any] = {}  # by verb
+        self._later = later
+        self._add(features)
+
+    def operation(self, verb: str) -> type[Operation[Any]] | None:
+        return getattr(self._handler(verb), "operation", None)
+
+    def _handler(self, verb: str) -> Any:
+        while verb not in self._handlers and self._later:
+            self._add(self._later[0]())
+            del self._later[0]  # only now, so that one that failed to load is tried again
+        return self._handlers.get(verb)
+
+    def _add(self, features: Features) -> None:
+        self._handlers |= {
+            method.operation.verb: getattr(feature, name)
             for feature in features
             for name, method in vars(type(feature)).items()
             if hasattr(method, "operation")
         }
-        self.operations = {operation.verb: operation for operation in self._handlers}
 
     async def perform(
         self, request: Operation[R], caller: Caller, key: str | None, origin: Origin | None
@@ -47,7 +62,7 @@ class Dispatcher:
         return reply
 
     async def _handle(self, request: Operation[Any], call: Call) -> Any:
-        handler = self._handlers[type(request)]
+        handler = self._handler(request.verb)
         if not inspect.iscoroutinefunction(handler):
             if request.mutates:
                 return call.commit(lambda: handler(request, call), finished=True)

@@ -114,8 +114,8 @@ class Requests:
 
     def _is_operation(self, verb: object) -> bool:
         """A dotted verb that is unknown here may be one of a newer Roost."""
-        known = self._server.dispatcher.operations
-        return isinstance(verb, str) and (verb in known or verb == "command" or "." in verb)
+        known = self._server.dispatcher.operation
+        return isinstance(verb, str) and (verb == "command" or "." in verb or bool(known(verb)))
 
     async def _operation(self, verb: str, payload: bytes) -> object:
         dispatcher, envelope = self._server.dispatcher, _decode(payload, Envelope)
@@ -123,7 +123,7 @@ class Requests:
         if verb == "command":
             caller = self._peer.identify(default_name("cli", user_of(origin)))
             return await thin.run(_decode(payload, thin.Request), dispatcher, caller, key, origin)
-        if not (operation := dispatcher.operations.get(verb)):
+        if not (operation := dispatcher.operation(verb)):
             raise RoostError(Code.INVALID_INPUT, f"no such request: {verb!r}")
         asked = _decode(payload, operation)
         if isinstance(asked, api.Introduce):

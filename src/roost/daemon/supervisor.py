@@ -64,7 +64,7 @@ def run_daemon(home: Home) -> list[str]:
     ours, theirs = _socket.socketpair()
     pid = os.posix_spawn(
         sys.executable,
-        [sys.executable, "-P", "-m", "roost.daemon.main"],
+        [sys.executable, "-P", "-m", "roost.daemon"],
         supervisor_environment(home),
         file_actions=[(os.POSIX_SPAWN_DUP2, theirs.fileno(), fd) for fd in (0, 1, 2)],
     )

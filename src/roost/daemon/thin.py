@@ -52,7 +52,7 @@ async def run(
         if execute.needs_client(invocation, request.screen):
             return LOCAL
         async with asyncio.timeout(GLANCE if watched else None):
-            return await execute.execute(invocation, send, request.screen)
+            return await execute.execute(invocation, send, request.screen, asyncio.to_thread)
     except Exception as error:
         offered = isinstance(error, RoostError) and "offer" in error.details
         if watched and (offered or isinstance(error, TimeoutError)):

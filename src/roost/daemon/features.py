@@ -1,0 +1,141 @@
+"""The features, joined. One that listens or has something to recover is built as the daemon starts.
+
+One that only answers requests is imported and built when it is first asked for.
+"""
+
+import asyncio
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from roost.accounts.handlers import Accounts
+from roost.adoption.handlers import Adoption
+from roost.approvals.handlers import Approvals
+from roost.asides.handlers import AsideHandlers
+from roost.asides.service import Asides
+from roost.daemon.control import Control
+from roost.daemon.dispatch import Dispatcher, Features
+from roost.frontends.service import Frontends
+from roost.history.handlers import History
+from roost.notify.handlers import Notify
+from roost.review.checkpoints import Checkpoints
+from roost.review.conflicts import Conflicts
+from roost.review.landing import Landings
+from roost.runs.engine import Runs
+from roost.schedules.handlers import Schedules
+from roost.sessions.engine import Engine
+from roost.sessions.removing import Removing
+from roost.sessions.rows import GenerationRow
+from roost.usage.handlers import Usage
+
+if TYPE_CHECKING:
+    from roost.runs.starting import RunStarting
+    from roost.terminals.handlers import Terminals
+
+
+class Joined:
+    def __init__(self, engine: Engine, control: Control, tasks: asyncio.TaskGroup) -> None:
+        self._engine, self._store, self._home = engine, engine.store, engine.home
+        self._runs = Runs(engine, tasks)
+        self._conflicts, self._removing = Conflicts(engine, tasks), Removing(engine)
+        asides = Asides(engine)
+        self._aside_handlers = AsideHandlers(engine, asides, tasks)
+        self._checkpoints = Checkpoints(engine, self._conflicts, tasks)
+        at_start = [
+            control,
+            self._removing,
+            self._aside_handlers,
+            Landings(engine, self._removing, self._conflicts),
+            History(engine, tasks),
+            Adoption(engine, tasks),
+            Accounts(engine, tasks),
+            Notify(engine, tasks),
+            Schedules(engine, tasks),
+            Usage(engine, tasks),
+            Approvals(engine, tasks),
+        ]
+        later: list[Callable[[], Features]] = [
+            self._daily,
+            lambda: [self._terminals],
+            self._of_runs,
+            self._rare,
+        ]
+        self.dispatcher = Dispatcher(self._store, at_start, later)
+        self.frontends = Frontends(
+            self._runs, asides, self.dispatcher.perform, control.daemon, tasks
+        )
+
+    def take_over(self, generations: list[GenerationRow]) -> None:
+        self._engine.take_over(generations)
+        self._checkpoints.take_over()
+        self._runs.take_over()
+        self._aside_handlers.take_over()
+        self.frontends.take_over()
+
+    def _daily(self) -> Features:
+        from roost.inbox.handlers import InboxHandlers
+        from roost.runs.driving import RunDriving
+        from roost.runs.views import interrupted
+        from roost.sessions.changing import Changing
+        from roost.sessions.driving import Driving
+        from roost.sessions.reading import Reading
+        from roost.sessions.starting import Starting
+        from roost.sessions.waiting import Waiting
+
+        engine, store, log = self._engine, self._store, self._engine.log
+        starting = Starting(engine, lambda call: self._run_starting.resume_all(call))
+        run_driving = RunDriving(self._runs, self._removing)
+        return [
+            starting,
+            run_driving,
+            Changing(engine, starting),
+            Driving(engine),
+            Reading(store, log, lambda: interrupted(store), self._conflicts.listed),
+            Waiting(
+                store,
+                log,
+                lambda *what: self._terminals.until_shown(*what),
+                self._checkpoints.under_way,
+            ),
+            InboxHandlers(store, log, engine.inbox, run_driving.pending_of, run_driving.guard),
+        ]
+
+    def _of_runs(self) -> Features:
+        from roost.runs.library import Library
+        from roost.runs.reading import RunReading
+        from roost.runs.worktrees import RunWorktrees
+
+        return [
+            self._run_starting,
+            RunReading(self._runs),
+            Library(self._home, self._store),
+            RunWorktrees(self._runs, self._removing),
+        ]
+
+    def _rare(self) -> Features:
+        from roost.projects.handlers import ProjectHandlers
+        from roost.review.looking import Looking
+        from roost.runs import trusting
+        from roost.sessions.inventory import Inventory
+        from roost.sessions.labels import Labels
+        from roost.settings.handlers import Settings
+
+        return [
+            ProjectHandlers(self._home, self._store, partial(trusting.foreign, self._home)),
+            Looking(self._engine),
+            Inventory(self._engine),
+            Labels(self._engine),
+            Settings(self._home.config, self._engine.parking.reconsider),
+        ]
+
+    @cached_property
+    def _terminals(self) -> "Terminals":
+        from roost.terminals.handlers import Terminals
+
+        return Terminals(self._engine)
+
+    @cached_property
+    def _run_starting(self) -> "RunStarting":
+        from roost.runs.starting import RunStarting
+
+        return RunStarting(self._runs)
