@@ -49,6 +49,7 @@ def _daily() -> Section:
         inbox.Approve: show_inbox.answered,
         inbox.Deny: show_inbox.answered,
         inbox.AnswerItem: show_inbox.answered,
+        inbox.Dismiss: show_inbox.dismissed,
         sessions.Interrupt: show.interrupted,
         sessions.Stop: show.changed,
         sessions.Resume: show.resumed,

@@ -79,14 +79,17 @@ class Joined:
         from roost.sessions.changing import Changing
         from roost.sessions.driving import Driving
         from roost.sessions.reading import Reading
+        from roost.sessions.replies import Replies
         from roost.sessions.starting import Starting
         from roost.sessions.waiting import Waiting
 
         engine, store, log = self._engine, self._store, self._engine.log
         starting = Starting(engine, lambda call: self._run_starting.resume_all(call))
+        replies = Replies(engine)
         run_driving = RunDriving(self._runs, self._removing)
         return [
             starting,
+            replies,
             run_driving,
             Changing(engine, starting),
             Driving(engine),
@@ -97,7 +100,9 @@ class Joined:
                 lambda *what: self._terminals.until_shown(*what),
                 self._checkpoints.under_way,
             ),
-            InboxHandlers(store, log, engine.inbox, run_driving.pending_of, run_driving.guard),
+            InboxHandlers(
+                store, log, engine.inbox, run_driving.pending_of, run_driving.guard, replies.reply
+            ),
         ]
 
     def _of_runs(self) -> Features:
