@@ -38,6 +38,7 @@ class Invocation(Struct):
     switches: frozenset[str]
     json: bool
     key: str | None
+    piped: bool = False  # whether a TEXT came from stdin, and not from the command line
 
 
 class Leaf(click.Command):
@@ -81,7 +82,8 @@ class Leaf(click.Command):
                 f"--{name.replace('_', '-')}: {why.lower().replace('`int`', 'a number')}",
             ) from None
         switches = frozenset(name for name in self.declared.switches if given[name])
-        return Invocation(command, switches, given["json"], given.get("idempotency_key"))
+        key, piped = given.get("idempotency_key"), given.get("text") == "-"
+        return Invocation(command, switches, given["json"], key, piped)
 
 
 class Branch(click.Group):
@@ -222,6 +224,8 @@ def _value(given: Any, marker: Argument | Option, in_client: bool) -> Any:
     match marker.holds:
         case "text":
             return values.text(word, in_client)
+        case "secret":
+            return values.secret(word, in_client, marker.metavar or "it")
         case "json":
             return values.json_object(word, in_client)
         case "duration":

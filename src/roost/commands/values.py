@@ -28,6 +28,18 @@ def text(given: str, in_client: bool) -> str:
     return re.sub(r"\r?\n\Z", "", _decoded(data, "stdin"))
 
 
+def secret(given: str, in_client: bool, label: str) -> str:
+    """As `text`, but from a terminal `-` takes one line, which is not shown."""
+    if given != "-" or not in_client or not os.isatty(0):
+        return text(given, in_client)
+    import getpass
+
+    try:
+        return getpass.getpass(f"{label} (not shown): ")
+    except EOFError:
+        raise RoostError(Code.INVALID_INPUT, f"no {label} was given") from None
+
+
 def path(given: str, in_client: bool) -> str:
     """The daemon has a directory of its own, so it needs the whole path."""
     if os.path.isabs(given):
