@@ -1,8 +1,8 @@
 """From an answer in Markdown to the sentences in which the agent itself speaks.
 
 Each sentence becomes one line of a plain form, which is what patterns see: lower case, no
-emphasis, contractions spelled out, and `¤` for inline code and quotations. It begins with a
-space, then `# ` if it is a heading, or `- ` if it opens a list item.
+emphasis, contractions spelled out, `¤` for inline code and quotations, and a space before each word
+and each of `?,:;`. Its start is marked `¶`, after `#` in a heading or `-` in a list item.
 """
 
 import re
@@ -21,37 +21,19 @@ _QUOTED = re.compile(
 _STOP = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)[*_)]{0,3}\s+|[。？！](?=.)")
 _MASK = re.compile("¤+")
 _SPELLED = {
-    "’": "'",
-    "*": "",
-    "？": "?",
-    "—": " — ",
-    "  ": " ",
-    "can't": "can not",
-    "cannot": "can not",
-    "won't": "will not",
-    "n't": " not",
-    "'ll": " will",
-    "'ve": " have",
-    "'re": " are",
-    "'d": " would",
-    "i'm": "i am",
-    "it's": "it is",
-    "that's": "that is",
-    "here's": "here is",
-    "what's": "what is",
-}
-
-
-class Part(Struct):
-    """`text` is a run of lines of the plain form, the first of which is sentence `first`."""
-
-    text: str
-    first: int = 0
+    "’": "'", "*": "", "？": "?", "—": " — ", "(": " ", "\t": " ",
+    "?": " ?", ", ": " , ", ":": " :", ";": " ;", ".\n": " .\n", "  ": " ",
+    "can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not",
+    "'ll": " will", "'ve": " have", "'re": " are", "'d": " would", "i'm": "i am",
+    "it's": "it is", "that's": "that is", "here's": "here is", "what's": "what is",
+}  # fmt: skip
 
 
 class Prose(Struct):
     sentences: list[str]  # as they were written
-    parts: dict[str, Part]
+    lines: list[str]  # the same, in the plain form
+    parts: dict[str, range]  # which of them each part has
+    source: str
     whole: bool  # false when the answer's start was not read
 
 
@@ -69,17 +51,17 @@ def read(answer: str) -> Prose:
         listed = bool(marker[2]) or row[0] in " \t"
         starts.append((len(sentences), listed))
         hidden = _QUOTED.sub(lambda found: "¤" * len(found[0]), body)
-        lead, at = " # " if marker[1] else " - " if marker[2] else " ", 0
+        lead, at = " # ¶ " if marker[1] else " - ¶ " if marker[2] else " ¶ ", 0
         for end in [*(stop.end() for stop in _STOP.finditer(hidden)), len(body)]:
             sentences.append(body[at:end])
             masked.append(lead + hidden[at:end].rstrip())
-            lead, at = " ", end
-    lines = _plain(_MASK.sub("¤", "\n".join(masked))).split("\n")
-    firsts = {"prose": 0, "closing": _closing(starts, len(lines)), "last": len(lines) - 1}
-    parts = {name: Part("\n".join(lines[first:]), first) for name, first in firsts.items()}
-    parts["opening"] = Part(lines[0] if whole else "")
-    parts["source"] = Part(text)
-    return Prose(sentences, parts, whole)
+            lead, at = " - ¶ " if marker[2] else " ¶ ", end
+    lines = _plain(_MASK.sub("¤", "\n".join([*masked, ""]))).split("\n")[:-1]
+    every = range(len(lines))
+    parts = {"prose": every, "closing": every[_closing(starts, len(lines)) :], "last": every[-1:]}
+    said = next((n for n in every if not lines[n].startswith(" #")), 0)
+    parts["opening"] = every[: said + 1 if whole else 0]
+    return Prose(sentences, lines, parts, text, whole)
 
 
 def words(source: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,7 @@ from roost.attention import prose
 from roost.core.style import line
 
 REASON_CELLS = 200
+GAP = 6  # the most words that `…` stands for
 
 State = Literal[
     "working",
@@ -33,6 +35,7 @@ class Verdict(Struct, frozen=True):
 class _Cue(Struct, forbid_unknown_fields=True):
     any: list[str]
     but: list[str] = []
+    least: int = 1
 
 
 class _Rule(Struct, forbid_unknown_fields=True):
@@ -53,7 +56,11 @@ def classify(text: str) -> Verdict:
 
     @cache
     def found(condition: str) -> str:
-        return next(_evidence(read, *condition.split(" in ")), "")
+        if condition == "unread":
+            return "" if read.whole else condition
+        cue, part = condition.split(" in ")
+        hits = list(islice(_evidence(read, cue, part), least := _book().cues[cue].least))
+        return hits[0] if len(hits) == least else ""
 
     for rule in _book().rules:
         if all(map(found, rule.when)) and not any(map(found, rule.unless)):
@@ -62,20 +69,15 @@ def classify(text: str) -> Verdict:
     return Verdict("done")
 
 
-def _evidence(read: prose.Prose, cue: str, name: str = "") -> Iterator[str]:
+def _evidence(read: prose.Prose, cue: str, name: str) -> Iterator[str]:
     """The sentences that have the cue, the last first. In the source, the words that matched."""
-    if cue == "unread":
-        yield from ["too long to check"] * (not read.whole)
-        return
     wanted, excepted = _patterns(cue)
-    part = read.parts[name]
     if name == "source":
-        yield from (hit[0].strip() for hit in wanted.finditer(prose.words(part.text)))
+        yield from (hit[0].strip() for hit in wanted.finditer(prose.words(read.source)))
         return
-    lines = part.text.split("\n")
-    for number in reversed(range(len(lines))):
-        if wanted.search(lines[number]) and not excepted.search(lines[number]):
-            yield read.sentences[part.first + number]
+    for number in reversed(read.parts[name]):
+        if wanted.search(read.lines[number]) and not excepted.search(read.lines[number]):
+            yield read.sentences[number]
 
 
 @cache
@@ -90,8 +92,17 @@ def _patterns(name: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 def _compiled(patterns: list[str]) -> re.Pattern[str]:
-    return re.compile(_expanded("|".join(patterns)) or "(?!)")
+    """The space in front lets the search skip from word to word."""
+    either = re.sub(r"\n *", "", _expanded("|".join(patterns))) or "(?!)"
+    either = re.sub(r"(?<!\[)\^", "¶ ", either).replace(" … ", f" (?:\\S+ ){{0,{GAP}}}?")
+    # Only a backreference needs its group, and the others are quicker when they capture nothing.
+    either = re.sub(r"(?<!\\)\((?!\?)", "(?:", either)
+    return re.compile(f" (?:{either})(?:(?![a-z])|(?<= ))")
 
 
 def _expanded(pattern: str) -> str:
-    return re.sub(r"<(\w+)>", lambda term: f"(?:{_expanded(_book().terms[term[1]])})", pattern)
+    def meaning(name: re.Match[str]) -> str:
+        book = _book()
+        return f"(?:{_expanded(book.terms.get(name[1]) or '|'.join(book.cues[name[1]].any))})"
+
+    return re.sub(r"(?<!\?P)<(\w+)>", meaning, pattern)
