@@ -113,12 +113,12 @@ class Adoption:
     def _reveal(self, draft: "Draft", given: str | None, call: Call) -> api.Adopted:
         store, row = self._store, draft.row
         if given is None:
-            name = names.made_from(store, draft.title, row.agent)
+            name = names.made_from(store, draft.title, row.agent, call.origin.variables())
         else:
             name = names.chosen(store, given)
         shown = {"name": name, "folded": naming.fold(name), "hidden": False, "hold": ""}
         where = projects.notice(store, draft.plan.location) if draft.plan.location else {}
-        columns = draft.plan.columns | shown | where
+        columns = draft.plan.columns | shown | where | {"named": given is not None}
         store.update("sessions", row, model=draft.transcript.model, **columns)
         with self._engine.conversation(row) as conversation:
             self._engine.park(conversation, call.origin)

@@ -5,6 +5,7 @@ together, or not at all. That is the whole of "exactly once" on the daemon's sid
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
@@ -32,6 +33,7 @@ from roost.sessions.change import Change
 from roost.sessions.keepers import Exit, Place
 from roost.sessions.reconcile import RESUME, RESUME_OR_REMOVE, Verdict
 from roost.sessions.rows import Ending, GenerationRow, SessionRow, TurnRow
+from roost.sessions.secrecy import Echoes
 from roost.sessions.states import RUNTIME
 from roost.sessions.turns import Turns
 
@@ -63,6 +65,11 @@ class Conversation:
     def _adapter(self) -> type[Adapter[Any]]:
         return catalog.adapter(self.session.kind, self.session.mode)
 
+    @cached_property
+    def _echoes(self) -> Echoes:
+        file = origins.answers(self._engine.home, self.session.id)
+        return Echoes(file, self.generation.withheld if self.generation else None)
+
     def launch(self, generation: GenerationRow, first: Step, columns: dict[str, object]) -> None:
         self._store.insert("generations", generation)
         self.generation = generation
@@ -83,6 +90,8 @@ class Conversation:
         self._save(offset=offset, skipping=skipping)
 
     def command(self, command: Command, secret: bool = False) -> None:
+        if secret and isinstance(command, Reply):
+            self._echoes.learn(self._store, self.session.id, command)
         self._apply(step(self._adapter, self.held.adapter, command), secret)
         if isinstance(command, Reply) and command.answer.decision == "always":
             self._store.update("generations", self.held, pinned=self.held.pinned or ALWAYS)
@@ -226,7 +235,9 @@ class Conversation:
 
     def judge(self, exit: Exit, why: str, left: list[Leftover]) -> None:
         """Close a generation whose processes are gone, and whose spool has been read to its end."""
-        self._ended = self.held.ending
+        self._ended, why = self.held.ending, self._echoes.masked(why)
+        for piece in self._echoes.release():
+            self._report(piece)
         self._withdraw(why)
         for id in self.session.running_subagents():
             self._report(Subagent(id, "interrupted"))
@@ -300,6 +311,7 @@ class Conversation:
 
     def move(self, move: str, reason: str, next: str = "") -> None:
         session, state = self.session, RUNTIME.after(self.session.runtime, move)
+        reason = self._echoes.masked(reason)  # it may be an agent's last words
         columns = {"runtime": state, "runtime_reason": reason, "runtime_next": next}
         previous = session.runtime
         if move in ("launch", "parked") and session.archived:
@@ -323,11 +335,12 @@ class Conversation:
             self._store.run(sql, generation.id, generation.inputs, data)
             self._engine.wake(self.session.id)
         for report in result.reports:
-            self._report(report)
+            for masked in self._echoes.filter(report):
+                self._report(masked)
 
     def _save(self, **columns: object) -> None:
         self._flush()
-        held = self.held
+        held, columns["withheld"] = self.held, self._echoes.withheld
         self._store.update("generations", held, adapter=held.adapter, inputs=held.inputs, **columns)
 
     def _report(self, report: Report) -> None:
@@ -414,6 +427,7 @@ class Conversation:
             case signals.Ask() if not self.held.ending:
                 if signal.overwrite:
                     signal.request = with_diff(signal.request, signal.overwrite, session.cwd)
+                    signal.request = self._echoes.masked(signal.request)
                 item = inbox.ask(session.id, self._turn_id(), signal)
                 if session.approvals == "all" and signal.request.kind == "approval":
                     inbox.answer(item, Answer("allow"), AUTOMATIC)

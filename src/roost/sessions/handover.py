@@ -15,7 +15,7 @@ from roost.core.events import Event
 from roost.core.redaction import Redactor
 from roost.core.store import Reader
 from roost.core.style import count, indent
-from roost.sessions import api, rows
+from roost.sessions import api, rows, secrecy
 from roost.sessions.reading import joined
 from roost.sessions.rows import SessionRow
 
@@ -58,7 +58,7 @@ def summary(database: str, session: SessionRow, redactor: Redactor) -> str:
             return ""
         entries, room = [], BUDGET - len(head := _entry(redactor.value(opening)))
         untold = _counted(store, stretches) - Counter(["user"])
-        for event in itertools.chain(*(_backwards(store, *stretch) for stretch in stretches)):
+        for event in itertools.chain(*(_backwards(store, *one, redactor) for one in stretches)):
             if event == opening or (room := room - len(entry := _entry(redactor.value(event)))) < 0:
                 break
             entries.append(entry)
@@ -96,12 +96,12 @@ def _counted(store: Reader, stretches: list[Stretch]) -> Counter[str]:
     return sum((Counter(dict(store.run(sql, *stretch))) for stretch in stretches), Counter())
 
 
-def _backwards(store: Reader, session: str, last: int) -> Iterator[Event]:
+def _backwards(store: Reader, session: str, last: int, redactor: Redactor) -> Iterator[Event]:
     """From the newest event on, with the pieces of each message made one."""
     bodies = store.run(f"SELECT body {_TOLD} ORDER BY seq DESC", session, last)
     events = (api.parse_event(body) for (body,) in bodies)
-    for _, group in itertools.groupby(events, lambda one: getattr(one, "message", one.seq)):
-        yield from joined(reversed(list(group)))
+    for _, turn in itertools.groupby(events, lambda one: one.turn):
+        yield from reversed(list(secrecy.mended(joined(reversed(list(turn))), redactor)))
 
 
 def _entry(event: Event | None) -> str:

@@ -19,7 +19,7 @@ class Labels:
     def rename(self, request: api.Rename, call: Call) -> api.One:
         row = self._own(request.session, call)
         name = names.chosen(self._store, request.name, row.id)
-        return self._update(row, name=name, folded=naming.fold(name))
+        return self._update(row, name=name, folded=naming.fold(name), named=True)
 
     @handles(api.Note)
     def note(self, request: api.Note, call: Call) -> api.Noted:

@@ -4,9 +4,11 @@ import re
 
 from roost.core import naming
 from roost.core.errors import Code, RoostError
+from roost.core.redaction import MARK, Redactor
 from roost.core.store import Reader
 
 SLUG_WORDS, SLUG_LENGTH = 3, 24
+READ = 2000  # characters: enough to know any secret that begins among the first words
 _FILLER = {"a", "an", "the", "please", "can", "could", "you", "i", "to", "of", "in", "this", "my"}
 
 
@@ -22,8 +24,9 @@ def chosen(store: Reader, name: str, own: str = "") -> str:
     return name
 
 
-def made_from(store: Reader, text: str, fallback: str) -> str:
-    """A free name from the first words of a prompt."""
+def made_from(store: Reader, text: str, fallback: str, environment: dict[str, str]) -> str:
+    """A free name from the first words of a prompt. It gets into branches, so it has no secret."""
+    text = Redactor(environment).text(text[:READ]).replace(MARK, " ")
     words = [word for word in re.findall(r"\w+", text[:200].lower()) if word not in _FILLER]
     stem = "-".join(words[:SLUG_WORDS])[:SLUG_LENGTH].rstrip("-") or fallback[:SLUG_LENGTH]
     return free(store, stem)

@@ -17,6 +17,7 @@ from roost.core import config
 from roost.core.calls import Origin
 from roost.core.paths import Home
 
+ANSWERS = ".answers"
 GONE = "its environment is gone, as after a restart of the machine"
 
 
@@ -47,9 +48,15 @@ def environments(home: Home, session_id: str) -> list[dict[str, str]]:
     return [*found, origin.variables()] if (origin := kept(home, session_id)) else found
 
 
+def answers(home: Home, session_id: str) -> Path:
+    """The file of its secret answers, which are kept for as long as its environment."""
+    return _directory(home) / f"{session_id}{ANSWERS}"
+
+
 def drop(home: Home, session_id: str) -> None:
-    with suppress(OSError):
-        (_directory(home) / session_id).unlink()
+    for file in (_directory(home) / session_id, answers(home, session_id)):
+        with suppress(OSError):
+            file.unlink()
 
 
 def keep_only(home: Home, sessions: Container[str]) -> set[str]:
@@ -61,7 +68,7 @@ def keep_only(home: Home, sessions: Container[str]) -> set[str]:
         for file in boot.glob("*"):
             if file.name in sessions:
                 found.add(file.name)
-            else:
+            elif file.name.removesuffix(ANSWERS) not in sessions:
                 drop(home, file.name)
     return found
 

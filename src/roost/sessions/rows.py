@@ -70,6 +70,7 @@ class SessionRow(Struct):
     handover: str = ""
     former: bytes | None = None
     source: str | None = None
+    named: bool = False
     note: str = ""
     archived: bool = False
     project: str | None = None
@@ -127,6 +128,7 @@ class GenerationRow(Struct):
     ending: Ending | None = None
     why: str = ""
     pinned: str = ""
+    withheld: bytes | None = None
     keeper_pid: int | None = None
     keeper_started: float | None = None
     agent_pid: int | None = None

@@ -122,9 +122,10 @@ class Starting:
     ) -> api.Sent:
         text = request.text if isinstance(request, api.New) else None
         if request.name is None:
-            row.name = names.made_from(self._store, text or "", row.name or row.agent)
+            fallback, environment = row.name or row.agent, call.origin.variables()
+            row.name = names.made_from(self._store, text or "", fallback, environment)
         else:
-            row.name = names.chosen(self._store, request.name)
+            row.name, row.named = names.chosen(self._store, request.name), True
         row.folded = naming.fold(row.name)
         self._store.insert("sessions", row)
         with self._engine.conversation(row) as conversation:

@@ -42,6 +42,7 @@ TABLES = """
         handover TEXT NOT NULL,           -- the summary that a new agent has yet to take
         former BLOB,                      -- until then, what the agent before it would resume from
         source TEXT,                      -- the session that it is a fork of
+        named INTEGER NOT NULL,           -- whether its name was chosen, and quotes no prompt
         note TEXT NOT NULL,
         archived INTEGER NOT NULL,
         project TEXT REFERENCES projects ON DELETE SET NULL,
@@ -68,6 +69,7 @@ TABLES = """
         ending TEXT,                      -- park, broken, switch, stop, remove or abandon
         why TEXT NOT NULL,
         pinned TEXT NOT NULL,             -- what its process has that another would not
+        withheld BLOB,                    -- see sessions/secrecy.py
         keeper_pid INTEGER,
         keeper_started REAL,
         agent_pid INTEGER,
