@@ -140,6 +140,15 @@ class Withdraw(Struct):
     key: str
 
 
+class Using(Struct):
+    """Tokens that a model has just used, and that the next `usage` event with a cost will count."""
+
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+
+
 class Said(Struct):
     """A line from a flow's process."""
 
@@ -148,5 +157,5 @@ class Said(Struct):
 
 Signal = (
     Ready | Broken | Saved | Carry | Taken | Returned | Rejected | Began | Ended | Ask | Withdraw
-    | Doubted | Activity | Background | Said | Pinned
+    | Doubted | Activity | Background | Said | Using | Pinned
 )  # fmt: skip

@@ -431,6 +431,8 @@ class Conversation:
                 item = inbox.ask(session.id, self._turn_id(), signal)
                 if session.approvals == "all" and signal.request.kind == "approval":
                     inbox.answer(item, Answer("allow"), AUTOMATIC)
+            case signals.Using():
+                self._engine.using(session, signal)
             case signals.Said():
                 self._engine.flow_said(session.id, signal.line)
             case signals.Withdraw():

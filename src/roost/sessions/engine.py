@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from roost.agents.adapter import Reply
 from roost.agents.api import Json
+from roost.agents.signals import Using
 from roost.core.calls import Origin
 from roost.core.log import Log
 from roost.core.paths import Home
@@ -36,6 +37,7 @@ class Engine:
         # For later features, inside the transaction. One that holds a turn back advances it later.
         self.may_begin: Callable[[SessionRow, TurnRow], bool] = lambda session, turn: True
         self.forgetting: list[Callable[[SessionRow], None]] = []
+        self.using: Callable[[SessionRow, Using], None] = lambda session, using: None
         self.flow_said: Callable[[str, Json], None] = lambda run, line: None
         self._tasks = tasks
         self._runners: dict[str, Runner] = {}

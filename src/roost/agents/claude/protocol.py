@@ -205,6 +205,7 @@ class Claude(Adapter[ClaudeState]):
             return
         if event["type"] == "message_delta":
             state.meter.measure(event.get("usage") or {})
+            self.report(*state.meter.using(None, event))
         if prose := state.content.stream(event):
             self.report(*state.turns.work(), *prose)
 
@@ -215,6 +216,7 @@ class Claude(Adapter[ClaudeState]):
             state.meter.measure(message.get("usage") or {})
             if message.get("model") != SYNTHETIC or line.get("error"):
                 state.tip = line.get("uuid")
+        self.report(*state.meter.using(subagent, message))
         # An API error comes dressed as the model's words, and again in the result.
         if not (line.get("error") and message.get("model") == SYNTHETIC):
             self.report(*state.content.assistant(message, subagent))
