@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import thrift
 from tests.support.rig import Rig
 
 settings.register_profile(
@@ -18,6 +19,7 @@ settings.load_profile("seeded")
 @pytest.fixture
 def rig(tmp_path):
     rig = Rig(tmp_path.resolve())
+    thrift.spare(rig)
     yield rig
     rig.close()
 
