@@ -29,6 +29,7 @@ class Launch(Struct, kw_only=True):
     fresh_id: str  # an unused UUID, for agents that let their caller name a conversation
     carried: Json = {}  # the last `Carry` of this session, or of the one that it was forked from
     clean_exit: bool = False  # whether the process that carried them exited by itself
+    denied: tuple[str, ...] = ()  # the first words of commands, for it to refuse
     terminal: TerminalProfile = msgspec.field(default_factory=TerminalProfile)
 
 

@@ -84,6 +84,9 @@ class Request(Struct, kw_only=True):
     note: str = ""
     paths: list[str] = []  # the files that an edit touches
     always: bool = False  # whether an approval can be given for the rest of the session
+    # Allowing it grants just that command or edit, or more beside it, or more after this turn.
+    grant: Literal["exact", "wider", "lasting"] = "exact"
+    patience: float | None = None  # the seconds that the agent will wait, if it says
     fields: list[Field] = []
 
     @property

@@ -20,7 +20,8 @@ from roost.core.profiles import ScreenState, TerminalProfile
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
-Approvals = Literal["ask", "all"]
+Approvals = Literal["ask", "edits", "limited", "all"]
+Count = Annotated[int, msgspec.Meta(ge=0)]
 Dollars = Annotated[float, msgspec.Meta(gt=0)]
 Like = Literal["acp", "claude", "codex", "opencode", "gemini", "qwen"]
 
@@ -94,9 +95,47 @@ class NotifyConfig(Struct, kw_only=True, forbid_unknown_fields=True):
         return None if self.hours == "always" else parse_hours(self.hours)
 
 
+class Budget(Struct, kw_only=True, forbid_unknown_fields=True):
+    """How many answers may be given for a person: since their last message, and of late."""
+
+    in_a_row: Count = 3
+    per_hour: Count = 10
+    per_day: Count = 40
+
+
+class LateBudget(Budget, kw_only=True):
+    """`[limited.after_hours]`: the budget outside notification hours."""
+
+    in_a_row: Count = 6
+    per_hour: Count = 20
+    per_day: Count = 80
+    enabled: bool = False
+
+
+class LimitedConfig(Budget, kw_only=True):
+    after_hours: LateBudget = msgspec.field(default_factory=LateBudget)
+
+
+class ConsentConfig(Struct, kw_only=True, forbid_unknown_fields=True):
+    """`[consent]`: an OpenAI-compatible endpoint. `key_variable` names where its key is."""
+
+    url: str | None = None
+    model: str | None = None
+    key_variable: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.url is not None and not self.url.startswith(("https://", "http://")):
+            raise ValueError("url has to begin with https:// or http://")
+        if self.url and not self.model:
+            raise ValueError("set consent.model before consent.url")
+        if self.key_variable is not None and not self.key_variable.isidentifier():
+            raise ValueError("key_variable is the name of a variable, and not the key itself")
+
+
 class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     agent: str | None = None
     approvals: Approvals = "ask"
+    deadline: str = "never"
     cap: Dollars | None = None
     agents: dict[str, AgentConfig] = {}
     presets: dict[str, Preset] = {}
@@ -106,6 +145,8 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     worktree: bool = False
     checkpoints: bool = True
     projects: dict[str, ProjectConfig] = {}
+    limited: LimitedConfig = msgspec.field(default_factory=LimitedConfig)
+    consent: ConsentConfig = msgspec.field(default_factory=ConsentConfig)
     notify: NotifyConfig = msgspec.field(default_factory=NotifyConfig)
 
     def __post_init__(self) -> None:
@@ -116,6 +157,8 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
             self.patience()
         except RoostError as error:
             raise ValueError(f'park_after: {error.message}, such as "15m", or "never"') from None
+        with _checking("deadline"):
+            self.item_patience()
         if self.timezone is not None:
             with _checking("timezone"):
                 zones.zone(self.timezone)
@@ -125,9 +168,22 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
         hours = self.notify.stretch()
         return hours is not None and not hours.contain(at, zones.zone(self.timezone))
 
+    def item_patience(self) -> float | None:
+        """The seconds for which an item may wait before it is denied."""
+        return patience(self.deadline)
+
     def patience(self) -> float | None:
         """The seconds for which an agent may be idle before it is parked."""
         return None if self.park_after == "never" else durations.parse(self.park_after)
+
+
+def patience(deadline: str) -> float | None:
+    if deadline == "never":
+        return None
+    if not (seconds := durations.parse(deadline)):
+        why = "a deadline of no time would deny everything; write `never` for none"
+        raise RoostError(Code.INVALID_INPUT, why)
+    return seconds
 
 
 @contextmanager

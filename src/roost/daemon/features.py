@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from roost.accounts.handlers import Accounts
 from roost.adoption.handlers import Adoption
-from roost.approvals.handlers import Approvals
+from roost.approvals.service import Policies
 from roost.asides.handlers import AsideHandlers
 from roost.asides.service import Asides
 from roost.daemon.control import Control
@@ -41,6 +41,7 @@ class Joined:
         asides = Asides(engine)
         self._aside_handlers = AsideHandlers(engine, asides, tasks)
         self._checkpoints = Checkpoints(engine, self._conflicts, tasks)
+        self._policies = Policies(engine, tasks)
         at_start = [
             control,
             self._removing,
@@ -52,7 +53,6 @@ class Joined:
             Notify(engine, tasks),
             Schedules(engine, tasks),
             Usage(engine, tasks),
-            Approvals(engine, tasks),
         ]
         later: list[Callable[[], Features]] = [
             self._daily,
@@ -118,6 +118,7 @@ class Joined:
         ]
 
     def _rare(self) -> Features:
+        from roost.approvals.handlers import Approvals
         from roost.projects.handlers import ProjectHandlers
         from roost.review.looking import Looking
         from roost.runs import trusting
@@ -130,6 +131,7 @@ class Joined:
             Looking(self._engine),
             Inventory(self._engine),
             Labels(self._engine),
+            Approvals(self._policies),
             Settings(self._home.config, self._engine.parking.reconsider),
         ]
 

@@ -25,6 +25,8 @@ class Item(Request, kw_only=True):
     closed_at: float | None = None
     answer: Answer | None = None
     by: str | None = None
+    deadline: float | None = None  # when it will be denied
+    why: str = ""  # a policy's reason for its answer, or for giving none
 
 
 class Asked(Event, tag="asked"):
@@ -36,6 +38,7 @@ class Answered(Event, tag="answered"):
     item: str
     answer: Answer
     by: str
+    why: str = ""
 
 
 class Withdrawn(Event, tag="withdrawn"):

@@ -44,6 +44,8 @@ class ItemRow(Struct):
     answer: bytes | None
     request: bytes
     handle: bytes
+    deadline: float | None = None
+    why: str = ""
 
     @property
     def own(self) -> bool:
@@ -92,6 +94,8 @@ def view(store: Reader, row: ItemRow) -> Item:
         closed_at=row.closed,
         answer=msgspec.json.decode(row.answer, type=Answer) if row.answer else None,
         by=row.by,
+        deadline=row.deadline,
+        why=row.why,
     )
 
 
@@ -125,7 +129,9 @@ class Inbox:
         self._log.append(session, turn, Asked(row.id, ask.request))
         return row
 
-    def answer(self, row: ItemRow, answer: Answer, by: str, call: Call | None = None) -> None:
+    def answer(
+        self, row: ItemRow, answer: Answer, by: str, call: Call | None = None, why: str = ""
+    ) -> None:
         require_pending(row)
         if row.own and not (call and is_person(by)):
             raise RoostError(Code.FORBIDDEN, f"only a person can answer {row.id}")
@@ -133,8 +139,8 @@ class Inbox:
         shown = {key: HIDDEN if key in secret else value for key, value in answer.values.items()}
         recorded = Answer(answer.decision, answer.reason, shown)
         reply = Reply(row.key, msgspec.json.decode(row.handle), answer)
-        self._close(row, "answer", by=by, answer=msgspec.json.encode(recorded))
-        self._log.append(row.session, row.turn, Answered(row.id, recorded, by))
+        self._close(row, "answer", by=by, why=why, answer=msgspec.json.encode(recorded))
+        self._log.append(row.session, row.turn, Answered(row.id, recorded, by, why))
         if row.own and call:
             self.askers[row.key.rpartition(":")[0]](row, answer, call)
         else:

@@ -22,7 +22,10 @@ def card(item: Item, style: Style) -> str:
     waited = f"{age(clock.now() - item.asked_at)} ago"
     title = line(item.title, style.columns)
     head = f"{style.paint('yellow', item.id)}  {style.bold(item.session_name)}  {title}"
-    return f"{head}  {style.dim(waited)}\n{indent(body(item, style), '    ')}"
+    if item.deadline:
+        waited += f", denied in {age(item.deadline - clock.now())}"
+    left = f"\n{style.dim(f'Left for you: {safe(item.why)}')}" if item.why else ""
+    return f"{head}  {style.dim(waited)}\n{indent(body(item, style) + left, '    ')}"
 
 
 def body(request: Request, style: Style) -> str:

@@ -39,6 +39,7 @@ class Runs:
             partial(self._said, run, line)
         )
 
+        engine.screened = partial(questions.hooked, self.store)
         engine.jobs.listeners.append(partial(worktrees.job_ended, self))
         engine.forgetting.append(self._forgetting)
 

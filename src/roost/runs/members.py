@@ -31,6 +31,7 @@ def enrol(scene: Scene, row: SessionRow, conversation: str, role: str) -> None:
     number = (store.value(sql, run.id, role) or 0) + 1
     row.name = names.free(store, f"{run.name}.{role}{number if number > 1 else ''}")
     row.folded, row.run, row.approvals = naming.fold(row.name), run.id, scene.terms.approvals
+    row.follows = False
     store.insert("sessions", row)
     store.insert("members", MemberRow(row.id, run.id, conversation, role, number))
 

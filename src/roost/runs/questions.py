@@ -48,7 +48,7 @@ def advance(scene: Scene) -> None:
         for item in _of_members(store, run.id, _unannounced("items.id")):
             if item.kind != "approval" and _absent(scene, ANYONE):
                 scene.engine.inbox.answer(item, Answer("deny", NOBODY), AWAY)
-            elif item.kind != "approval" or not _hooked(store, item):
+            elif item.kind != "approval" or not hooked(store, item):
                 announce(scene, item)
 
 
@@ -98,7 +98,7 @@ def pending(store: Reader, run: str) -> list[ItemRow]:
     return sorted(items.pending(store, run) + _of_members(store, run), key=lambda row: row.asked)
 
 
-def _hooked(store: Reader, item: ItemRow) -> bool:
+def hooked(store: Reader, item: ItemRow) -> bool:
     """Whether the flow is to see an approval first, as it is when it waits for that session."""
     step = rows.last_step(store, item.session)
     if not step or (step.position is not None and not step.item):

@@ -98,7 +98,7 @@ def _send(
     except RoostError as refusal:
         return _fail(scene, step, f"{member.key} cannot take that: {refusal.message}")
     text = again or _message(scene, step, wanted, member, schema)
-    _set_approvals(scene, wanted, session)
+    _set_approvals(scene, session)
     scene.store.update("members", member, closing=False)
     turn = conversation.turns.add(text, scene.run.caller, schema=schema)
     scene.store.update("steps", step, turn=turn.id, cut=None)
@@ -106,10 +106,10 @@ def _send(
     return False
 
 
-def _set_approvals(scene: Scene, wanted: protocol.Turn, session: SessionRow) -> None:
-    """A hook has to see approvals before anything allows them."""
-    if session.approvals != (approvals := "ask" if wanted.hooked else scene.terms.approvals):
-        scene.store.update("sessions", session, approvals=approvals)
+def _set_approvals(scene: Scene, session: SessionRow) -> None:
+    """A run can be resumed with another mode."""
+    if session.approvals != scene.terms.approvals:
+        scene.store.update("sessions", session, approvals=scene.terms.approvals)
 
 
 def _message(
@@ -161,7 +161,7 @@ def _oversee(
     """Look after a turn that is under way."""
     if step.cut is not None and step.cut < scene.run.execution:
         scene.store.update("steps", step, cut=None)  # someone resumed its session first
-    _set_approvals(scene, wanted, session := conversation.session)
+    _set_approvals(scene, session := conversation.session)
     if turn.state == "queued" and conversation.turns.where("unknown"):
         why = f"{session.name} has a message in doubt: see `roost session recover --help`"
         scene.halt(Halt("interrupted", why))
@@ -223,11 +223,12 @@ def decide(scene: Scene, step: StepRow, wanted: protocol.Decide) -> None:
     store.update("steps", step, **{name: getattr(earlier, name) for name in inherited})
     if not (item := items.get(store, earlier.item)) or item.state != "pending":
         return
-    if wanted.allow is None and scene.terms.approvals == "ask":
+    if wanted.allow is not None:
+        answer = Answer("allow" if wanted.allow else "deny", wanted.reason)
+        return scene.engine.inbox.answer(item, answer, scene.run.caller)
+    scene.engine.decide(sessions.session(store, item.session), item)
+    if item.by is None:
         questions.announce(scene, item)
-    else:
-        answer = Answer("deny" if wanted.allow is False else "allow", wanted.reason)
-        scene.engine.inbox.answer(item, answer, scene.run.caller)
 
 
 def unfinished(scene: Scene) -> list[StepRow]:

@@ -8,6 +8,7 @@ import os
 
 from roost.agents.catalog import PROGRAM
 from roost.core.calls import Caller
+from roost.core.config import Approvals
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
 from roost.sessions import rows
@@ -73,13 +74,18 @@ def require_no_keyboard(caller: Caller, session: SessionRow) -> None:
         raise _forbidden("start a terminal, or type into one")
 
 
+def may_start(own: Approvals, wanted: Approvals) -> bool:
+    """Neither `edits` nor `limited` is within the other."""
+    return wanted in ("ask", own) or own == "all"
+
+
 def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bool) -> None:
     """An agent starts nothing with more authority than its own."""
     if caller.session is None:
         return
     require_no_keyboard(caller, wanted)
     own = rows.session(store, caller.session)
-    if wanted.approvals == "all" and own.approvals != "all":
+    if not may_start(own.approvals, wanted.approvals):
         raise _forbidden("start a session whose approvals are laxer than its own")
     if own.chosen().read_only and not wanted.chosen().read_only:
         raise _forbidden("start a session that can write, being read-only itself")

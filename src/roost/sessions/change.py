@@ -29,7 +29,7 @@ class Change(Struct):
     kind: str
     cwd: str
     options: Options
-    approvals: Approvals
+    approvals: Approvals | None = None  # a preset's, which becomes the session's own
     new_model: bool = False  # then one that was chosen inside the agent no longer counts
     handover: str | None = None  # the summary, if the agent is another
     location: Location | None = None  # set with another `cwd`
@@ -39,15 +39,16 @@ class Change(Struct):
         """The one that waits, or else one that changes nothing."""
         if session.change:
             return msgspec.json.decode(session.change, type=cls)
-        return cls(session.agent, session.kind, session.cwd, session.chosen(), session.approvals)
+        return cls(session.agent, session.kind, session.cwd, session.chosen())
 
     def columns(self, session: SessionRow) -> dict[str, Any]:
         columns: dict[str, Any] = {
             "cwd": self.cwd,
-            "approvals": self.approvals,
             "options": msgspec.json.encode(self.options),
             "change": None,
         }
+        if self.approvals:
+            columns |= {"approvals": self.approvals, "follows": False}
         if self.handover is not None:
             columns |= self._of_other_agent(session)
         if self.new_model:

@@ -12,7 +12,7 @@ import msgspec
 
 from roost.agents import catalog, signals
 from roost.agents.adapter import Adapter, Command, Interrupt, Message, Reply, Report, Step, step
-from roost.agents.api import Answer, Reasoning, Spent, Subagent, Task, Text
+from roost.agents.api import Reasoning, Spent, Subagent, Task, Text
 from roost.core import clock
 from roost.core.errors import RoostError
 from roost.core.events import Event
@@ -43,7 +43,6 @@ if TYPE_CHECKING:
 ENDINGS = (None, *get_args(Ending))
 WITHDRAWN = {"structured": "the agent withdrew it", "terminal": "it was settled in its terminal"}
 ALWAYS = "an approval was given for always"
-AUTOMATIC = "policy:all"  # who is recorded as giving the answers of `--approvals all`
 
 
 class Conversation:
@@ -428,9 +427,7 @@ class Conversation:
                 if signal.overwrite:
                     signal.request = with_diff(signal.request, signal.overwrite, session.cwd)
                     signal.request = self._echoes.masked(signal.request)
-                item = inbox.ask(session.id, self._turn_id(), signal)
-                if session.approvals == "all" and signal.request.kind == "approval":
-                    inbox.answer(item, Answer("allow"), AUTOMATIC)
+                self._engine.decide(session, inbox.ask(session.id, self._turn_id(), signal))
             case signals.Using():
                 self._engine.using(session, signal)
             case signals.Said():

@@ -9,7 +9,7 @@ from roost.agents.adapter import unsupported
 from roost.agents.api import Options
 from roost.core import clock
 from roost.core.calls import Origin
-from roost.core.config import Config, Preset
+from roost.core.config import Config, Preset, patience
 from roost.core.errors import Code, RoostError
 from roost.sessions import api
 from roost.sessions.rows import SessionRow
@@ -31,8 +31,13 @@ def new(
     terminal = request.terminal or bool(command) or not agent.profile.command
     if request.size is not None and not terminal:
         raise RoostError(Code.INVALID_INPUT, "--size is for terminals", "Add --terminal.")
-    if terminal and approvals == "all" and agent.kind not in catalog.HOOKED:
-        raise unsupported(agent.name, "--approvals all in its terminal", "Use its own option.")
+    if terminal and approvals not in (None, "ask") and agent.kind not in catalog.HOOKED:
+        raise unsupported(
+            agent.name, f"--approvals {approvals} in its terminal", "Use its own option."
+        )
+    deadline = parent.deadline if parent else None
+    if request.deadline is not None:
+        deadline = patience(request.deadline) or 0
     options = Options(
         model=request.model or preset.model,
         effort=request.effort or preset.effort,
@@ -58,6 +63,8 @@ def new(
         options=msgspec.json.encode(options),
         approvals=approvals or (parent or settings).approvals,
         cap=preset.cap or settings.cap,
+        follows=not approvals and (parent.follows if parent else True),
+        deadline=deadline,
         parent=parent.id if parent else None,
         created=clock.now(),
         updated=clock.now(),
@@ -83,6 +90,8 @@ def copy(source: SessionRow, parent: str | None) -> SessionRow:
         cwd=source.cwd,
         options=source.options,
         approvals=source.approvals,
+        follows=source.follows,
+        deadline=source.deadline,
         account=source.account,
         cap=source.cap,
         parent=parent,

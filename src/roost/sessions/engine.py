@@ -11,7 +11,7 @@ from roost.core.calls import Origin
 from roost.core.log import Log
 from roost.core.paths import Home
 from roost.core.store import Store
-from roost.inbox.items import Inbox
+from roost.inbox.items import Inbox, ItemRow
 from roost.projects import rows as projects
 from roost.sessions import attachments, origins, remains, rows
 from roost.sessions.api import Session
@@ -36,6 +36,8 @@ class Engine:
         self.jobs = Jobs(self, tasks)
         # For later features, inside the transaction. One that holds a turn back advances it later.
         self.may_begin: Callable[[SessionRow, TurnRow], bool] = lambda session, turn: True
+        self.decide: Callable[[SessionRow, ItemRow], None] = lambda session, item: None
+        self.screened: Callable[[ItemRow], bool] = lambda item: False  # a flow is to see it first
         self.forgetting: list[Callable[[SessionRow], None]] = []
         self.using: Callable[[SessionRow, Using], None] = lambda session, using: None
         self.flow_said: Callable[[str, Json], None] = lambda run, line: None

@@ -19,7 +19,7 @@ from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
 from roost.core.profiles import TerminalProfile
 from roost.projects.locating import Location, locate, require_directory
-from roost.sessions import remains, resuming
+from roost.sessions import remains, resuming, rules
 from roost.sessions.keepers import Child, Place
 from roost.sessions.rows import SessionRow
 
@@ -113,6 +113,9 @@ def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> P
     needed = on_terminal or session.conversation or session.fork_of
     profile = agent.terminal() if needed else TerminalProfile()
     adapter, wanted = catalog.adapter(session.kind, session.mode), launch(session, profile)
+    location = locate(session.cwd)
+    if session.kind in catalog.TAKES_DENIALS:
+        wanted.denied = rules.denied(home, session, location)
     command = wanted.options.command or agent.command(session.mode)
     process = adapter.process(wanted, agent.locate(client, command, session.cwd), environment)
     environment |= process.environment
@@ -126,7 +129,7 @@ def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> P
     child = Child(process.argv, session.cwd, environment, origin.umask)
     terminal = _terminal(home, session, profile) if on_terminal else None
     first = begin(adapter, wanted)
-    return Plan(generation, child, first, columns, terminal, ssh_agent, origin, locate(session.cwd))
+    return Plan(generation, child, first, columns, terminal, ssh_agent, origin, location)
 
 
 def replan(

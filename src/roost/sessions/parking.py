@@ -79,26 +79,29 @@ class Parking:
                 soonest = min(soonest, row.updated + after)
                 continue
             try:
-                await self._park(row)
-            except RoostError:
-                pass  # it could not be launched again as things stand, so it stays
+                await self.park_if_idle(row)
             except Exception:
                 logger.exception("a session could not be parked", extra={"session": row.id})
         return soonest - clock.now()
 
-    async def _park(self, row: SessionRow) -> None:
-        if not (held := self._if_idle(row)):
-            return
-        if await self.has_work_running(held):
-            return
-        await self._plan(row)
-        if self._if_idle(row):
-            with self._engine.change(row.id, "session.park") as conversation:
-                conversation.end("park", IDLE)
+    async def park_if_idle(self, row: SessionRow) -> bool:
+        if not (held := self._if_idle(row)) or await self.has_work_running(held):
+            return False
+        with suppress(RoostError):  # it could not be launched again as things stand, so it stays
+            await self._plan(row)
+            if self._if_idle(row):
+                with self._engine.change(row.id, "session.park") as conversation:
+                    conversation.end("park", IDLE)
+                return True
+        return False
 
     def _if_idle(self, before: SessionRow) -> GenerationRow | None:
         """Its generation, if nothing has happened since `before` and another would do as well."""
-        if rows.get(self._store, before.id) != before or before.is_flow:
+        if (
+            rows.get(self._store, before.id) != before
+            or before.is_flow
+            or before.mode == "terminal"
+        ):
             return None
         it = Conversation(self._engine, before)
         # Until it has a transcript, a launch begins anew, or copies a source that has moved on.

@@ -79,6 +79,8 @@ class SessionRow(Struct):
     account: str | None = None
     cap: float | None = None
     pauses: bytes = b"[]"
+    follows: bool = False
+    deadline: float | None = None
     seen: str | None = None
     hidden: bool = False
 

@@ -30,6 +30,7 @@ from roost.sessions import (
     origins,
     resuming,
     rows,
+    rules,
     views,
 )
 from roost.sessions.change import Change
@@ -134,6 +135,7 @@ class Starting:
             else:
                 self.worktrees.plant(conversation, how, key_of(call), call.origin)
                 self._engine.launch_later(conversation, call.origin)
+            rules.inherit(self._store, row)
             schema = row.chosen().schema
             turn = text and conversation.turns.add(text, call.caller.name, False, schema, files)
         return api.Sent(

@@ -39,6 +39,7 @@ class Approvals(tools.Tools):
             return self.respond(id, handle["allow"])
         if allow and "allow_once" not in options:
             request.always, request.note = False, f"The only way to allow it is: {allow['name']}"
+            request.grant = "lasting"
         waiting = Waiting(id, call=call["toolCallId"])
         return self._ask(waiting, request, {**handle, "digest": digest, "parent": tool.parent})
 
@@ -85,9 +86,11 @@ def _request(kind: str, tool: Tool) -> Request:
     if diff := tools.diff(tool.details):
         request.title, request.text, request.format = "Edit files", diff, "diff"
         request.paths = tools.paths(tool.details)
+        request.grant = "exact" if kind == "edit" else "wider"  # a command may come with a diff
     elif kind == "execute" and isinstance(command := given.get("command", tool.title), str):
         request.title, request.text, request.format = "Run a command", command, "command"
         request.note = str(given.get("description") or prose)
+        request.grant = "exact" if "command" in given else "wider"  # a title may be a summary
         if directory := given.get("workdir") or given.get("directory"):
             request.note = f"In {directory}. {request.note}".strip()
     elif kind == "switch_mode":

@@ -101,6 +101,7 @@ def opencode_environment(
     hurry = {name: value for name, value in hurry.items() if name not in environment}
     options = launch.options
     settings: Json = {"readOnly": options.read_only, "plan": options.plan, "unset": list(hurry)}
+    settings["denied"] = launch.denied
     if has_moved(launch):
         settings["fork" if launch.fork else "resume"] = launch.conversation
     content = environment.get("OPENCODE_CONFIG_CONTENT") or "{}"

@@ -10,6 +10,7 @@ delete process.env.ROOST_OPENCODE
 
 // Wildcards for `bash` and `edit`, which leave those keys to the user's own rules.
 const SHELL = "bas?"
+const COMMANDS = "ba?h"
 const EDIT = "edi?"
 // All that a read-only session may call. `invalid` tells the model that it named no real tool.
 const HARMLESS = /^(read|glob|grep|list|lsp|webfetch|websearch|todowrite|skill|task|invalid)$/
@@ -25,8 +26,10 @@ export function configure(config) {
     agent.permission = { [EDIT]: "deny", ...agent.permission }
   }
   const denied = settings.readOnly ? [SHELL, EDIT] : settings.plan ? [EDIT] : []
+  const commands = settings.denied.map((words) => [`${words} *`, "deny"])
   for (const name of new Set(["build", "general", ...Object.keys(agents)])) {
     const rules = ((agents[name] ??= {}).permission ??= {})
+    if (commands.length) rules[COMMANDS] = Object.fromEntries(commands)
     for (const key of denied) {
       delete rules[key] // so that it comes last
       rules[key] = "deny"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from roost.agents.acp import dialects
+from roost.agents.acp import dialects, tools
 from roost.agents.adapter import Launch, Process, unsupported
 from roost.agents.api import Json, Request, Subagent
 from roost.agents.signals import Activity, Ask, Broken, Carry, Ended
@@ -101,7 +101,7 @@ class OpencodeTerminal(Hooked[OpencodeState]):
                 title="Edit files",
                 text=details["diff"],
                 format="diff",
-                paths=paths,
+                paths=paths + tools.moved(details),
             )
         elif permission == "external_directory":
             asked.request.title = "Reach outside the workspace"

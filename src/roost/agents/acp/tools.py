@@ -79,7 +79,13 @@ def arguments(details: Json) -> Json:
 
 def paths(details: Json) -> list[str]:
     places = [*_blocks(details, "diff"), *details.get("locations", [])]
-    return list(dict.fromkeys(place["path"] for place in places))
+    return list(dict.fromkeys([*(place["path"] for place in places), *moved(arguments(details))]))
+
+
+def moved(patch: Json) -> list[str]:
+    """Where a patch of opencode's moves files to."""
+    files = patch["files"] if isinstance(patch.get("files"), list) else []
+    return [one["movePath"] for one in files if isinstance(one, dict) and one.get("movePath")]
 
 
 def diff(details: Json) -> str:

@@ -96,7 +96,7 @@ def process(launch: Launch, command: list[str]) -> Process:
         schema: Json = {"type": "object", **options.schema}
         schema.pop("$schema", None)  # Claude exits on a dialect that it does not know, like 2020-12
         argv += ["--json-schema", msgspec.json.encode(schema).decode()]
-    return Process([*argv, *_tools(options), *options.arguments], dict(ENVIRONMENT))
+    return Process([*argv, *_tools(launch), *options.arguments], dict(ENVIRONMENT))
 
 
 def terminal_process(launch: Launch, command: list[str], environment: Mapping[str, str]) -> Process:
@@ -114,7 +114,7 @@ def terminal_process(launch: Launch, command: list[str], environment: Mapping[st
         hooks = ["--settings", msgspec.json.encode(own).decode()]
     model = known.model or options.model
     rest = replace(options, model=model, fast=None, plan=False, read_only=False)
-    argv = [*command, *hooks, *_mode(options, known), *_tools(options)]
+    argv = [*command, *hooks, *_mode(options, known), *_tools(launch)]
     argv += arguments.for_launch(replace(launch, options=rest))
     return Process(argv, TERMINAL_ENVIRONMENT | (COLOURLESS if environment.get("NO_COLOR") else {}))
 
@@ -127,10 +127,12 @@ def _mode(options: Options, known: Facts) -> list[str]:
     return ["--permission-mode", "plan" if options.plan and not known.plan_approved else "default"]
 
 
-def _tools(options: Options) -> list[str]:
-    if not options.read_only:
-        return []
-    return [f"--tools={','.join(READING_TOOLS)}", f"--disallowedTools={','.join(WRITING_TOOLS)}"]
+def _tools(launch: Launch) -> list[str]:
+    if launch.options.read_only:
+        reading, writing = ",".join(READING_TOOLS), ",".join(WRITING_TOOLS)
+        return [f"--tools={reading}", f"--disallowedTools={writing}"]
+    denied = (f"Bash({rule}{rest})" for rule in launch.denied for rest in ("", " *"))
+    return [f"--disallowedTools={','.join(denied)}"] if launch.denied else []
 
 
 def _flags(options: Options) -> set[str]:

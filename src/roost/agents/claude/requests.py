@@ -80,6 +80,8 @@ def _approval(name: str, arguments: Json) -> Request:
         approval.text, approval.note = arguments["command"], arguments.get("description") or ""
         if arguments.get("dangerouslyDisableSandbox"):
             approval.title += " outside the sandbox"
+        if arguments.get("dangerouslyDisableSandbox") or name != "Bash":  # whose syntax rules know
+            approval.grant = "wider"
     elif name == "ExitPlanMode":
         approval.title, approval.format = "Carry out this plan", "markdown"
         approval.text = arguments.get("plan") or "(Claude has written no plan.)"

@@ -39,6 +39,7 @@ def read(state: CodexState, method: str, params: Json) -> tuple[Kind, Request]:
                 format="diff",
                 note=_note(params.get("reason"), root and f"also allows writing under {root}"),
                 paths=edit.paths,
+                grant="lasting" if root else "exact",
                 always=True,
             )
         case "item/permissions/requestApproval":
@@ -50,7 +51,9 @@ def read(state: CodexState, method: str, params: Json) -> tuple[Kind, Request]:
                 always=True,
             )
         case "item/tool/requestUserInput":
-            return "question", questions(params["questions"])
+            asked, limit = questions(params["questions"]), params.get("autoResolutionMs")
+            asked.patience = None if limit is None else limit / 1000
+            return "question", asked
         case "mcpServer/elicitation/request":
             return _elicitation(params)
     raise Unknown(f"unknown request {method}")
@@ -119,7 +122,8 @@ def _command(params: Json, cwd: str) -> Request:
             f"in {where}" if where and where != cwd else "",
             extra and f"with permission to {extra}",
         ),
-        always=params.get("kind", "command") == "command",
+        always=(is_command := params.get("kind", "command") == "command"),
+        grant="exact" if is_command and not (network or extra) else "wider",
     )
 
 

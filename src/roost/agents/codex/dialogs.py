@@ -26,7 +26,7 @@ _HEADING = re.compile("|".join(f"^  (?P<{k}>{v})" for k, v in HEADINGS.items()),
 _FIRST_CHOICE = re.compile(r"^ *[› ] 1\. ", re.MULTILINE)
 _CUT = re.compile(r"\[… \d+ lines\].*\s*\Z")
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_FILE = re.compile(r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 # Codex's other ways to say "always" write to the user's rules.
 CHOICES = {
     "allow": r"Yes, proceed|Allow  ",
@@ -141,8 +141,11 @@ def completed(request: Request, dialog: Dialog) -> Request:
     """Add what only the dialog tells. A hook does not say which directory a patch is for."""
     rules = [f"with permission: {' '.join(rule)}" for rule in _entries("Permission rule", dialog)]
     paths = ["".join(lines) for lines in _entries("Destination", dialog)]
+    # The screen may have lost a space where it broke a line, or have cut the list short.
+    whole = all(any(f"/{path}".endswith(f"/{one}") for path in paths) for one in request.paths)
     return structs.replace(
         request,
+        grant="exact" if whole and not rules else "wider",
         note="; ".join(filter(None, [request.note, *rules])),
         paths=paths if len(paths) >= len(request.paths) > 0 else request.paths,
         always=request.kind == "approval" and dialog.number("always") is not None,

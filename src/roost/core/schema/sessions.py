@@ -51,10 +51,13 @@ TABLES = """
         account TEXT,                     -- NULL for the user's own login
         cap REAL,                         -- the dollars that it may spend
         pauses BLOB NOT NULL,             -- why it begins no turn for now
+        follows INTEGER NOT NULL,         -- whether its approval mode is the default one
+        deadline REAL,                    -- seconds for its items; 0 is never, NULL the default
         seen TEXT,                        -- the last turn whose end a person has been shown
         hidden INTEGER NOT NULL           -- Roost's own: no list shows it, and no name finds it
     );
     CREATE INDEX sessions_unended ON sessions (created) WHERE runtime != 'ended';
+    CREATE INDEX sessions_of_parent ON sessions (parent) WHERE parent IS NOT NULL;
     CREATE INDEX sessions_of_project ON sessions (project);
     CREATE INDEX sessions_of_checkout ON sessions (checkout, runtime);
 
@@ -130,10 +133,13 @@ TABLES = """
         by TEXT,
         answer BLOB,
         request BLOB NOT NULL,
-        handle BLOB
+        handle BLOB,
+        deadline REAL,
+        why TEXT NOT NULL                 -- a policy's reason for its answer, or for giving none
     );
     CREATE INDEX items_of_session ON items (session);
     CREATE INDEX items_pending ON items (session, asked) WHERE state = 'pending';
+    CREATE INDEX items_due ON items (deadline) WHERE state = 'pending' AND deadline IS NOT NULL;
 
     CREATE TABLE events (
         session TEXT NOT NULL,

@@ -45,9 +45,7 @@ class Launch(Operation[Launched], kw_only=True):
     budget: Annotated[
         dict[str, Any], Option("A limit: cost=5, duration=2h or output_tokens=90000.", "K=V")
     ] = {}
-    approvals: Annotated[
-        Approvals | None, Option("Whether approvals wait for you, or are all allowed.")
-    ] = None
+    approvals: Annotated[Approvals | None, Option("Which approvals are given without you.")] = None
     profile: Annotated[
         list[Profiled], Option("Profile this too, for `runs trace`.", "flow|programs")
     ] = []

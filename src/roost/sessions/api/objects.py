@@ -203,11 +203,18 @@ class Unpaused(Event, tag="unpaused"):
     cause: str
 
 
+class Consented(Event, tag="consent"):
+    """Whether Roost replied to the last turn's request for consent, and why."""
+
+    given: bool
+    why: str
+
+
 _EVENTS = msgspec.json.Decoder(
     Queued | TurnStarted | User | TurnEnded | RuntimeChanged | Asked | Answered | Withdrawn
     | agent.Text | agent.Reasoning | agent.ToolCall | agent.ToolResult | agent.Subagent
     | agent.Plan | agent.Spent | agent.Compacted | agent.Notice | agent.Unread | ActivityChanged
-    | Switched | Paused | Unpaused
+    | Switched | Paused | Unpaused | Consented
 )  # fmt: skip
 
 

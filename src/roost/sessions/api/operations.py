@@ -84,8 +84,9 @@ class New(Branching[Sent]):
     fast: Fast = None
     read_only: Annotated[bool, Option("Let the agent read, and change nothing.")] = False
     plan: Annotated[bool, Option("Begin in the agent's plan mode.")] = False
-    approvals: Annotated[
-        Approvals | None, Option("Whether approvals wait for you, or are all allowed.")
+    approvals: Annotated[Approvals | None, Option("Which approvals are given without you.")] = None
+    deadline: Annotated[
+        str | None, Option("Deny an item that has waited this long.", "DURATION")
     ] = None
     schema: Schema = None
     files: Files = []
