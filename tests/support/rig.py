@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scripted_model import ScriptedModel, history
+from tests.support.scripted_model import Plan, ScriptedModel, history
 
 CLIS = Path(__file__).parents[2] / ".cache" / "agents" / "node_modules" / ".bin"
 REAL_AGENTS = ("claude", "codex", "opencode")
@@ -31,13 +31,13 @@ stream_max_retries = 0
 
 
 # The same provider, reached with the login in CODEX_HOME.
-CODEX_LOGIN_CONFIG = 'chatgpt_base_url = "{url}/backend-api"\n' + CODEX_CONFIG.replace(
-    'env_key = "SCRIPTED_KEY"', "requires_openai_auth = true"
-)
+CODEX_LOGIN_CONFIG = """\
+chatgpt_base_url = "{url}/backend-api"
+features.apps = false
+""" + CODEX_CONFIG.replace('env_key = "SCRIPTED_KEY"', "requires_openai_auth = true")
 
 
-def subscribe(kind, directory, token):
-    """Leave what an agent's browser login would, with a made-up token."""
+def write_login(kind, directory, token):
     if kind == "claude":
         login = {"accessToken": token, "refreshToken": token, "expiresAt": 4_000_000_000_000}
         login |= {"scopes": ["user:inference", "user:profile"], "subscriptionType": "max"}
@@ -120,6 +120,18 @@ class Rig:
             if not (self.bin / name).exists():
                 (self.bin / name).symlink_to(target)
         return str(self.bin / agent)
+
+    def subscribe(self, kind, token, used=0, resets=None, directory=None):
+        """Sign an agent in to a plan, as its browser login would. Returns the plan, to change."""
+        (self.codex_home / "config.toml").write_text(CODEX_LOGIN_CONFIG.format(url=self.model.url))
+        write_login(kind, directory or self.home / f".{kind}", token)
+        return self.model.plans.setdefault(token, Plan(used, resets))
+
+    def asked(self):
+        """The credential and the newest user text of each request for a turn, oldest first."""
+        logged = map(json.loads, self.model.log.read_text().splitlines())
+        told = ((one["credential"], list(history(one["body"]))) for one in logged)
+        return [(credential, texts[-1][1].strip()) for credential, texts in told if texts]
 
     def requests(self):
         """The body of every request that the model got, oldest first."""

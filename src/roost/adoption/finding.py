@@ -12,10 +12,11 @@ from roost.adoption import api
 from roost.adoption.claude import ClaudeTranscript
 from roost.adoption.codex import CodexTranscript
 from roost.adoption.transcripts import Transcript, modified
-from roost.agents import choice, holders
+from roost.agents import accounts, choice, holders
 from roost.core.calls import Origin
 from roost.core.config import Config
 from roost.core.errors import Code, RoostError
+from roost.core.paths import Home
 from roost.core.style import line
 from roost.projects.locating import locate
 
@@ -25,7 +26,7 @@ CANDIDATES = 10  # that an error lists
 
 
 class Source(Struct, frozen=True):
-    """An agent, and the directory where it keeps its files."""
+    """An agent, perhaps with an account, and the directory where it keeps its files."""
 
     agent: str
     kind: str
@@ -42,7 +43,7 @@ class Found(Struct):
 
 
 def discover(
-    settings: Config, request: api.Discover, origin: Origin, known: Container[str]
+    home: Home, settings: Config, request: api.Discover, origin: Origin, known: Container[str]
 ) -> api.Discovered:
     """Only the start of each file is read, newest first, and only until there are enough."""
     within = None if request.all else locate(origin.directory(None)).root
@@ -51,7 +52,7 @@ def discover(
     def is_wanted(cwd: str) -> bool:
         return within is None or Path(cwd).is_relative_to(within) or locate(cwd).root == within
 
-    sources = _sources(settings, origin)
+    sources = _sources(home, settings, origin)
     pids = {id: one.pid for source in sources for id, one in holders.of(source.kind, source.home)}
     listed: list[api.Conversation] = []
     for found in _everything(sources):
@@ -68,9 +69,9 @@ def discover(
     return api.Discovered(listed[: request.limit], len(listed) > request.limit, within)
 
 
-def one(settings: Config, given: str, origin: Origin) -> Found:
+def one(home: Home, settings: Config, given: str, origin: Origin) -> Found:
     """The conversation whose id begins so."""
-    sources = _sources(settings, origin)
+    sources = _sources(home, settings, origin)
     matches = list(_everything(sources, given.lower())) if given else []
     if len(matches) > 1:  # a subagent's id begins as its parent's does
         matches = list(filter(_is_conversation, matches)) or matches
@@ -94,14 +95,17 @@ def _is_conversation(found: Found) -> bool:
     return False
 
 
-def _sources(settings: Config, origin: Origin) -> list[Source]:
+def _sources(home: Home, settings: Config, origin: Origin) -> list[Source]:
     """A configured agent may have a directory of its own. A shared one goes to the built-in."""
     found: dict[tuple[str, Path], Source] = {}
     for agent in (choice.named(settings, name) for name in choice.names(settings)):
         if agent.kind in FORMATS:
             environment = agent.environment(origin.variables())
-            home = holders.home(agent.kind, environment, os.fsdecode(origin.cwd))
-            found.setdefault((agent.kind, home), Source(agent.name, agent.kind, home))
+            for account in (*accounts.names(home), None):
+                theirs = accounts.environment(home, agent.kind, account, environment)
+                files = accounts.files(agent.kind, theirs, os.fsdecode(origin.cwd))
+                source = Source(accounts.label(agent.name, account), agent.kind, files)
+                found.setdefault((agent.kind, files), source)
     return list(found.values())
 
 

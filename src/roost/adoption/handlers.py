@@ -45,7 +45,9 @@ class Adoption:
         def look() -> api.Discovered:
             from roost.adoption import finding
 
-            return finding.discover(self._settings(), request, call.origin, known)
+            return finding.discover(
+                self._engine.home, self._settings(), request, call.origin, known
+            )
 
         return await asyncio.to_thread(look)
 
@@ -54,7 +56,9 @@ class Adoption:
         def look() -> "Found":
             from roost.adoption import finding
 
-            return finding.one(self._settings(), request.conversation, call.origin)
+            return finding.one(
+                self._engine.home, self._settings(), request.conversation, call.origin
+            )
 
         earlier: api.Adopted | None = call.earlier()
         if earlier:

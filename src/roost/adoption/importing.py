@@ -128,11 +128,12 @@ def _write(engine: Engine, row: SessionRow, batch: list[Dated]) -> None:
         match report:
             case Began(str(typed)):
                 turns.take(turns.add_typed(typed))
-            case Ended() if turns.running:
-                turns.finish(turns.running, report)
+            case Ended() if turn := turns.running:
+                turns.finish(turn, report)
+                engine.store.update("turns", turn, ended=at)
             case Event():
                 if not turns.running and not isinstance(report, Notice | Compacted | Spent):
                     turns.begin_unprompted()
                 usage = add_usage(usage, report) if isinstance(report, Spent) else usage
                 log.append(row.id, turns.running.id if turns.running else None, report)
-    engine.store.update("sessions", row, usage=msgspec.json.encode(usage))
+    engine.store.update("sessions", row, usage=msgspec.json.encode(usage), seen=row.last_turn)

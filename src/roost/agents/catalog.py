@@ -32,7 +32,6 @@ class Profile(Struct, kw_only=True):
     command: list[str]
     install: str = ""
     login: str = ""
-    login_check: tuple[str, ...] = ()  # arguments that make it exit non-zero when logged out
     tested: str = ""  # the version that the tests drive
 
 
@@ -43,7 +42,6 @@ BUILT_IN = {
         command=["claude"],
         install="npm install -g @anthropic-ai/claude-code",
         login="claude auth login",
-        login_check=("auth", "status"),
         tested="2.1.358",
     ),
     "codex": Profile(

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, structs
 
+from roost.agents import accounts
 from roost.agents.api import Mode
 from roost.agents.catalog import BUILT_IN, PLAIN_ACP, PROGRAM, Profile, profile
 from roost.core.config import AgentConfig, Config, Preset
@@ -29,6 +30,7 @@ class Spec(Struct):
     name: str
     model: str | None = None
     effort: str | None = None
+    account: str | None = None
 
 
 class Agent(Struct):
@@ -38,6 +40,13 @@ class Agent(Struct):
     kind: str
     profile: Profile
     settings: AgentConfig
+    account: str | None = None  # as it was typed after @
+
+    def account_beside(self, other: str | None) -> str | None:
+        """The account to use: the one that was named, or else `other` if this agent has any."""
+        if self.account is None and self.kind in accounts.HOMES:
+            return other
+        return accounts.stored(self.account)
 
     def terminal(self) -> TerminalProfile:
         """With no command of its own, that is the configured one without the protocol's words."""
@@ -93,14 +102,10 @@ class Agent(Struct):
 def parse(text: str) -> Spec:
     if not (match := _SPEC.fullmatch(text)):
         raise RoostError(
-            Code.INVALID_INPUT, f"{text!r} names no agent", "Write NAME[/MODEL[:EFFORT]]."
+            Code.INVALID_INPUT, f"{text!r} names no agent", "Write NAME[@ACCOUNT][/MODEL[:EFFORT]]."
         )
     name, account, model, effort = match.groups()
-    if account:
-        raise RoostError(
-            Code.NOT_FOUND, f"there is no account {account}", f"Write {name} to use your own login."
-        )
-    return Spec(name, model or None, effort)
+    return Spec(name, model or None, effort, account)
 
 
 def resolve(config: Config, text: str) -> tuple[Agent, Preset]:
@@ -112,6 +117,9 @@ def resolve(config: Config, text: str) -> tuple[Agent, Preset]:
         why = f"presets.{spec.name}.agent names the preset {inner.name}, and not an agent"
         raise RoostError(Code.INVALID_INPUT, why, "Mend it with `roost config edit`.")
     agent = named(config, inner.name)
+    if account := spec.account or inner.account:
+        accounts.require_support(agent.name, agent.kind)
+        agent.account = account
     model = spec.model or preset.model or inner.model or agent.settings.model
     effort = spec.effort or preset.effort or inner.effort or agent.settings.effort
     return agent, structs.replace(preset, model=model, effort=effort)

@@ -7,7 +7,7 @@ import itertools
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,7 +19,6 @@ from roost.core import processes
 from roost.core.errors import Code, RoostError
 from roost.core.style import line
 
-HOMES = {"claude": ("CLAUDE_CONFIG_DIR", ".claude"), "codex": ("CODEX_HOME", ".codex")}
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 SLACK = 2.0  # seconds by which the kernel's start time may be off from the wall clock's
 SHARED = (
@@ -37,13 +36,6 @@ class _Entry(Struct, rename="camel"):
     session_id: str
     started_at: float
     proc_start: str | None = None
-
-
-def home(kind: str, environment: Mapping[str, str], cwd: str = "") -> Path:
-    """Where an agent with this environment keeps its files."""
-    variable, name = HOMES[kind]
-    user = environment.get("HOME") or Path.home()
-    return Path(cwd, environment.get(variable) or Path(user, name))
 
 
 def of(kind: str, directory: Path) -> list[tuple[str, psutil.Process]]:

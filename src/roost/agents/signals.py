@@ -75,6 +75,27 @@ class Began(Struct):
     typed: str | None = None
 
 
+class Window(Struct):
+    """One of a subscription's usage limits, such as "5h", and the per cent of it that is used."""
+
+    name: str
+    used: int
+    resets: float | None = None
+
+
+class Windows(Struct):
+    """How full they are now."""
+
+    windows: list[Window]
+
+
+class Limit(Struct):
+    """A usage limit refused a turn. `kept` says that the conversation has the turn's message."""
+
+    resets: float | None = None
+    kept: bool = True
+
+
 class Ended(Struct):
     """The running turn is over.
 
@@ -86,6 +107,8 @@ class Ended(Struct):
     text: str | None = None
     error: str = ""
     output: Any = None
+    limit: Limit | None = None
+    seen: bool = False  # a person was at its terminal
 
 
 class Activity(Struct):
@@ -157,5 +180,5 @@ class Said(Struct):
 
 Signal = (
     Ready | Broken | Saved | Carry | Taken | Returned | Rejected | Began | Ended | Ask | Withdraw
-    | Doubted | Activity | Background | Said | Using | Pinned
+    | Doubted | Activity | Background | Said | Using | Pinned | Windows
 )  # fmt: skip

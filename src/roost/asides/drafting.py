@@ -85,7 +85,7 @@ def _like(settings: config.Config, origin: Origin, source: SessionRow) -> Sessio
         )
     chosen, native = source.chosen(), source.kind in catalog.BOTH_MODES
     wanted = api.New(
-        agent=source.agent,
+        agent=source.login,
         cwd=source.cwd,
         model=(source.model if native else None) or chosen.model,
         effort=chosen.effort,

@@ -21,13 +21,13 @@ EXACT = ("git", "--literal-pathspecs", "diff-tree", "-r", "--patch", "--binary",
 async def carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
     if isinstance(command := invocation.command, local.Exec):
         directory = (await client.call(api.Locate(command.session))).path
-        _become(command.command or [os.environ.get("SHELL") or "/bin/sh"], directory)
+        become(command.command or [os.environ.get("SHELL") or "/bin/sh"], directory)
     assert isinstance(command, api.Diff)
     if "patch" in invocation.switches and not style.terminal:
         command.stat = True
         diffed = await client.call(command)
         origin.write("", execute.noted(diffed.notes, style))
-        _become([*EXACT, diffed.old, diffed.new, "--", *diffed.paths], diffed.path)
+        become([*EXACT, diffed.old, diffed.new, "--", *diffed.paths], diffed.path)
     output = await execute.execute(invocation, client.call, style)
     if style.interactive and output.stdout.count("\n") >= os.get_terminal_size(1).lines:
         output.stdout = _paged(output.stdout)
@@ -45,12 +45,12 @@ def _paged(text: str) -> str:
     return text if shown.returncode == NOT_FOUND else ""
 
 
-def _become(argv: list[str], directory: str) -> NoReturn:
+def become(argv: list[str], directory: str, environment: dict[str, str] | None = None) -> NoReturn:
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # by Python, and a program would inherit that
         signal.signal(ignored, signal.SIG_DFL)
     try:
         os.chdir(directory)
-        os.execvpe(argv[0], argv, os.environ | {"PWD": directory})
+        os.execvpe(argv[0], argv, (environment or dict(os.environ)) | {"PWD": directory})
     except OSError as error:
         why = f"cannot run {argv[0]} in {directory}: {error.strerror}"
         raise RoostError(Code.NOT_FOUND, why) from None

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from roost.accounts import api as accounts
 from roost.commands import execute, local, tree
 from roost.commands.execute import Output
 from roost.commands.tree import Invocation
@@ -112,7 +113,12 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
             from roost.cli import files
 
             return finish(files.carry_out(client, invocation, style))
-        case local.Exec():
+        case accounts.Signing() if not invocation.json:
+            from roost.cli.files import become
+
+            program = finish(client.call(command))
+            become(program.argv, os.getcwd(), program.environment)
+        case local.Exec() | accounts.Signing():
             raise RoostError(Code.INVALID_INPUT, "a command's output is its own, and not JSON")
         case review.Diff():
             return finish(execute.execute(invocation, client.call, style))

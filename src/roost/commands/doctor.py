@@ -14,7 +14,8 @@ from typing import Literal
 from msgspec import Struct
 
 from roost import __version__
-from roost.agents import choice
+from roost.accounts.asking import OWN_PROVIDER, Login
+from roost.agents import accounts, choice
 from roost.agents.catalog import BUILT_IN
 from roost.commands.status import open_store
 from roost.core import config, scopes, units
@@ -68,7 +69,9 @@ def examine(home: Home, daemon: Daemon | RoostError | None) -> Report:
         settings = config.Config()  # the config check says why
     for name in choice.names(settings):
         if name != "demo":
-            checks[f"agent {name}"] = partial(_agent, settings, name)
+            checks[f"agent {name}"] = partial(_agent, home, settings, name)
+    for name in accounts.names(home):
+        checks[f"account {name}"] = partial(_account, home, settings, name)
     with ThreadPoolExecutor() as pool:
         return Report(list(pool.map(_run, checks, checks.values())))
 
@@ -159,7 +162,8 @@ def _keepers(home: Home) -> Finding:
 def _config(home: Home) -> Finding:
     settings = config.load(home.config)
     for given in filter(None, [settings.agent, *settings.presets]):
-        choice.resolve(settings, given)
+        if account := accounts.stored(choice.resolve(settings, given)[0].account):
+            accounts.directory(home, account)
     return ("ok", home.config) if os.path.exists(home.config) else ("absent", f"no {home.config}")
 
 
@@ -170,7 +174,17 @@ def _git() -> Finding:
         return "warn", error.message
 
 
-def _agent(settings: config.Config, name: str) -> Finding:
+def _account(home: Home, settings: config.Config, name: str) -> Finding:
+    """An account is often for one agent alone."""
+    agents = (choice.named(settings, kind) for kind in accounts.HOMES)
+    said = [Login(home, agent, name, os.environ).status() for agent in agents]
+    detail = "; ".join(f"{one.agent}: {one.detail}" for one in said)
+    if any(one.signed_in for one in said):
+        return "ok", detail
+    return "warn", f"{detail}. Run `roost account login AGENT@{name}`"
+
+
+def _agent(home: Home, settings: config.Config, name: str) -> Finding:
     agent = choice.named(settings, name)
     profile = agent.profile
     try:
@@ -196,8 +210,12 @@ def _agent(settings: config.Config, name: str) -> Finding:
     if not (found := re.search(r"\d+\.\d+\.\d+", said.stdout)):
         return "fail", f"{command[0]} --version gave: {(said.stderr or said.stdout).strip()[-200:]}"
     detail = f"{found[0]} at {command[0]}"
-    if profile.login_check and ask(*profile.login_check).returncode:
-        return "warn", f"{detail}; it says it is logged out: {profile.login}"
+    if agent.kind in accounts.HOMES:
+        login = Login(home, agent, None, os.environ).status()
+        if login.signed_in is None:
+            return "warn", f"{detail}; {login.detail}"
+        if not login.signed_in and login.detail != OWN_PROVIDER:
+            return "warn", f"{detail}; it says it is logged out: {profile.login}"
     if profile.tested not in ("", found[0]):
         return "ok", f"{detail} (Roost was tested with {profile.tested})"
     return "ok", detail

@@ -7,6 +7,7 @@ from typing import Any
 from roost.agents import api as agent
 from roost.core import naming
 from roost.core.events import Event
+from roost.core.style import span
 from roost.inbox.api import Asked
 from roost.inbox.render import summary
 from roost.runs import budgets, rows
@@ -134,9 +135,16 @@ def _told(
         case agent.Subagent():
             kind: HeardKind = "subagent" if event.status == "running" else "subagent-ends"
             return [(kind, {"text": event.title, "whose": event.id})]
+        case api.Paused():
+            wait = (
+                f"; it goes on in {span(until - event.at)}" if (until := event.pause.until) else ""
+            )
+            return [("notice", {"text": event.pause.reason + wait})]
         case Asked():
             return [("asks", {"text": summary(event.request)})]
         case api.TurnEnded() if (turn := sessions.turn(scene.store, event.turn or "")).number:
+            if turn.joined:  # it was cut off, and goes on in another
+                return [("ends", {})]
             if event.status != "done" and not turn.error.startswith(MISFIT):  # the flow judges that
                 return [("failed", {"text": event.error or event.status}), ("ends", {})]
             sql = """SELECT total(body ->> 'input_tokens'), total(body ->> 'output_tokens')

@@ -35,7 +35,9 @@ def turn_of(store: Reader, step: StepRow) -> TurnRow | None:
 
 def in_flight(store: Reader, step: StepRow) -> bool:
     turn = turn_of(store, step)
-    return bool(turn and turn.state in UNDER_WAY and sessions.generation(store, turn.session))
+    if not (turn and turn.state in UNDER_WAY and sessions.generation(store, turn.session)):
+        return False
+    return turn.state != "queued" or not sessions.session(store, turn.session).paused()
 
 
 def to_repeat(store: Reader, step: StepRow) -> bool:

@@ -6,6 +6,7 @@ user, which could as well open the store.
 
 import os
 
+from roost.agents import accounts
 from roost.agents.catalog import PROGRAM
 from roost.core.calls import Caller
 from roost.core.config import Approvals
@@ -84,6 +85,7 @@ def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bo
     if caller.session is None:
         return
     require_no_keyboard(caller, wanted)
+    require_own_account(store, caller, wanted)
     own = rows.session(store, caller.session)
     if not may_start(own.approvals, wanted.approvals):
         raise _forbidden("start a session whose approvals are laxer than its own")
@@ -91,6 +93,12 @@ def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bo
         raise _forbidden("start a session that can write, being read-only itself")
     if extra:
         raise _forbidden("pass arguments to another agent's program")
+
+
+def require_own_account(store: Reader, caller: Caller, wanted: SessionRow) -> None:
+    own = caller.session and rows.session(store, caller.session)
+    if own and wanted.kind in accounts.HOMES and wanted.account != own.account:
+        raise _forbidden(f"use the account {wanted.account or accounts.OWN}, which is not its own")
 
 
 def reach(store: Reader, caller: Caller) -> str | None:

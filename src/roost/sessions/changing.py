@@ -11,15 +11,25 @@ import shlex
 import msgspec
 from msgspec.structs import replace
 
-from roost.agents import choice
+from roost.agents import accounts, choice
 from roost.agents.adapter import unsupported
 from roost.agents.signals import SCHEDULED
 from roost.core import config
 from roost.core.calls import Call, Origin, handles
 from roost.core.errors import Code, RoostError
 from roost.core.redaction import Redactor
-from roost.sessions import api, authority, handover, launches, messages, origins, rows, views
-from roost.sessions.change import Change
+from roost.sessions import (
+    api,
+    authority,
+    handover,
+    launches,
+    limits,
+    messages,
+    origins,
+    rows,
+    views,
+)
+from roost.sessions.change import Change, Native
 from roost.sessions.conversation import ALWAYS, Conversation
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
@@ -69,10 +79,11 @@ class Changing:
             row = await self._settled(request.session)
             _require_between_turns(Conversation(self._engine, row))
             messages.require_certainty(self._store, row, rows.open_turns(self._store, row.id))
-            if self._store.value("SELECT 1 FROM runs WHERE id = ? AND state != 'ended'", row.run):
+            change = await asyncio.to_thread(self._to_agent, row, request.agent, call.origin)
+            sql = "SELECT 1 FROM runs WHERE id = ? AND state != 'ended'"
+            if change.agent != row.agent and self._store.value(sql, row.run):
                 cure = "Resume the run with `-a ROLE=AGENT`, or wait for its end."
                 raise RoostError(Code.CONFLICT, f"{row.name} belongs to a run", cure)
-            change = await asyncio.to_thread(self._to_agent, row, request.agent, call.origin)
             await self._check(row, change, call.origin, request.force)
             if changed := self._commit(row, change, call, call.origin):
                 break
@@ -81,6 +92,15 @@ class Changing:
     def _to_agent(self, row: SessionRow, given: str, origin: Origin) -> Change:
         home, change = self._engine.home, Change.of(row)
         agent, preset = choice.resolve(config.load(home.config), given)
+        same_agent = (agent.name, agent.kind) == (row.agent, row.kind)
+        change.account = agent.account_beside(_last_account(row))
+        if same_agent and change.account != row.account:
+            before = origins.kept(home, row.id) or origin
+            variables = agent.environment(before.variables())
+            variables = accounts.environment(home, row.kind, row.account, variables)
+            change.moved_from = row.moved_from or str(accounts.files(row.kind, variables, row.cwd))
+            if given == f"{agent.name}@{agent.account}":  # it asks for nothing else
+                return change
         change.approvals = preset.approvals or change.approvals
         change.options = options = replace(
             change.options,
@@ -90,7 +110,7 @@ class Changing:
             read_only=change.options.read_only or preset.read_only,
         )
         change.new_model = True
-        if (agent.name, agent.kind) != (row.agent, row.kind):
+        if not same_agent:
             own = {"arguments": tuple(agent.settings.args), "command": (), "typed": ()}
             change.options = replace(options, plan=preset.plan, **own)
             change.agent, change.kind = agent.name, agent.kind
@@ -153,6 +173,8 @@ class Changing:
                 conversation.change(change)
                 if origin and not held:
                     self._engine.launch_later(conversation, origin)
+                if origin or change.new_model:  # a limit may be that of one model
+                    conversation.unpause(limits.CAUSE)
                 pending = bool(held and not conversation.held.ending)
             return api.Changed(views.session(self._store, row, brief=True), pending)
 
@@ -165,6 +187,13 @@ class Changing:
             return changed
         await self._engine.outlive(session)
         return api.Changed(await self._starting.up(session.id))
+
+
+def _last_account(row: SessionRow) -> str | None:
+    """Its own; or, on an agent that has none, the one that it had before."""
+    if row.kind in accounts.HOMES or not row.former:
+        return row.account
+    return msgspec.json.decode(row.former, type=Native).account
 
 
 def _require_between_turns(conversation: Conversation) -> None:

@@ -19,7 +19,7 @@ from roost.core.events import Event
 from roost.inbox import items
 from roost.inbox.overwrites import with_diff
 from roost.projects import rows as projects
-from roost.sessions import handover, messages, origins, rows, views
+from roost.sessions import handover, limits, messages, origins, readings, rows, views
 from roost.sessions.api import (
     ActivityChanged,
     Leftover,
@@ -139,8 +139,8 @@ class Conversation:
 
     def _take_change(self) -> None:
         session, change = self.session, Change.of(self.session)
-        if change.handover is not None:
-            self._engine.log.append(session.id, None, Switched(session.agent, change.agent))
+        if change.login != session.login:
+            self._engine.log.append(session.id, None, Switched(session.login, change.login))
         where = projects.notice(self._store, change.location) if change.location else {}
         self._store.update("sessions", session, **change.columns(session), **where)
 
@@ -194,9 +194,14 @@ class Conversation:
         self._set_pauses(pause.cause, [pause], Paused(pause))
 
     def unpause(self, cause: str) -> None:
-        if any(pause.cause == cause for pause in self.session.paused()):
-            self._set_pauses(cause, [], Unpaused(cause))
+        if self.lift(cause):
             self.advance()
+
+    def lift(self, cause: str) -> bool:
+        """End a pause without sending anything yet. False if there was none."""
+        if paused := any(pause.cause == cause for pause in self.session.paused()):
+            self._set_pauses(cause, [], Unpaused(cause))
+        return paused
 
     def _set_pauses(self, cause: str, new: list[Pause], event: Event) -> None:
         pauses = [pause for pause in self.session.paused() if pause.cause != cause] + new
@@ -225,6 +230,7 @@ class Conversation:
             self.stop("stop", why)
         else:
             self.give_up(why)
+        limits.cancel(self, why)
         self.leftovers()
 
     def interrupt(self) -> None:
@@ -419,10 +425,12 @@ class Conversation:
                 tasks = [task for task in session.running_tasks() if task.kind == "subagent"]
                 self._set_tasks(tasks + signal.tasks)
                 self._engine.log.touch(session.id)
-            case signals.Ended() if turn := turns.running:
+            case signals.Ended() if turns.running:
                 if not session.running_subagents():
                     inbox.withdraw(session.id, "the turn ended")
-                turns.finish(turn, signal)
+                limits.end_turn(self._engine, self, signal)
+            case signals.Windows():
+                readings.record(store, session.account, session.agent, signal.windows, "session")
             case signals.Ask() if not self.held.ending:
                 if signal.overwrite:
                     signal.request = with_diff(signal.request, signal.overwrite, session.cwd)

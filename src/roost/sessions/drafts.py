@@ -27,6 +27,8 @@ def new(
     else:
         given = choice.default(settings, origin.variables()) if given is None else given
         (agent, preset), words = choice.resolve(settings, given), 0
+        if parent and request.agent is None:  # the configured account is for the owner's sessions
+            agent.account = None
     approvals = request.approvals or preset.approvals
     terminal = request.terminal or bool(command) or not agent.profile.command
     if request.size is not None and not terminal:
@@ -58,6 +60,7 @@ def new(
         folded="",
         agent=agent.name,
         kind=agent.kind,
+        account=agent.account_beside(parent.account if parent else None),
         mode="terminal" if terminal else "structured",
         cwd=origin.directory(request.cwd),
         options=msgspec.json.encode(options),

@@ -6,7 +6,7 @@ from functools import partial
 
 from roost.core import log
 from roost.core.calls import Call, handles
-from roost.sessions import api, attachments, authority, messages, rows, views
+from roost.sessions import api, attachments, authority, limits, messages, rows, views
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
 
@@ -32,9 +32,9 @@ class Driving:
                 attachments.take, home, row.id, request.files, reach, check
             )
             row = rows.session(self._store, row.id)
-        return call.commit(lambda: self._queue(row, request, files, call), finished=True)
+        return call.commit(lambda: self.queue(row, request, files, call), finished=True)
 
-    def _queue(
+    def queue(
         self, row: SessionRow, request: api.Send, files: attachments.Files, call: Call
     ) -> api.Sent:
         messages.check(row, request.text, request.steer, request.schema, files)
@@ -59,11 +59,12 @@ class Driving:
         def interrupt() -> api.One:
             row = self._controlled(request.session, call)
             with self._engine.conversation(row) as conversation:
-                queued = conversation.turns.where("queued")
+                queued, why = conversation.turns.where("queued"), f"withdrawn by {call.caller.name}"
                 # With the agent still starting, the turn to end is the first that it would get.
                 first = [] if conversation.busy or not conversation.going else queued[:1]
                 for turn in queued if request.all else first:
-                    conversation.turns.drop(turn, f"withdrawn by {call.caller.name}")
+                    conversation.turns.drop(turn, why)
+                limits.cancel(conversation, why, keep_pause=True)
                 conversation.interrupt()
             return api.One(self._view(row))
 

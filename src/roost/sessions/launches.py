@@ -2,13 +2,14 @@
 
 import secrets
 import uuid
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from roost.agents import catalog, choice
+from roost.agents import accounts, catalog, choice
 from roost.agents.adapter import Launch, Step, begin
 from roost.agents.api import Mode
 from roost.agents.terminal import arguments
@@ -105,6 +106,10 @@ def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> P
     )
     place = Place(home, generation := secrets.token_hex(8))
     environment = agent.environment(_for_terminal(client) if on_terminal else client)
+    environment = accounts.environment(home, session.kind, session.account, environment)
+    if session.moved_from and (conversation := session.conversation or session.fork_of):
+        files = accounts.files(session.kind, environment, session.cwd)
+        accounts.carry(session.kind, conversation, Path(session.moved_from), files)
     environment = marked(environment, home, session, generation)
     if on_terminal and not session.is_program:
         environment["ROOST_HOOK"] = place.hook
@@ -122,6 +127,7 @@ def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> P
     resuming.require_transcript(session, profile.transcript, environment)
     columns: dict[str, object] = {
         "mode": session.mode,
+        "moved_from": None,
         "checkpoints": settings.checkpoints and not (session.hidden or session.chosen().read_only),
         "settings": resuming.digests(session, agent.settings),
         "terminal": msgspec.json.encode(replace(profile, rules=[])) if on_terminal else b"{}",
@@ -141,7 +147,7 @@ def replan(
     if session.conversation and session.kind in catalog.BOTH_MODES:
         from roost.agents import holders
 
-        files = holders.home(session.kind, made.child.environment, session.cwd)
+        files = accounts.files(session.kind, made.child.environment, session.cwd)
         holders.require_free(session.kind, files, session.conversation, session.id)
     if not changed:
         resuming.require_same_settings(session, made.columns["settings"])

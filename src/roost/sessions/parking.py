@@ -107,7 +107,8 @@ class Parking:
         # Until it has a transcript, a launch begins anew, or copies a source that has moved on.
         begun = (before.last_turn and not before.handover) or before.fork_of
         unsaved = begun and not before.conversation
-        if unsaved or before.chosen().ephemeral or not it.quiet or it.turns.open:
+        due = it.turns.where("unknown") if before.paused() else it.turns.open
+        if unsaved or before.chosen().ephemeral or not it.quiet or due:
             return None
         in_hand = before.runtime == "live" and self._engine.in_touch(before.id)
         return it.held if in_hand and not (it.held.ending or it.held.pinned) else None

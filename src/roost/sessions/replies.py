@@ -41,7 +41,7 @@ class Replies:
                 messages.require_certainty(self._store, row, conversation.turns.open)
                 if not conversation.generation:
                     self._engine.park(conversation, call.origin)  # the message launches it
-        sent = Driving(self._engine)._queue(row, api.Send(row.id, text), (), call)
+        sent = Driving(self._engine).queue(row, api.Send(row.id, text), (), call)
         return Item(
             kind="question" if answer.decision == "answer" else "approval",
             title=session.reason or render.latest(session),

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from roost.agents import accounts
 from roost.agents.api import Attachment, Mode, Options, Task
 from roost.agents.catalog import FLOW, PROGRAM
 from roost.core.config import Approvals
@@ -77,6 +78,7 @@ class SessionRow(Struct):
     checkout: str | None = None
     checkpoints: bool = False
     account: str | None = None
+    moved_from: str | None = None
     cap: float | None = None
     pauses: bytes = b"[]"
     follows: bool = False
@@ -96,6 +98,10 @@ class SessionRow(Struct):
     def writes(self) -> bool:
         """Whether it is an agent that may change files."""
         return not (self.is_program or self.is_flow or self.chosen().read_only)
+
+    @property
+    def login(self) -> str:
+        return accounts.label(self.agent, self.account)
 
     @property
     def model_name(self) -> str:

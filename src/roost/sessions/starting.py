@@ -25,6 +25,7 @@ from roost.sessions import (
     authority,
     drafts,
     launches,
+    limits,
     messages,
     names,
     origins,
@@ -108,6 +109,7 @@ class Starting:
                 authority.require_control(call.caller, source)
             row = drafts.copy(source, call.caller.session)
             authority.require_no_keyboard(call.caller, row)
+            authority.require_own_account(self._store, call.caller, row)
             plan = await self._plan(row, call)
             sprout = await self.worktrees.plan(request, row, call, carry=True)
             forked = call.commit(lambda: self._create(row, sprout or plan, request, call))
@@ -196,7 +198,14 @@ class Starting:
         resumed: api.Resumed | None = call.earlier()
         if resumed is None:
             row, plan = await self._revival(name, call, request.accept_profile_change)
-            resumed = call.commit(lambda: api.Resumed(None, [self._revive(row, plan, call)]))
+
+            def resume() -> api.Resumed:
+                self._revive(row, plan, call)
+                with self._engine.conversation(rows.session(self._store, row.id)) as it:
+                    it.unpause(limits.CAUSE)
+                return api.Resumed(None, [views.session(self._store, it.session, brief=True)])
+
+            resumed = call.commit(resume)
         session = await self.up(resumed.sessions[0].id)
         return api.Resumed(session, [session])
 
@@ -314,12 +323,13 @@ class Starting:
             await self._engine.tidy(id)
         if row.runtime == "lost" and not row.ready:
             login, name = catalog.profile(row.kind).login, shlex.quote(row.name)
+            login = f"roost account login {row.login}" if row.account else login
             cure = (
                 f"Run `{login}`" if login and LOGGED_OUT.search(row.runtime_reason) else "Mend that"
             )
             raise RoostError(
                 Code.FAILED,
-                f"{row.agent} could not {'resume' if row.conversation else 'start'}: "
+                f"{row.login} could not {'resume' if row.conversation else 'start'}: "
                 f"{row.runtime_reason}",
                 f"{cure}, then `roost resume {name}`; or give up with `roost rm --force {name}`.",
                 session=id,

@@ -20,6 +20,7 @@ from roost.sessions.states import SHOWN, TURN
 PREVIEW = 80
 MISFIT = "the answer does not fit the schema"
 TYPED = "terminal"  # who is recorded as sending what was typed there
+ROOST = "roost"  # and as sending a continuation
 _text = msgspec.json.Decoder(Text).decode
 
 
@@ -82,6 +83,34 @@ class Turns:
         self.open.sort(key=lambda open_turn: open_turn.position)
         self._make_last(again)
 
+    def continue_later(self, turn: TurnRow, text: str | None) -> None:
+        """Have a turn that was cut off go on in a message that is first in the queue.
+
+        With no `text`, that is its own message again. One such message serves all that wait.
+        """
+        if not (next_turn := self.continuation()):
+            next_turn = self._insert(
+                position=self.open[0].position - 1 if self.open else 0,
+                sender=ROOST,
+                schema=turn.schema,
+                attachments=None if text else turn.attachments,
+            )
+            message = text or rows.message(self._store, turn)
+            self._store.run("INSERT INTO messages VALUES (?, ?)", next_turn.id, message)
+            self.open.sort(key=lambda open_turn: open_turn.position)
+        self._store.update("turns", turn, joined=next_turn.id)
+        self._make_last(next_turn)
+
+    def continuation(self) -> TurnRow | None:
+        """That message, while it is queued."""
+        sql = "SELECT 1 FROM turns WHERE session = ? AND number IS NOT NULL AND joined = ?"
+        own = (turn for turn in self.where("queued") if turn.sender == ROOST)
+        return next((turn for turn in own if self._store.value(sql, turn.session, turn.id)), None)
+
+    def supersede(self, turn: TurnRow, by: TurnRow) -> None:
+        self.drop(turn, "the work went on without it")
+        self._store.update("turns", turn, joined=by.id)
+
     def _insert(self, **columns: Any) -> TurnRow:
         columns.setdefault("position", self.open[-1].position + 1 if self.open else 0)
         turn = TurnRow(str(uuid.uuid4()), self._session.id, **columns)
@@ -133,6 +162,8 @@ class Turns:
             status, output = ("failed", None) if error else (status, msgspec.json.encode(value))
         verdict = self._verdict(turn, text) if status == "done" else {}
         self._end(turn, status, error, text=text, output=output, **verdict)
+        if ended.seen:
+            self._store.update("sessions", self._session, seen=turn.id)
 
     def _verdict(self, turn: TurnRow, text: str) -> dict[str, str]:
         """Its columns. An answer that is a flow's to read gets none, and nor does a program's."""

@@ -14,7 +14,7 @@ from roost.core.log import Log
 from roost.core.store import Store
 from roost.inbox import items
 from roost.inbox.render import required
-from roost.sessions import api, messages, rows, views
+from roost.sessions import api, messages, rows, seeing, views
 from roost.sessions.rows import SessionRow, TurnRow
 
 R = TypeVar("R")
@@ -54,6 +54,7 @@ class Waiting:
                 if row.last_turn:
                     self._require_not_cut_off(row, turn := rows.turn(store, row.last_turn))
                     self._require_success(row, turn)
+                seeing.saw(store, call.caller, row.id, row.last_turn)
             return api.Waited([views.session(store, row) for row in over])
 
         return await self._until(outcome, ids, request)
@@ -64,8 +65,8 @@ class Waiting:
         id = rows.turn(store, request.turn).session
 
         def outcome() -> api.Sent | None:
-            row, turn = rows.session(store, id), rows.turn(store, request.turn)
-            turn = rows.turn(store, turn.joined) if turn.joined else turn
+            row = rows.session(store, id)
+            turn = views.outcome(store, rows.turn(store, request.turn))
             # What its subagents go on to do, and the turns that they set off, are part of it.
             others = rows.open_turns(store, id)
             aftermath = row.running_subagents() or any(other.sender is None for other in others)
@@ -75,6 +76,7 @@ class Waiting:
             if turn.state not in ("done", "failed", "rejected", "dropped"):
                 self._require_not_cut_off(row, turn)
             self._require_success(row, turn)
+            seeing.saw(store, call.caller, id, row.last_turn)
             return api.Sent(views.session(store, row, brief=True), views.turn(store, turn))
 
         return await self._until(outcome, [id], request)
@@ -118,8 +120,8 @@ class Waiting:
         """A terminal that waits for a person, and has no item to say so."""
         for row in (rows.session(self._store, id) for id in ids if id not in seen):
             session = views.session(self._store, row, brief=True) if row.activity else None
-            needy = session and session.state in api.NEEDS_YOU and self._working(row)
-            if needy and not items.pending(self._store, row.id):
+            needy = session and session.state in api.NEEDS_YOU and not session.in_prose
+            if needy and self._working(row) and not items.pending(self._store, row.id):
                 return session
         return None
 

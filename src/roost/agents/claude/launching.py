@@ -39,6 +39,8 @@ WRITING_TOOLS = ("mcp__*", "Bash", "PowerShell", "Edit", "Write", "NotebookEdit"
 PLAN_SETTINGS = {"useAutoModeDuringPlan": False}
 # That view hands the conversation to a daemon of Claude's own, out of the keeper's reach.
 TERMINAL_ENVIRONMENT = {"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
+# Roost goes on after a usage limit. Claude would too, and also after `roost interrupt`.
+TERMINAL_SETTINGS = {"autoContinueAtUsageLimit": False}
 # Without colours, a suggestion in the composer would pass for a person's draft.
 COLOURLESS = {"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"}
 PLUGIN = Path(__file__).with_name("plugin") / "roost"  # Claude names it after its directory
@@ -110,7 +112,7 @@ def terminal_process(launch: Launch, command: list[str], environment: Mapping[st
             raise unsupported(NAME, "--fast in its terminal together with --settings", instead)
     else:
         own = msgspec.json.decode((PLUGIN / "hooks" / "hooks.json").read_bytes())
-        own |= settings(options.plan, options.fast)
+        own |= settings(options.plan, options.fast) | TERMINAL_SETTINGS
         hooks = ["--settings", msgspec.json.encode(own).decode()]
     model = known.model or options.model
     rest = replace(options, model=model, fast=None, plan=False, read_only=False)

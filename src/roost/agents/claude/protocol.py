@@ -10,12 +10,12 @@ from msgspec import Struct, field
 from roost.agents import attachments
 from roost.agents.adapter import Adapter, Launch, Message, Process, Reply, Unknown, unsupported
 from roost.agents.api import Attachment, Compacted, Json, Notice
-from roost.agents.claude import launching, requests, tools
+from roost.agents.claude import launching, limits, requests, tools
 from roost.agents.claude.content import Content
 from roost.agents.claude.launching import NAME, Facts
 from roost.agents.claude.spending import Meter
 from roost.agents.claude.turns import Turns, background
-from roost.agents.signals import Broken, Carry, Ended, Ready, Saved, Withdraw
+from roost.agents.signals import Broken, Carry, Ended, Limit, Ready, Saved, Windows, Withdraw
 
 # Any credential or other provider adds to the account, or changes it.
 LOGGED_OUT = {"tokenSource": "none", "apiProvider": "firstParty"}
@@ -49,6 +49,7 @@ class ClaudeState(Struct, kw_only=True):
     tip: str | None = None  # the transcript's newest entry
     interrupts: int = 0
     compact_error: str = ""
+    limit: Limit | None = None  # what refused this run's last request
     facts: Facts = field(default_factory=Facts)
     turns: Turns = field(default_factory=Turns)
     content: Content = field(default_factory=Content)
@@ -140,8 +141,7 @@ class Claude(Adapter[ClaudeState]):
                 self.state.meter, self.state.content.todos = Meter(), {}
                 self._forget_tip()
             case "rate_limit_event":
-                if line["rate_limit_info"]["status"] == "rejected":
-                    self.report(Notice("A usage limit of your Claude plan has been reached."))
+                self.report(Windows(limits.of_event(line["rate_limit_info"])))
             case kind if kind not in IGNORED:
                 raise Unknown(f"unknown type {kind}")
 
@@ -214,6 +214,7 @@ class Claude(Adapter[ClaudeState]):
         if not subagent:
             self.report(*state.turns.work())
             state.meter.measure(message.get("usage") or {})
+            state.limit = limits.reached(line)
             if message.get("model") != SYNTHETIC or line.get("error"):
                 state.tip = line.get("uuid")
         self.report(*state.meter.using(subagent, message))
@@ -241,6 +242,7 @@ class Claude(Adapter[ClaudeState]):
             return
         if ended.status == "done":
             self._saved(line)
+        ended.limit, state.limit = state.limit if ended.status == "failed" else None, None
         if state.compact_error and line.get("num_turns") == 0:  # `/compact` always claims success
             ended = Ended("failed", error=state.compact_error)
         state.compact_error = ""

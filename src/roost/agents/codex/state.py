@@ -52,6 +52,8 @@ class CodexState(RpcState, kw_only=True, omit_defaults=True):
     steerable: str | None = None  # the Codex turn, as steering names it
     ended: str | None = None  # the last Codex turn that is over
     schema: Json | None = None
+    unkept: str | None = None  # this turn's message, until the thread is shown to hold it
+    full_until: float | None = None  # when the windows that were last seen full have all reset
     opening: str | None = None  # the message that was sent to begin a turn, until it is settled
     steers: list[str] = []  # likewise, the messages sent into this turn
     remarks: dict[str, str] = {}  # by client id, until the model is shown them

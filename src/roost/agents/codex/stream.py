@@ -6,10 +6,10 @@ import msgspec
 
 from roost.agents.adapter import Unknown
 from roost.agents.api import Compacted, Json, Notice, Plan, PlanStep, Reasoning, Spent, Text
-from roost.agents.codex import asks, items
+from roost.agents.codex import asks, items, limits
 from roost.agents.codex.state import Thread, Tokens
 from roost.agents.codex.turns import Turns, explain
-from roost.agents.signals import Ask, Withdraw
+from roost.agents.signals import Ask, Windows, Withdraw
 
 DELTAS: dict[str, type[Text | Reasoning]] = {
     "item/agentMessage/delta": Text,
@@ -24,7 +24,6 @@ STEP_STATUS: dict[str, Literal["running", "done"]] = {
 }
 # Codex is asked not to send these. They repeat what items say, or serve a screen of its own.
 UNWANTED = (
-    "account/rateLimits/updated",
     "account/updated",
     "app/list/updated",
     "hook/started",
@@ -75,6 +74,11 @@ class Stream(Turns):
                     self.report(Plan([plan_step(step) for step in params["plan"]]))
             case "thread/tokenUsage/updated":
                 self._count(self._thread(thread), params["tokenUsage"], ours)
+            case "account/rateLimits/updated":
+                windows = limits.of_snapshot(params["rateLimits"])
+                full = (one.resets for one in windows if one.used >= 100 and one.resets)
+                state.full_until = max(full, default=None)
+                self.report(Windows(windows))
             case "serverRequest/resolved":
                 self.report(Withdraw(str(params["requestId"])))
             case "thread/closed":
@@ -107,6 +111,7 @@ class Stream(Turns):
         ours = thread == state.thread
         if ours and kind == "userMessage":
             self.take(item.get("clientId"))
+            state.unkept = None if item.get("clientId") == state.unkept else state.unkept
         if ours and state.main.turn:
             self.ensure_running()
         if ours and done:  # the first item of a thread is what makes Codex write its transcript

@@ -9,7 +9,7 @@ import msgspec
 from roost.agents import attachments
 from roost.agents.adapter import Message
 from roost.agents.api import Answer, Attachment, Json, Notice, Subagent
-from roost.agents.codex import asks, slash
+from roost.agents.codex import asks, limits, slash
 from roost.agents.codex.state import CodexState, Thread
 from roost.agents.jsonrpc import Call, RpcAdapter
 from roost.agents.signals import (
@@ -17,6 +17,7 @@ from roost.agents.signals import (
     Began,
     Carry,
     Ended,
+    Limit,
     Rejected,
     Returned,
     Saved,
@@ -40,7 +41,7 @@ class Turns(RpcAdapter[CodexState]):
         if state.running or state.opening:
             self._join(message, text, is_command=name in slash.COMMANDS)
             return
-        state.opening, state.schema = message.id, message.schema
+        state.opening, state.unkept, state.schema = message.id, message.id, message.schema
         if name == "compact":
             self.call("thread/compact/start", {"threadId": state.thread}, message.id)
         elif name == "review":
@@ -186,7 +187,12 @@ class Turns(RpcAdapter[CodexState]):
         else:
             self.report(*map(Returned, state.steers))
         state.steers = []
-        if outcome != "done" or thread.stopping:
+        if (turn.get("error") or {}).get(
+            "codexErrorInfo"
+        ) == limits.REACHED and not thread.stopping:
+            # A review or a compaction leaves no message, nor does a turn that had to compact first.
+            self._end("failed", error, Limit(state.full_until, kept=not state.unkept))
+        elif outcome != "done" or thread.stopping:
             self._end(outcome, error)
         elif state.remarks:
             self._start("\n\n".join(state.remarks.values()))
@@ -198,7 +204,7 @@ class Turns(RpcAdapter[CodexState]):
         else:
             self._end("done")
 
-    def _end(self, outcome: Outcome, error: str = "") -> None:
+    def _end(self, outcome: Outcome, error: str = "", limit: Limit | None = None) -> None:
         state = self.state
         self._withdraw_plan()
         self.report(*map(_unheard, state.remarks.values()), *map(Withdraw, state.questions))
@@ -206,11 +212,11 @@ class Turns(RpcAdapter[CodexState]):
             self.report(Notice("Codex did not wait for an answer. Send one as a message."))
         self.report(*map(Returned, state.steers))
         self._carry()
-        self.report(Ended(outcome, error=error))
+        self.report(Ended(outcome, error=error, limit=limit))
         state.running, state.steerable, state.plan = False, None, ""
         state.remarks, state.questions, state.steers = {}, [], []
         if not state.opening:
-            state.main.stopping, state.schema = False, None
+            state.main.stopping, state.schema, state.unkept = False, None, None
         if not any(thread.working for thread in state.subagents.values()):
             state.edits = {}
 

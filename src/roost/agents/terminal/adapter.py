@@ -34,6 +34,8 @@ TAKEN_OVER = "a dialog came up before the message was submitted, and a person to
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 # After these, the submit key would complete a file's name or continue the line.
 _UNFINISHED = re.compile(r"(@\S{0,1000}|\\)\Z")
+# How Claude Code and Codex word a usage limit. Their hooks tell it from no other 429.
+_AT_LIMIT = re.compile(r"You.ve (hit|reached) your [^.·]{0,40}limit")
 
 
 class TerminalState(Struct, kw_only=True):
@@ -266,7 +268,8 @@ class Terminal(Adapter[S], Generic[S]):
         state = self.state
         if state.running:
             status = "interrupted" if state.interrupting else status
-            self.report(signals.Ended(status, text, error))
+            limit = signals.Limit() if status == "failed" and _AT_LIMIT.match(error) else None
+            self.report(signals.Ended(status, text, error, limit=limit, seen=bool(state.viewers)))
             state.running, state.interrupting = False, False
 
     def answer_in(self, text: str) -> str:

@@ -49,6 +49,7 @@ TABLES = """
         checkout TEXT REFERENCES checkouts ON DELETE SET NULL,
         checkpoints INTEGER NOT NULL,     -- whether its turns get them, in a checkout
         account TEXT,                     -- NULL for the user's own login
+        moved_from TEXT,                  -- the directory that has its transcript, until a launch
         cap REAL,                         -- the dollars that it may spend
         pauses BLOB NOT NULL,             -- why it begins no turn for now
         follows INTEGER NOT NULL,         -- whether its approval mode is the default one
@@ -58,6 +59,7 @@ TABLES = """
     );
     CREATE INDEX sessions_unended ON sessions (created) WHERE runtime != 'ended';
     CREATE INDEX sessions_of_parent ON sessions (parent) WHERE parent IS NOT NULL;
+    CREATE INDEX sessions_paused ON sessions (id) WHERE length(pauses) > 2;
     CREATE INDEX sessions_of_project ON sessions (project);
     CREATE INDEX sessions_of_checkout ON sessions (checkout, runtime);
 
@@ -98,7 +100,7 @@ TABLES = """
         steer INTEGER NOT NULL,
         sender TEXT,                      -- NULL when the agent began it by itself
         input INTEGER,                    -- the first outbox number that could carry it
-        joined TEXT,                      -- the turn that it steered, or was sent again as
+        joined TEXT,                      -- the turn that it steered, was resent as or went on in
         first_seq INTEGER,
         last_seq INTEGER,
         error TEXT NOT NULL,
@@ -111,6 +113,7 @@ TABLES = """
         verdict_reason TEXT NOT NULL
     );
     CREATE INDEX turns_numbered ON turns (session, number);
+    CREATE INDEX turns_by_end ON turns (ended);
     CREATE INDEX turns_open ON turns (session, position)
         WHERE state IN ('queued', 'sent', 'running', 'unknown');
 

@@ -106,10 +106,11 @@ class Set(Operation[Changed]):
 
 
 class Switch(Operation[Changed]):
-    """Hand a session to another agent, between turns.
+    """Hand a session to another agent or account, between turns.
 
     It keeps its id, name, history and queue. With its first message, the new agent gets a summary
-    of the conversation. AGENT is NAME[/MODEL[:EFFORT]], or a preset.
+    of the conversation; under another account, the same agent has all of it. AGENT is
+    NAME[@ACCOUNT][/MODEL[:EFFORT]], or a preset. The account stays unless one is named.
 
     Example: roost session switch fix codex
     """

@@ -74,7 +74,9 @@ class New(Branching[Sent]):
     text: Annotated[str | None, Argument("TEXT", "text")] = None
     agent: Annotated[
         str | None,
-        Option("NAME[/MODEL[:EFFORT]], or a preset.", "AGENT", "agent", ("-a", "--agent")),
+        Option(
+            "NAME[@ACCOUNT][/MODEL[:EFFORT]], or a preset.", "AGENT", "agent", ("-a", "--agent")
+        ),
     ] = None
     name: Name = None
     cwd: Annotated[str | None, Option("Work in this directory.", "DIR", "directory")] = None
@@ -247,6 +249,8 @@ class ListInbox(Operation[Waiting]):
 class Interrupt(Operation[One]):
     """End the running turn. The session stays, and goes on with its queue.
 
+    A turn that a usage limit cut off is then not continued.
+
     Example: roost interrupt fix --all
     """
 
@@ -275,6 +279,8 @@ class Stop(Operation[One]):
 
 class Resume(Operation[Resumed]):
     """Continue a stopped or lost session. It keeps its history and its queue.
+
+    One that is paused at a usage limit tries again now.
 
     Example: roost resume --all
     """
