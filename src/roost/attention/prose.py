@@ -19,6 +19,7 @@ _QUOTED = re.compile(
     r"""|'(?<!\w')\w(?:[^']|'(?=\w)){0,200}'(?!\w)|‘[^‘]{1,200}?’(?!\w)|https?://\S*[\w/]"""
 )
 _STOP = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)[*_)]{0,3}\s+|[。？！](?=.)")
+_SELF_ANSWERED = re.compile(r"\?(?=\n (?:- )?¶ (?:(?:yes|no|nope|probably) [,.:;—]|because ))")
 _MASK = re.compile("¤+")
 _SPELLED = {
     "’": "'", "*": "", "？": "?", "—": " — ", "(": " ", "\t": " ",
@@ -56,7 +57,8 @@ def read(answer: str) -> Prose:
             sentences.append(body[at:end])
             masked.append(lead + hidden[at:end].rstrip())
             lead, at = " - ¶ " if marker[2] else " ¶ ", end
-    lines = _plain(_MASK.sub("¤", "\n".join([*masked, ""]))).split("\n")[:-1]
+    plain = _plain(_MASK.sub("¤", "\n".join([*masked, ""])))
+    lines = _SELF_ANSWERED.sub(".", plain).split("\n")[:-1]
     every = range(len(lines))
     parts = {"prose": every, "closing": every[_closing(starts, len(lines)) :], "last": every[-1:]}
     said = next((n for n in every if not lines[n].startswith(" #")), 0)

@@ -38,35 +38,45 @@ class _Cue(Struct, forbid_unknown_fields=True):
     least: int = 1
 
 
-class _Rule(Struct, forbid_unknown_fields=True):
-    state: State
+class _Test(Struct, forbid_unknown_fields=True, kw_only=True):
     when: list[str]
     unless: list[str] = []
+
+
+class _Rule(_Test):
+    state: State
     reason: str = "{0}"
 
 
 class _Book(Struct, forbid_unknown_fields=True):
     rules: list[_Rule]
+    conditions: dict[str, list[_Test]]
     terms: dict[str, str]
     cues: dict[str, _Cue]
 
 
 def classify(text: str) -> Verdict:
-    read = prose.read(text)
+    read, book = prose.read(text), _book()
+
+    def passes(test: _Test) -> bool:
+        return all(map(found, test.when)) and not any(map(found, test.unless))
 
     @cache
     def found(condition: str) -> str:
+        """The words that meet it, or none."""
         if condition == "unread":
             return "" if read.whole else condition
+        if tests := book.conditions.get(condition):
+            return next((found(test.when[0]) for test in tests if passes(test)), "")
         cue, part = condition.split(" in ")
-        hits = list(islice(_evidence(read, cue, part), least := _book().cues[cue].least))
+        hits = list(islice(_evidence(read, cue, part), least := book.cues[cue].least))
         return hits[0] if len(hits) == least else ""
 
-    for rule in _book().rules:
-        if all(map(found, rule.when)) and not any(map(found, rule.unless)):
-            reason = rule.reason.format(*map(found, rule.when))
-            return Verdict(rule.state, line(reason.replace("**", ""), REASON_CELLS))
-    return Verdict("done")
+    if not (rule := next(filter(passes, book.rules), None)):
+        return Verdict("done")
+    said, *others = map(found, rule.when)
+    reason = rule.reason.format(line(said.replace("**", ""), REASON_CELLS), *others)
+    return Verdict(rule.state, line(reason, 2 * REASON_CELLS))
 
 
 def _evidence(read: prose.Prose, cue: str, name: str) -> Iterator[str]:
@@ -101,8 +111,6 @@ def _compiled(patterns: list[str]) -> re.Pattern[str]:
 
 
 def _expanded(pattern: str) -> str:
-    def meaning(name: re.Match[str]) -> str:
-        book = _book()
-        return f"(?:{_expanded(book.terms.get(name[1]) or '|'.join(book.cues[name[1]].any))})"
-
-    return re.sub(r"(?<!\?P)<(\w+)>", meaning, pattern)
+    return re.sub(
+        r"(?<!\?P)<(\w+)>", lambda term: f"({_expanded(_book().terms[term[1]])})", pattern
+    )

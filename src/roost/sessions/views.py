@@ -30,7 +30,7 @@ from roost.sessions.states import SHOWN
 
 # Where many sessions are listed, each answer is cut to this; `show` and `wait` give it whole.
 BRIEF = 2000
-# The most of a kind that the inbox shows unless asked for all: nobody reads on, and each takes time.
+# The most of a kind that the inbox shows unless asked for all: each takes time to make.
 MOST_NEEDY, MOST_UNSEEN = 100, 20
 
 _UNPAUSED = "pauses = CAST('[]' AS BLOB)"
