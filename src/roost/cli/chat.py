@@ -7,6 +7,8 @@ from typing import Any
 
 from prompt_toolkit import ANSI, PromptSession
 from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.patch_stdout import patch_stdout
 
@@ -57,6 +59,7 @@ class Chat:
             reserve_space_for_menu=0,
             key_bindings=bindings,
             erase_when_done=True,
+            is_password=Condition(self._secret_wanted),
             interrupt_exception=Quit,
             eof_exception=Quit,
         )
@@ -66,6 +69,10 @@ class Chat:
         with suppress(Quit), patch_stdout(raw=True):
             await first(self._follow(), self._converse())
 
+    def _secret_wanted(self) -> bool:
+        """Then what is typed is hidden, and never goes as a message."""
+        return any(field.secret for item in self._items[:1] for field in item.fields)
+
     def _foot(self) -> ANSI:
         style, doing = self._style, self._transcript.doing
         if not self._items:
@@ -73,6 +80,8 @@ class Chat:
         elif (item := self._items[0]).kind == "approval":
             always = ", a always" if item.always else ""
             hint = style.paint("yellow", f"{item.id}: y allow{always}, n deny, or “no, REASON”")
+        elif self._secret_wanted():
+            hint = style.paint("yellow", f"{item.id}: type the secret, /answer, or /deny")
         else:
             pick = "an option's number, " if item.options else ""
             hint = style.paint("yellow", f"{item.id}: {pick}/answer [TEXT], or /deny")
@@ -96,12 +105,14 @@ class Chat:
         draft = ""
         while True:
             line, draft = await self._prompt.prompt_async(default=draft), ""
+            if hidden := self._secret_wanted():
+                self._prompt.default_buffer.history = InMemoryHistory()  # or Up would show it
             try:
                 if line.strip():
                     await self._client.call(await self._meaning(line))
             except RoostError as error:
                 print(self._style.paint("red", safe(f"{error.message}. {error.recover}")))
-                draft = line
+                draft = "" if hidden else line
 
     async def _meaning(self, line: str) -> Operation[Any]:
         id, item = self._session.id, next(iter(self._items), None)
@@ -118,6 +129,8 @@ class Chat:
             if item and not rest:
                 return await fill_in(item, self._style)
             return inbox.AnswerItem(item.id if item else id, rest)
+        if item and self._secret_wanted():
+            return inbox.AnswerItem(item.id, line)
         if item and (answer := _short_answer(item, line.strip())):
             return answer
         if item:

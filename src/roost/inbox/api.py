@@ -85,8 +85,9 @@ class AnswerItem(Operation[Items]):
     """Answer a question, or fill in a form.
 
     TEXT answers an item that has one field. A number picks that option, and commas separate
-    several choices. Give a secret as `-`, on stdin. A session that has no item and is not working
-    gets TEXT as a message, and is resumed for it if it was lost.
+    several choices. Give a secret as `-`: it is read from stdin, or at a terminal without echo. A
+    session that has no item and is not working gets TEXT as a message, and is resumed for it if it
+    was lost.
 
     Example: roost answer fix --field name=Ada --field age=36
     """
@@ -97,7 +98,7 @@ class AnswerItem(Operation[Items]):
     private = ("text", "fields")
 
     item: Annotated[str, Argument("ITEM", "item")]
-    text: Annotated[str | None, Argument("TEXT", "text")] = None
+    text: Annotated[str | None, Argument("TEXT", "secret")] = None
     fields: Annotated[
         dict[str, Value], Option("One field, by key or number.", "K=V", flags=("--field",))
     ] = {}
