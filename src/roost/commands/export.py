@@ -17,7 +17,7 @@ from roost.core.redaction import Redactor
 from roost.core.style import count, safe
 from roost.history import api, messages
 from roost.history.exporting import FORMATS
-from roost.sessions import origins, rows, views
+from roost.sessions import origins, rows, secrecy, views
 from roost.sessions.api import RuntimeChanged
 
 
@@ -31,9 +31,9 @@ def export(home: Home, command: api.Export, invocation: Invocation) -> Output:
         # A stopped session's own environment is gone, but this shell's is likely much the same.
         redactor = Redactor(*origins.environments(home, row.id), os.environ)
         events = (e for e in messages.whole(store, row.id) if not isinstance(e, RuntimeChanged))
-        session = redactor.value(views.session(store, row))
+        session = secrecy.for_session(store, row, redactor).value(views.session(store, row))
         redactor.found = 0  # it repeats the last answer
-        chunks = FORMATS[format](session, map(redactor.value, events))
+        chunks = FORMATS[format](session, map(redactor.value, secrecy.mended(events, redactor)))
         about = {"session": row.id, "format": format}
         if command.out not in (None, "-"):
             size = _save(path := os.path.expanduser(command.out or ""), chunks, command.force)

@@ -13,8 +13,10 @@ from msgspec import Struct
 
 from roost.commands.local import DaemonLogs
 from roost.commands.status import open_store
+from roost.core import config
 from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
+from roost.core.redaction import Redactor
 from roost.core.style import Style, indent, safe
 from roost.sessions import rows
 
@@ -37,13 +39,20 @@ def read(home: Home, request: DaemonLogs) -> Logs:
         id = _session_id(home, request.session)
         entries = (one for one in entries if id in f"{one.get('session')} {one.get('message')}")
     try:
-        return Logs(path, list(islice(entries, max(request.lines, 0)))[::-1])
+        return Logs(path, _redactor(home).value(list(islice(entries, max(request.lines, 0)))[::-1]))
     except OSError as error:
         raise RoostError(Code.FAILED, f"cannot read {error.filename}: {error.strerror}") from None
 
 
 def show(logs: Logs, style: Style) -> str:
     return "\n".join(_show(dict(entry), style) for entry in logs.entries)
+
+
+def _redactor(home: Home) -> Redactor:
+    """The log quotes no data, but what other programs wrote to stderr may."""
+    with suppress(RoostError):  # the log is wanted most when something is broken
+        return Redactor(os.environ, *(one.env for one in config.load(home.config).agents.values()))
+    return Redactor(os.environ)
 
 
 def _newest_first(path: str, stderr: str | None) -> Iterator[Entry]:

@@ -1,17 +1,25 @@
 """`roost runs trace`: read straight from the store, so that a long run stalls no daemon."""
 
 import os
+import re
 from contextlib import closing
+from functools import cache
+
+import msgspec
 
 from roost.commands import execute, status
 from roost.commands.execute import Output
 from roost.commands.tree import Invocation
 from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
+from roost.core.redaction import Redactor
 from roost.core.style import safe
 from roost.runs import api, rows, views
 from roost.runs.timeline import OPENING
 from roost.runs.trace import trace
+from roost.sessions import origins
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 
 
 def write(home: Home, command: api.Trace, invocation: Invocation) -> Output:
@@ -22,7 +30,10 @@ def write(home: Home, command: api.Trace, invocation: Invocation) -> Output:
     with closing(store.db):
         store.run("BEGIN")  # one instant, while the daemon goes on writing
         run = rows.find(store, command.run)
-        made = trace(store, run, views.directory(home, run.id))
+        sessions = [run.id, *(member.id for member in rows.members(store, run.id))]
+        kept = (origin.variables() for id in sessions if (origin := origins.kept(home, id)))
+        redactor = Redactor(*origins.environments(home, run.id), *kept, os.environ)
+        made = _redacted(trace(store, run, views.directory(home, run.id)), redactor)
     if command.output == "-":
         return Output(made.decode())
     path = os.path.expanduser(command.output or f"{run.name}.trace.json")
@@ -34,6 +45,16 @@ def write(home: Home, command: api.Trace, invocation: Invocation) -> Output:
         raise RoostError(Code.INVALID_INPUT, f"cannot write {path}: {error.strerror}") from None
     text = f"Wrote {safe(path)}. Open it at https://ui.perfetto.dev."
     return execute.result({"path": os.path.abspath(path), "bytes": len(made)}, text, invocation)
+
+
+def _redacted(made: bytes, redactor: Redactor) -> bytes:
+    """String by string. Most of a trace's strings recur, and none is a secret by its key alone."""
+
+    @cache
+    def clean(literal: bytes) -> bytes:
+        return msgspec.json.encode(redactor.text(msgspec.json.decode(literal, type=str)))
+
+    return _STRING.sub(lambda found: clean(found[0]), made)
 
 
 def _require_no_loss(path: str) -> None:

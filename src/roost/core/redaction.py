@@ -116,6 +116,11 @@ class Redactor:
         self.found += len(spans := self._spans(text))
         return replaced(text, spans)
 
+    def start(self, text: str, most: int) -> str:
+        """At most this much of a text. It reads on past that, to the end of any secret."""
+        read = text[: most + _BEFORE_CUT]
+        return self.text(read + CUT * (len(read) < len(text)))[:most]
+
     def across(self, pieces: Sequence[str]) -> Iterator[tuple[int, Span]]:
         """Where the secrets of a text are in its pieces, by each piece's index."""
         starts = [0, *itertools.accumulate(map(len, pieces))]

@@ -6,6 +6,7 @@ Each works out a job, commits to it, and waits. What follows from the job commit
 import asyncio
 import shlex
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from typing import Any
 
 import msgspec
@@ -14,6 +15,8 @@ from roost.agents.api import Notice
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.core.operations import offer
+from roost.core.redaction import Redactor
+from roost.core.store import Reader
 from roost.core.style import line
 from roost.projects import bases, settings
 from roost.projects import rows as projects
@@ -28,7 +31,7 @@ from roost.projects.work.undoing import Undo
 from roost.review import api, undoing
 from roost.review.conflicts import Conflicts
 from roost.review.looking import checkpointed, require_own_work
-from roost.sessions import rows, views
+from roost.sessions import origins, rows, secrecy, views
 from roost.sessions.conversation import Conversation
 from roost.sessions.engine import Engine
 from roost.sessions.jobs import Ended, key_of
@@ -101,8 +104,13 @@ class Landings:
             answer = rows.turn(self._store, row.last_turn).text if row.last_turn else ""
             sql = "SELECT CAST(result AS TEXT) ->> '$' FROM runs WHERE id = ?"
             answer = answer or str(self._store.value(sql, row.id) or "")
-            body = _public(answer[:MAX_BODY], call) if request.body is None else request.body
-            title = request.title or common["message"].partition("\n")[0]
+            redactor = await asyncio.to_thread(self._redactor, row, call)
+            # What a caller gives may be an agent's words too, as when a flow passes them on.
+            body = (
+                _public(answer, redactor) if request.body is None else redactor.text(request.body)
+            )
+            common["message"] = redactor.text(common["message"])
+            title = redactor.text(request.title or "") or common["message"].partition("\n")[0]
             return Propose(**common, title=title, body=body, draft=request.draft)
 
         return await self._do(request, call, plan)
@@ -184,11 +192,12 @@ class Landings:
                 Code.INVALID_INPUT, f"{row.name} began on no branch", "Name one with --into."
             )
         task = self._store.value(
-            """SELECT substr(messages.text, 1, 1000) FROM turns JOIN messages ON turn = id
+            """SELECT substr(messages.text, 1, ?2) FROM turns JOIN messages ON turn = id
             WHERE session = ?1 AND number = 1 UNION ALL SELECT task FROM runs WHERE id = ?1""",
-            row.id,
+            *(row.id, MAX_BODY),
         )
-        subject = line(_public(task or "", call).strip().partition("\n")[0], SUBJECT)
+        redactor = await asyncio.to_thread(self._redactor, row, call)
+        subject = line(_public(task or "", redactor).strip().partition("\n")[0], SUBJECT)
         return {
             "name": row.name,
             "path": checkout.path,
@@ -197,6 +206,13 @@ class Landings:
             "base": base,
             "message": request.message or subject or row.name,
         }
+
+    def _redactor(self, row: SessionRow, call: Call) -> Redactor:
+        """This blocks."""
+        home = self._engine.home
+        redactor = Redactor(*origins.environments(home, row.id), call.origin.variables())
+        with closing((store := Reader(home.database)).db):
+            return secrecy.for_session(store, row, redactor)
 
     def _landed(self, work: Landing, ended: Ended) -> None:
         conversation, outcome = ended.conversation, ended.finished.outcome
@@ -222,8 +238,6 @@ class Landings:
             self._engine.log.append(work.session, None, Notice(ended.finished.outcome.summary))
 
 
-def _public(text: str, call: Call) -> str:
+def _public(text: str, redactor: Redactor) -> str:
     """Words from a conversation that are to go into a commit, or to a server."""
-    from roost.core.redaction import Redactor
-
-    return Redactor(call.origin.variables()).text(text).replace("\0", "")
+    return redactor.start(text, MAX_BODY).replace("\0", "")

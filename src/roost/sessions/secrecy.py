@@ -22,8 +22,8 @@ from roost.core.events import Event
 from roost.core.redaction import Redactor, Span
 from roost.core.store import Reader
 from roost.inbox import items
+from roost.sessions import rows
 from roost.sessions.api import TurnEnded, parse_event
-from roost.sessions.rows import TurnRow
 
 T = TypeVar("T")
 Piece = Text | Reasoning
@@ -49,10 +49,14 @@ def mended(events: Iterable[Event], redactor: Redactor) -> Iterator[Event]:
     yield from turn
 
 
-def for_ending(store: Reader, turn: TurnRow | None, redactor: Redactor) -> Redactor:
+def for_session(store: Reader, session: rows.SessionRow, redactor: Redactor) -> Redactor:
+    """`for_ending`, of its last turn."""
+    last = session.last_turn
+    return for_ending(store, rows.turn(store, last), redactor) if last else redactor
+
+
+def for_ending(store: Reader, turn: rows.TurnRow, redactor: Redactor) -> Redactor:
     """A redactor for a turn's final text, which may begin inside a secret, and quotes of it."""
-    if turn is None:
-        return redactor
     sql = "SELECT body FROM events WHERE session = ? AND kind = 'text' AND seq BETWEEN ? AND ?"
     bodies = store.run(f"{sql} ORDER BY seq", turn.session, turn.first_seq, turn.last_seq)
     messages: list[Event] = []
