@@ -49,6 +49,8 @@ class Log:
         self._discarding = asyncio.Event()
         # Later features, told of each append inside its transaction. They defer any change.
         self.listeners: list[Callable[[str, Sequence[Event]], None]] = []
+        # The same, for a change that has no event.
+        self.watchers: list[Callable[[str], None]] = []
         # Each deletes a slice of what it made of a session's events, and says if more is left.
         self.shredders: list[Callable[[str], bool]] = []
 
@@ -64,7 +66,7 @@ class Log:
             event.seq, event.session, event.turn, event.at = seq, session, turn, event.at or now
             rows.append((session, seq, event.kind, _encode(event)))
         self._store.db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", rows)
-        self.touch(session)
+        self._store.after_commit(lambda: self.wake(session))
         for listener in self.listeners:
             listener(session, events)
         return seq
@@ -113,6 +115,8 @@ class Log:
     def touch(self, session: str) -> None:
         """Wake a session's waiters when this transaction commits."""
         self._store.after_commit(lambda: self.wake(session))
+        for watcher in self.watchers:
+            watcher(session)
 
     async def changed(self, sessions: Iterable[str]) -> None:
         """Return at the next commit that touches one of the sessions."""

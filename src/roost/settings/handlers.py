@@ -11,6 +11,7 @@ from msgspec import inspect as types
 
 from roost.agents import choice
 from roost.core import config
+from roost.core.alarms import Alarm
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.settings import api
@@ -43,30 +44,36 @@ class Settings:
 
     @handles(api.Set)
     def set(self, request: api.Set, call: Call) -> api.Setting:
+        self.change({request.key: request.value})
+        return api.Setting(self._path, request.key)
+
+    def change(self, changes: dict[str, str]) -> None:
+        """Set all of these keys, or none."""
         document = config.read(self._path)
-        table, name = _table(document, request.key)
-        table[name] = _value(request.key, request.value)
-        try:
-            settings = config.check(self._path, document.unwrap())
-        except RoostError as error:
-            why = error.message.removeprefix(f"{self._path}: ")
-            raise RoostError(error.code, f"{request.key} was not changed: {why}") from error
-        match request.key.split("."):
-            case ["agent"]:
-                choice.resolve(settings, request.value)
-            case ["presets", preset, *_]:
-                choice.resolve(settings, preset)
-        return self._save(document, request.key)
+        for key, value in changes.items():
+            table, name = _table(document, key)
+            table[name] = _value(key, value)
+            try:
+                settings = config.check(self._path, document.unwrap())
+            except RoostError as error:
+                why = error.message.removeprefix(f"{self._path}: ")
+                raise RoostError(error.code, f"{key} was not changed: {why}") from error
+            match key.split("."):
+                case ["agent"]:
+                    choice.resolve(settings, value)
+                case ["presets", preset, *_]:
+                    choice.resolve(settings, preset)
+        self._save(document)
 
     @handles(api.Unset)
     def unset(self, request: api.Unset, call: Call) -> api.Setting:
         document = config.read(self._path)
         table, name = _table(document, request.key)
-        if table.pop(name, None) is None:
-            return api.Setting(self._path, request.key)
-        return self._save(document, request.key)
+        if table.pop(name, None) is not None:
+            self._save(document)
+        return api.Setting(self._path, request.key)
 
-    def _save(self, document: "TOMLDocument", key: str) -> api.Setting:
+    def _save(self, document: "TOMLDocument") -> None:
         target = Path(self._path).resolve()  # it may be a link into the user's dotfiles
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.new")
@@ -76,7 +83,7 @@ class Settings:
             os.fsync(file)
         draft.replace(target)
         self._changed()
-        return api.Setting(self._path, key)
+        Alarm.reset_all()
 
     def _absent(self, key: str) -> RoostError:
         return RoostError(Code.NOT_FOUND, f"{key} is not set", "`roost config get` lists them all.")
