@@ -26,7 +26,7 @@ def manage(client: Client, invocation: Invocation, style: Style) -> Output:
             data["text"] = service.text()
             text = service.text().rstrip("\n")
         else:
-            data["changed"] = changed = _install(client, service, command.force)
+            data["changed"] = changed = install(client, service, command.force)
             data["daemon"] = daemon = running(client)
             data["logout"] = logout = doctor.logout(client.home, daemon)[1]
             done = "Installed" if changed else "Already installed:"
@@ -36,7 +36,7 @@ def manage(client: Client, invocation: Invocation, style: Style) -> Output:
     return execute.result(data, text, invocation)
 
 
-def _install(client: Client, service: units.Service, force: bool) -> bool:
+def install(client: Client, service: units.Service, force: bool) -> bool:
     """Returns whether anything had to be done."""
     text = service.text().encode()
     if daemon := running(client):

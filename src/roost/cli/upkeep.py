@@ -53,6 +53,10 @@ def upkeep(client: Client, invocation: Invocation, style: Style) -> Output:
             from roost.cli.service import manage
 
             return manage(client, invocation, style)
+        case local.Init():
+            from roost.cli.init import init
+
+            return init(client, command, invocation, style)
         case local.DaemonLogs():
             data = found = logs.read(home, command)
             text = logs.show(found, style)

@@ -44,6 +44,23 @@ class Status(Command):
     since: Annotated[float | None, Option("How far back to look.", "DURATION", "duration")] = None
 
 
+class Init(Command):
+    """Set up autostart, desktop notifications and shell completion.
+
+    At a terminal it asks about each that is not set up yet. With a flag it asks nothing, and does
+    only what the flags say. Running it again is harmless.
+
+    Example: roost init --desktop --completion
+    """
+
+    names = ("init",)
+
+    yes: Annotated[bool, Option("All that this machine allows.", flags=("-y", "--yes"))] = False
+    autostart: Annotated[bool, Option("Start the daemon at login.")] = False
+    desktop: Annotated[bool, Option("Notify on this desktop.")] = False
+    completion: Annotated[bool, Option("Complete commands in the shell that $SHELL names.")] = False
+
+
 class Doctor(Command):
     """Check Roost's files, its settings and the agents.
 

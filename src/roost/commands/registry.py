@@ -144,6 +144,7 @@ def _upkeep() -> Section:
 
     return {
         local.Status: None,
+        local.Init: None,
         local.Doctor: None,
         local.Demo: None,
         local.Completion: None,
@@ -182,7 +183,7 @@ SECTIONS = [
         (_of("schedules"), "schedule"),
         (_of("accounts"), "account"),
         (_of("usage"), "usage"),
-        (_upkeep, "status doctor demo completion config daemon"),
+        (_upkeep, "status init doctor demo completion config daemon"),
     )
 ]
 
