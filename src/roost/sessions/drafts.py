@@ -1,6 +1,8 @@
 """A new session's row, from what was asked for."""
 
+import math
 import secrets
+from contextlib import suppress
 
 import msgspec
 
@@ -11,6 +13,7 @@ from roost.core import clock
 from roost.core.calls import Origin
 from roost.core.config import Config, Preset, patience
 from roost.core.errors import Code, RoostError
+from roost.core.style import dollars
 from roost.sessions import api
 from roost.sessions.rows import SessionRow
 
@@ -65,13 +68,43 @@ def new(
         cwd=origin.directory(request.cwd),
         options=msgspec.json.encode(options),
         approvals=approvals or (parent or settings).approvals,
-        cap=preset.cap or settings.cap,
         follows=not approvals and (parent.follows if parent else True),
         deadline=deadline,
+        cap=_cap(request, preset.cap or settings.cap, parent, agent.kind, terminal),
         parent=parent.id if parent else None,
         created=clock.now(),
         updated=clock.now(),
     )
+
+
+def _cap(
+    request: api.New, usual: float | None, parent: SessionRow | None, kind: str, terminal: bool
+) -> float | None:
+    """A parent's cap covers the new session anyway. Its own still holds once the parent is gone."""
+    usual = (parent and parent.cap) or usual
+    if request.cap is None:
+        return None if kind == catalog.PROGRAM else usual
+    if (cap := parse_cap(request.cap)) and terminal:
+        raise no_cap_in_terminal()
+    if parent and usual and (cap or math.inf) > usual:
+        why = f"an agent cannot start a session that may spend more than {dollars(usual)}"
+        raise RoostError(Code.FORBIDDEN, why, "Ask the person you work for.")
+    return cap
+
+
+def parse_cap(given: str | float) -> float | None:
+    if (word := str(given).strip().lower()) == "off":
+        return None
+    with suppress(ValueError):
+        if 0 < (cap := float(word.removeprefix("$"))) < math.inf:
+            return cap
+    hint = "Give dollars above 0, such as 2.50, or off. A shell takes $5 for a variable."
+    raise RoostError(Code.INVALID_INPUT, f"a cap cannot be {given!r}", hint)
+
+
+def no_cap_in_terminal() -> RoostError:
+    why = "a cap cannot be enforced in a terminal, where Roost does not control the turns"
+    return RoostError(Code.INVALID_INPUT, why, "Use a structured session.")
 
 
 def copy(source: SessionRow, parent: str | None) -> SessionRow:

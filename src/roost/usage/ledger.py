@@ -55,7 +55,8 @@ def of_family(store: Reader, session: str) -> Amount:
 
 def note_payer(store: Store, row: SessionRow) -> None:
     store.run(
-        """INSERT INTO payers VALUES (?1, ?2, ?3, (SELECT name FROM projects WHERE id = ?4), ?5, NULL)
+        """INSERT INTO payers
+        VALUES (?1, ?2, ?3, (SELECT name FROM projects WHERE id = ?4), ?5, NULL, NULL)
         ON CONFLICT DO UPDATE SET name = ?3, conversation = ?5,
             project = coalesce(excluded.project, project)""",
         *(row.id, row.parent, row.name, row.project, row.conversation),
@@ -94,8 +95,9 @@ def enter(store: Store, meter: int, spent: Spent) -> None:
     store.run(sql, int(spent.at // SLOT), meter, *_counts(spent))
 
 
-_ADD = """ON CONFLICT DO UPDATE SET input = input + excluded.input, cached = cached + excluded.cached,
-    output = output + excluded.output, cost = coalesce(cost + excluded.cost, cost, excluded.cost)"""
+_ADD = """ON CONFLICT DO UPDATE SET input = input + excluded.input,
+    cached = cached + excluded.cached, output = output + excluded.output,
+    cost = coalesce(cost + excluded.cost, cost, excluded.cost)"""
 
 
 def _counts(spent: Spent) -> tuple[int, int, int, float | None]:
@@ -123,8 +125,11 @@ def set_rates(store: Store, model: str, rates: Rates | None) -> set[str]:
 
 def finish_adoption(store: Store, row: SessionRow) -> None:
     """Its model is known only now. What a removed session paid for is not counted again."""
-    sql = "UPDATE OR IGNORE meters SET model = ?, pricing = iif(basis = 'estimated', 'due', NULL)"
-    store.run(f"{sql}, input_rate = NULL WHERE session = ?", row.model_name, row.id)
+    store.run(
+        """UPDATE OR IGNORE meters SET model = ?, pricing = iif(basis = 'estimated', 'due', NULL)
+        WHERE model = '' AND session = ?""",
+        *(row.model_name, row.id),
+    )
     sql = "SELECT 1 FROM payers WHERE conversation = ? AND id != ?"
     if store.value(sql, row.conversation, row.id):
         store.run(

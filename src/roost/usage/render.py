@@ -1,6 +1,7 @@
 """Usage, for people."""
 
 from datetime import date
+from itertools import chain
 from typing import Any
 
 from roost.core.operations import Command
@@ -39,8 +40,9 @@ def report(reply: api.Report, style: Style) -> str:
     tables = {
         by: _cells(by, shares, TOP if overview and by != "day" else len(shares))
         for by, shares in reply.by.items()
+        if _worth_showing(by, reply)
     }
-    widths = [max(map(cells, column)) for column in zip(*sum(tables.values(), []), strict=True)]
+    widths = [max(map(cells, column)) for column in zip(*chain(*tables.values()), strict=True)]
     parts = [f"{style.bold(total)} {when}"]
     for by, (header, *rows) in tables.items():
         # Where no price is known, tokens are all there is to compare.
@@ -59,6 +61,13 @@ def report(reply: api.Report, style: Style) -> str:
     if reply.total.unpriced:
         notes.append(f"? no price is known for {safe(some(reply.unpriced_models))}")
     return "\n\n".join([*parts, style.dim("\n".join(notes))]).rstrip()
+
+
+def _worth_showing(by: api.By, reply: api.Report) -> bool:
+    """The overview leaves out a grouping that would only repeat the agents."""
+    if by not in ("account", "model") or "agent" not in reply.by:
+        return True
+    return len(reply.by[by]) > len(reply.by["agent"])
 
 
 def _cells(by: api.By, shares: list[api.Share], most: int) -> list[list[str]]:
@@ -90,4 +99,4 @@ def capped(reply: api.Capped, style: Style) -> str:
     return "\n".join([*lines, *sessions.warnings(session)])
 
 
-COMMANDS: dict[type[Command], Any] = {}
+COMMANDS: dict[type[Command], Any] = {api.ShowUsage: report, api.Cap: capped}

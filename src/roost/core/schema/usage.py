@@ -8,6 +8,7 @@ TABLES = """
         name TEXT NOT NULL,
         project TEXT,                     -- its name
         conversation TEXT,
+        answered TEXT,                    -- the ACP agent that last finished a turn
         cut TEXT                          -- the turn that a cap has interrupted
     ) WITHOUT ROWID;
     CREATE INDEX payers_by_parent ON payers (parent) WHERE parent NOT NULL;

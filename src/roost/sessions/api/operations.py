@@ -90,6 +90,9 @@ class New(Branching[Sent]):
     deadline: Annotated[
         str | None, Option("Deny an item that has waited this long.", "DURATION")
     ] = None
+    cap: Annotated[
+        str | float | None, Option("Pause it when it has spent this much.", "DOLLARS|off")
+    ] = None
     schema: Schema = None
     files: Files = []
     arguments: Annotated[
