@@ -48,11 +48,11 @@ class Joined:
             self._aside_handlers,
             Landings(engine, self._removing, self._conflicts),
             History(engine, tasks),
+            Usage(engine, tasks),  # before Adoption, which forgets sessions as it starts
             Adoption(engine, tasks),
             Accounts(engine, tasks),
             Notify(engine, tasks),
             Schedules(engine, tasks),
-            Usage(engine, tasks),
         ]
         later: list[Callable[[], Features]] = [
             self._daily,

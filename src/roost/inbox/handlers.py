@@ -84,7 +84,7 @@ class InboxHandlers:
             self._guard(row, call.caller)
             # Looked up again, because an agent may withdraw one item on getting another's answer.
             if self._find(row.id).state == "pending":
-                self._inbox.answer(row, answer, call.caller.name)
+                self._inbox.answer(row, answer, call.caller.name, call)
         return [items.view(self._store, self._find(row.id)) for row in rows]
 
     def _pending(

@@ -107,7 +107,7 @@ class Inbox:
         self._log = log
         self._deliver = deliver
         # By key, up to its last colon: who acts on the answers to Roost's own items.
-        self.askers: dict[str, Callable[[ItemRow, Answer, Call], None]] = {}
+        self.askers: dict[str, Callable[[Reply, Call], None]] = {}
 
     def ask(self, session: str, turn: str | None, ask: Ask) -> ItemRow:
         row = ItemRow(
@@ -142,7 +142,7 @@ class Inbox:
         self._close(row, "answer", by=by, why=why, answer=msgspec.json.encode(recorded))
         self._log.append(row.session, row.turn, Answered(row.id, recorded, by, why))
         if row.own and call:
-            self.askers[row.key.rpartition(":")[0]](row, answer, call)
+            self.askers[row.key.rpartition(":")[0]](reply, call)
         else:
             self._deliver(row.session, reply, bool(secret))
 

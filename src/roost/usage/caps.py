@@ -68,8 +68,8 @@ class Caps:
     def note_answer(self, row: SessionRow, turn: str | None) -> None:
         """An ACP agent need not report usage, and shows that only by answering without."""
         if row.kind != "demo" and catalog.profile(row.kind).protocol == "acp":
-            sql = """UPDATE payers SET answered = ? WHERE id = ? AND answered IS NOT ?1
-                AND NOT EXISTS (SELECT 1 FROM messages WHERE turn = ? AND substr(text, 1, 1) = '/')"""
+            sql = """UPDATE payers SET answered = ? WHERE id = ? AND answered IS NOT ?1 AND NOT
+                EXISTS (SELECT 1 FROM messages WHERE turn = ? AND substr(text, 1, 1) = '/')"""
             self._store.run(sql, row.agent, row.id, turn)
 
     def _family(self, row: SessionRow) -> list[str]:
