@@ -47,9 +47,20 @@ class Schedules:
         else:
             name = self._chosen(request.name)
         row = ScheduleRow(
-            *(secrets.token_hex(4), session.id, name, naming.fold(name), 1),
-            *(request.every, _tidy(request.cron), timezone, now, now, None, None, now),
-            request.text,
+            id=secrets.token_hex(4),
+            session=session.id,
+            name=name,
+            folded=naming.fold(name),
+            revision=1,
+            every=request.every,
+            cron=_tidy(request.cron),
+            timezone=timezone,
+            anchor=now,
+            handled=now,
+            due=None,
+            turn=None,
+            created=now,
+            prompt=request.text,
         )
         due = row.after(now)
         row.due = None if request.paused else due

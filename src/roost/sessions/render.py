@@ -7,7 +7,7 @@ from itertools import chain, groupby
 import msgspec
 
 from roost.core import clock
-from roost.core.style import Style, age, count, indent, line, safe, some
+from roost.core.style import Style, age, count, dollars, indent, line, safe, some
 from roost.inbox import render as inbox
 from roost.inbox.api import Item
 from roost.sessions import api
@@ -111,10 +111,17 @@ def table(sessions: list[Session], style: Style) -> str:
     return "\n".join(lines)
 
 
+def _cap_warning(session: Session) -> str:
+    """As a further line."""
+    idle = session.cap and session.mode == "terminal"
+    return f"\nits cap of {dollars(session.cap)} is not enforced in a terminal" if idle else ""
+
+
 def warnings(session: Session) -> list[str]:
+    found = [warning] if (warning := _cap_warning(session).strip()) else []
     if not (worktree := session.worktree):
-        return []
-    found = [
+        return found
+    found += [
         f"would conflict with {one.against} in {some(one.files)}" for one in worktree.conflicts
     ]
     if session.branch != worktree.branch:
@@ -134,7 +141,7 @@ def started(reply: api.Sent, style: Style) -> str:
     verbs = ("watch", "wait") if session.last_turn else ("attach", "send")
     hint = style.dim("  or  ".join(f"roost {verb} {name}" for verb in verbs))
     if session.mode == "terminal":
-        hint = _attach_hint(session, style)
+        hint = _attach_hint(session, style) + _cap_warning(session)
     where = style.path(session.cwd) + (
         f", on {safe(session.branch or '')}" if session.worktree else ""
     )
@@ -144,7 +151,7 @@ def started(reply: api.Sent, style: Style) -> str:
 def moved(reply: api.One, style: Style) -> str:
     session = reply.session
     hint = f"\n{_attach_hint(session, style)}" if session.mode == "terminal" else ""
-    return f"{style.bold(session.name)} is in {session.mode} mode{hint}"
+    return f"{style.bold(session.name)} is in {session.mode} mode{hint}{_cap_warning(session)}"
 
 
 def renamed(reply: api.One, style: Style) -> str:
@@ -351,6 +358,7 @@ def inspected(reply: api.Inspected, style: Style) -> str:
             },
             "items": " ".join(item.id for item in reply.items),
             "usage": usage(session.usage),
+            "cap": dollars(session.cap),
             "conversation": safe(session.conversation or ""),
             "cursor": reply.cursor,
         }
@@ -400,4 +408,4 @@ def _words(value: object) -> str:
 
 
 def _cost(used: api.Usage) -> str:
-    return "" if used.cost is None else f"${used.cost:.2f}"
+    return dollars(used.cost, used.estimated, used.unpriced)
