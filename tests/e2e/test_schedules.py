@@ -1,6 +1,5 @@
 """Prompts that recur, on a clock that the test moves."""
 
-import json
 from datetime import UTC, datetime
 
 from roost.schedules import api
@@ -90,6 +89,7 @@ def test_a_session_that_is_not_running_is_resumed_only_by_a_person(world):
     world.ok("schedule", "add", "s", "shell echo $WHO", "--every", "1h", env={"WHO": "adder"})
     world.reboot()
     world.move_clock(by=3 * HOUR, ring=False)
+    world.ok("daemon", "start")
     item = world.item("s")
     assert pass_time(world, by=3 * HOUR).schedule.item == item.id
     assert [one.id for one in world.inspect("s").items] == [item.id]
@@ -130,4 +130,4 @@ def test_agents_and_bad_input_change_no_schedule(world):
         (api.Show("month"), "no schedule"),
     ):
         assert cause in refusal(lambda: world.sdk.call(request)).message  # noqa: B023
-    assert json.dumps(world.ok("schedule", "show", "s")) == json.dumps(before)
+    assert world.ok("schedule", "show", "s") == before

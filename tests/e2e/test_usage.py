@@ -11,6 +11,8 @@ from tests.e2e.test_authority import as_agent
 from tests.e2e.test_crashes import arm_commit
 from tests.support.world import kill
 
+LONG = "run: true\nrun: true\nslow: 600"  # two requests to the model, and one of a minute
+
 
 def update(**fields):
     params = {"sessionId": "puppet", "update": fields}
@@ -98,7 +100,7 @@ def test_an_agent_cannot_spend_past_its_cap_through_other_sessions(world):
     as_agent(world, "s", "fork s --name b")
     world.answer("a", has_cost(3))
     as_agent(world, "s", "rm a")
-    world.ok("send", "b", f"{has_cost(2.5)}\nhold")
+    world.ok("send", "b", f"say busy\n{has_cost(2.5)}\nhold")
     assert paused(world, "b").reason == "s's cap of $5.00 is reached"
     assert paused(world).usage.cost == 1
     world.ok("session", "cap", "s", "20")
@@ -124,7 +126,7 @@ def test_a_cap_that_cannot_be_enforced_is_refused_or_pauses_the_session(world):
 def test_codex_is_stopped_by_an_estimate_and_not_begun_without_a_price(world):
     world.rig.install("codex")
     crashed = arm_commit(world, "usage.price")
-    world.new("s", "run: true\nrun: true\nslow: 600", "--cap", "0.0004", agent="codex")
+    world.new("s", LONG, "--cap", "0.0004", "--approvals", "all", agent="codex")
     assert paused(world).reason.endswith("no price is known for scripted")
     assert crashed() and not world.rig.requests()
     world.ok("session", "set", "s", "--model", "gpt-5")
@@ -142,13 +144,15 @@ def test_claude_is_stopped_within_a_turn_and_each_token_is_counted_once(world):
     history = world.ok("usage")["total"]
     assert (history["input_tokens"], history["unpriced"]) == (100, False) and history["cost"]
     world.ok("session", "cap", "s", str(2.5 * history["cost"]))
-    world.ok("send", "s", "run: true\nrun: true\nslow: 600")
+    world.ok("send", "s", LONG)
     session = paused(world)
     assert (session.last_turn.status, session.usage.estimated) == ("interrupted", 0)
     assert world.ok("usage")["total"]["cost"] == session.usage.cost >= session.cap
 
     # Killed in mid-turn, it never reports what that turn used.
     world.ok("session", "cap", "s", "1")
+    world.ok("interrupt", "s")
+    world.ok("send", "s", LONG)
     kill(world.until("s", lambda now: now.session.usage.estimated).runtime.agent_pid)
     world.lost("s")
     total = world.ok("usage")["total"]

@@ -32,7 +32,7 @@ class Schedules:
         return call.commit(lambda: self._add(request, zone), finished=True)
 
     def _add(self, request: api.Add, timezone: str | None) -> api.One:
-        store, now = self._store, int(clock.now())
+        store, now = self._store, clock.now() // 1
         if (session := sessions.find(store, request.session)).run:
             why = f"{session.name} belongs to a run, whose flow decides when it works"
             raise RoostError(Code.CONFLICT, why, "Schedule a fork of it instead.")
@@ -83,7 +83,7 @@ class Schedules:
 
     @handles(api.Edit)
     def edit(self, request: api.Edit, call: Call) -> api.One:
-        row, now = self._current(request.schedule, request), int(clock.now())
+        row, now = self._current(request.schedule, request), clock.now() // 1
         if request.every is not None and request.cron is not None:
             raise RoostError(Code.INVALID_INPUT, "give --every or --cron, not both")
         if {request.text, request.every, request.cron, request.timezone, request.name} == {None}:

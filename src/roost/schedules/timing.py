@@ -37,15 +37,15 @@ class Timing(Struct):
             why = f"an interval of {self.every:g} seconds is outside the limits of 1m and 366d"
             raise RoostError(Code.INVALID_INPUT, why, "Give it a unit, as in --every 30m.")
         passed = math.floor((moment - self.anchor) / self.every)
-        due = self.anchor + (passed + 1) * self.every
-        return due if due > moment else due + self.every  # a division can round down
+        times = (self.anchor + (passed + more) * self.every for more in (1, 2))
+        return next(due for due in times if due > moment)  # the division may have rounded down
 
 
 def _by_cron(written: str, start: datetime) -> float:
     """An expression that names hours fires once for each time, also in a skipped or repeated hour.
 
-    One for every hour follows the time that passes. cronsim tells the two apart by the stars in
-    front, so it is given the minutes and hours spelled out.
+    One for every hour follows the time that passes. cronsim tells the two apart by stars, so the
+    first kind is spelled out. The second goes by single minutes, as some clocks change by 30.
     """
     from cronsim import CronSim, CronSimError
 
@@ -56,11 +56,12 @@ def _by_cron(written: str, start: datetime) -> float:
         parsed = CronSim(" ".join(fields), start)
     except (CronSimError, ValueError) as error:
         raise _refusal(written, str(error).lower()) from None
-    minutes, hours = (",".join(map(str, one)) for one in (parsed.minutes, parsed.hours))
-    spelled = " ".join([minutes, "*" if len(parsed.hours) == 24 else hours, *fields[2:]])
-    # In a repeated hour it also gives the times of that hour's first passing.
-    for found in CronSim(spelled, start):
-        if found.timestamp() > start.timestamp():
+    spelled = [",".join(map(str, numbers)) for numbers in (parsed.minutes, parsed.hours)]
+    times = ["*", "*"] if len(parsed.hours) == 24 else spelled
+    for found in CronSim(" ".join([*times, *fields[2:]]), start):
+        # In a repeated hour it also gives the times of that hour's first passing.
+        later = found.timestamp() > start.timestamp()
+        if later and (times is spelled or found.minute in parsed.minutes):
             return found.timestamp()
     raise _refusal(written, "no date fits it")
 

@@ -6,8 +6,6 @@ cannot tell what a capped session spends, it pauses that too.
 
 from collections.abc import Callable
 
-import msgspec
-
 from roost.agents import catalog
 from roost.agents.api import Spent
 from roost.core.errors import Code, RoostError
@@ -146,16 +144,13 @@ class Caps:
             conversation.interrupt()
 
     def _lift(self, conversation: Conversation, cut: str | None) -> None:
-        row, turns = conversation.session, conversation.turns
+        row = conversation.session
         self._store.run("UPDATE payers SET cut = NULL WHERE id = ?", row.id)
         turn = rows.turn(self._store, cut) if cut else None
         unfinished = turn and turn.state in ("running", "interrupted")
         # A flow has been told of the interruption, and decides for itself.
         if turn and unfinished and conversation.going and not row.run:
-            schema = msgspec.json.decode(turn.schema) if turn.schema else None
-            first = turns.add(GO_ON, "roost", schema=schema)
-            self._store.update("turns", first, position=turns.open[0].position - 1)
-            turns.open.sort(key=lambda one: one.position)
+            conversation.turns.continue_later(turn, GO_ON)
         conversation.unpause("cap")
 
 
