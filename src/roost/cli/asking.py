@@ -1,4 +1,4 @@
-"""Putting an item to the person at the terminal."""
+"""Putting an item, or a session that waits without one, to the person at the terminal."""
 
 import asyncio
 import sys
@@ -17,6 +17,8 @@ from roost.core.style import Style, line, safe
 from roost.inbox import api, render
 from roost.inbox.api import Item
 from roost.sdk.client import Client
+from roost.sessions import api as sessions
+from roost.sessions import render as show
 
 T = TypeVar("T")
 
@@ -45,6 +47,49 @@ async def ask(client: Client, item: Item, style: Style, report: bool = True) -> 
     print(render.card(item, style), flush=True)
     if (outcome := await _settle(client, item, lambda: _decide(item, style), style)) and report:
         print(f"{render.answered(outcome, style)}\n")
+
+
+async def attend(client: Client, session: sessions.Session, style: Style) -> None:
+    """Show how a session's last turn ended, whole, and take a reply if the person has one."""
+    _forget_keys()
+    try:
+        session = (await client.call(sessions.Inspect(session.id))).session
+        if session.in_prose and (turn := session.last_turn):
+            print(f"{style.markdown(turn.text)}\n")
+            await client.call(api.Saw(session.id, turn.id))
+        print(show.card(session, style), flush=True)
+        if not (request := await _respond(session, style)):
+            return print()
+        if (await client.call(sessions.Inspect(session.id))).session.last_turn != session.last_turn:
+            raise RoostError(Code.CONFLICT, f"{session.name} has moved on, so nothing was sent")
+        reply = await client.call(request)
+        done = render.answered if isinstance(reply, api.Items) else render.dismissed
+        print(f"{done(reply, style)}\n")
+    except RoostError as error:
+        if error.code == Code.UNAVAILABLE:
+            raise
+        print(style.paint("red", safe(f"{error.message}. {error.recover}")) + "\n")
+
+
+async def _respond(session: sessions.Session, style: Style) -> Operation[Any] | None:
+    asks = session.in_prose and session.state in sessions.NEEDS_YOU
+    keys = {"y": "yes", "n": "no"} if asks and session.state == "needs_approval" else {}
+    keys |= {"r": "reply", **({"d": "dismiss"} if asks else {})}
+    keys |= {"s": "next" if show.is_news(session) else "skip", "q": "quit"}
+    if not session.in_prose:
+        print(f"  {style.dim(show.next_step(session))}", flush=True)
+    match await _key(session.name, keys, style):
+        case "q":
+            raise Quit
+        case "y":
+            return api.Approve([session.id])
+        case "n":
+            return api.Deny([session.id])
+        case "d":
+            return api.Dismiss([session.id])
+        case "r" if (text := await _line("Reply: ")).strip():
+            return api.AnswerItem(session.id, text)
+    return None
 
 
 async def confirm(question: str, style: Style) -> bool:

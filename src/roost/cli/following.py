@@ -9,6 +9,7 @@ from roost.commands.local import Watch
 from roost.core import origin
 from roost.core.errors import Code, RoostError
 from roost.core.style import Style
+from roost.inbox.api import Saw
 from roost.sdk.client import Client
 from roost.sdk.waiting import FOLLOWING
 from roost.sessions import api
@@ -20,7 +21,8 @@ async def pages(
 ) -> AsyncIterator[api.Page]:
     """Pages of events until the session is stopped or removed.
 
-    With no cursor they begin at the first event, or without `history` at the last turn.
+    With no cursor they begin at the first event, or without `history` at the last turn; that is
+    for a person, so each turn that ends counts as seen.
     """
     id = (await client.call(api.Inspect(session))).session.id
     if cursor is None and not history:
@@ -34,6 +36,8 @@ async def pages(
             cursor = page.cursor
             if page.events:
                 yield page
+                if not history and (turn := _ended(page)):
+                    await client.call(Saw(id, turn))
                 may_be_over |= _is_runtime(page.events[-1])
             elif may_be_over:
                 now = await client.call(api.Inspect(id))
@@ -43,6 +47,12 @@ async def pages(
     except RoostError as error:
         if error.code != Code.NOT_FOUND:
             raise
+
+
+def _ended(page: api.Page) -> str | None:
+    """The last turn that ends in it."""
+    events = map(api.parse_event, reversed(page.events))
+    return next((event.turn for event in events if isinstance(event, api.TurnEnded)), None)
 
 
 def _is_runtime(event: Raw) -> bool:

@@ -71,21 +71,31 @@ async def _run(client: Client, invocation: Invocation, style: Style) -> Output:
 
 
 async def _go_through_inbox(client: Client, style: Style) -> Output:
-    from roost.cli.asking import Quit, ask
+    from roost.cli.asking import Quit, ask, attend
 
     if not style.interactive:
         raise RoostError(Code.INTERACTION_REQUIRED, "`inbox -i` needs a terminal", "Leave out -i.")
-    seen: set[str] = set()
+    waiting, offered = await client.call(api.ListInbox()), set[object]()
+    # Not those that finish meanwhile, which most answers lead to: there would be no end.
+    news = {_identity(one) for one in waiting.sessions if render.is_news(one)}
     with suppress(Quit):
         while True:
-            waiting = await client.call(api.ListInbox())
-            if not (item := next((item for item in waiting.items if item.id not in seen), None)):
+            unread = (one for one in waiting.sessions if _identity(one) in news)
+            due = (
+                one for one in (*render.in_turn(waiting), *unread) if _identity(one) not in offered
+            )
+            if not (one := next(due, None)):
                 if waiting.items:
                     return execute.printed(f"{len(waiting.items)} skipped.")
                 return execute.printed(render.waiting(waiting, style))
-            seen.add(item.id)
-            await ask(client, item, style)
+            offered.add(_identity(one))
+            await (ask(client, one, style) if isinstance(one, Item) else attend(client, one, style))
+            waiting = await client.call(api.ListInbox())
     return Output()
+
+
+def _identity(one: Item | api.Session) -> object:
+    return one.id if isinstance(one, Item) else (one.id, one.last_turn and one.last_turn.id)
 
 
 async def _watch(client: Client, watch: Watch, style: Style) -> None:

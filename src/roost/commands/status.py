@@ -7,16 +7,19 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from roost.agents import choice
-from roost.core import config, processes
+from roost.agents import accounts, choice
+from roost.commands import digest
+from roost.commands.digest import Digest
+from roost.core import clock, config, processes
 from roost.core.api import Daemon
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Holds
 from roost.core.paths import Home
 from roost.core.store import Reader
-from roost.core.style import Style
+from roost.core.style import Style, age
 from roost.inbox import items
 from roost.inbox.api import Item
+from roost.inbox.render import summary as item_summary
 from roost.runs import finding, hosts
 from roost.runs import render as run_render
 from roost.runs import rows as run_rows
@@ -27,6 +30,10 @@ from roost.sessions.api import NEEDS_YOU, Session
 from roost.sessions.keepers import Place
 from roost.sessions.reconcile import Evidence, reconcile
 
+Row = tuple[str, str, str, str]
+
+ROWS = 15  # in each section, so that the whole fits a screen or two
+
 
 class Summary(Struct):
     daemon: Daemon | None
@@ -34,6 +41,7 @@ class Summary(Struct):
     items: list[Item] = []
     runs: list[Run] = []
     away: bool = False
+    digest: Digest | None = None
 
 
 def open_store(home: Home) -> Reader | None:
@@ -71,23 +79,32 @@ def summary(home: Home, daemon: Daemon | None, since: float | None = None) -> Su
             verdict = reconcile(seen)
             gone.state, gone.runtime.state = "needs_action", verdict.state
             gone.reason = gone.runtime.reason = verdict.reason
+            gone.in_prose, gone.waiting_since = False, gone.updated_at
     for one in [] if daemon else sessions.values():
         if one.runtime.state == "parked" and not origins.kept(home, one.id):
             one.state, one.runtime.state = "needs_action", "lost"
             one.reason = one.runtime.reason = origins.GONE
+            one.in_prose, one.waiting_since = False, one.updated_at
     sessions = {id: one for id, one in sessions.items() if one.runtime.state != "ended"}
     held_by = {id for id, one in sessions.items() if one.runtime.state != "lost"}
-    alive = [row for row in items.pending(store) if row.session in held_by | runs.keys()]
+    held_by |= runs.keys()
+    alive = [row for row in items.pending(store) if row.own or row.session in held_by]
     waiting = [items.view(store, row) for row in alive]
     away = hosts.everywhere(store).all
-    return Summary(daemon, list(sessions.values()), waiting, list(runs.values()), away)
+    ordered = sorted(sessions.values(), key=views.urgency)
+    return Summary(daemon, ordered, waiting, list(runs.values()), away, digest.read(store, since))
 
 
 def candidates(home: Home, holds: Holds) -> list[str]:
     """What a shell may complete a value of this kind to."""
     with suppress(RoostError):
         if holds == "agent":
-            return [*choice.names(settings := config.load(home.config)), *settings.presets]
+            logins = [f"{kind}@{name}" for kind in accounts.HOMES for name in accounts.names(home)]
+            return [*choice.names(settings := config.load(home.config)), *settings.presets, *logins]
+        if holds == "account":
+            return [accounts.OWN, *accounts.names(home)]
+        if holds == "schedule" and (store := open_store(home)):
+            return [name for (name,) in store.run("SELECT name FROM schedules")]
         if holds == "session" and (store := open_store(home)):
             return [row.name for row in rows.sessions(store, ended=True)]
         if holds == "project" and (store := open_store(home)):
@@ -104,11 +121,10 @@ def candidates(home: Home, holds: Holds) -> list[str]:
 def show(found: Summary, style: Style) -> str:
     states = Counter(render.state(session, style) for session in found.sessions)
     stopped = "not running; the next command that needs it starts it"
-    asking = {item.session for item in found.items}
-    waiting = len(found.items) + sum(
-        one.state in NEEDS_YOU and one.id not in asking for one in found.sessions
-    )
-    waiting += sum(run.state == "interrupted" for run in found.runs)
+    needy, busy = _needy(found, style), _busy(found, style)
+    unseen = sum(map(render.is_news, found.sessions))
+    inbox = {"waiting": len(needy), "finished unseen": unseen}
+    waiting = ", ".join(f"{number} {what}" for what, number in inbox.items() if number)
     runs = Counter(run_render.state(run, style) for run in found.runs)
     head = style.facts(
         {
@@ -116,9 +132,61 @@ def show(found: Summary, style: Style) -> str:
             "sessions": ", ".join(f"{number} {state}" for state, number in states.items())
             or "none",
             "runs": ", ".join(f"{number} {state}" for state, number in runs.items()),
-            "inbox": f"{waiting} waiting: roost inbox" if waiting else "empty",
+            "inbox": f"{waiting}: roost inbox" if waiting else "empty",
             "away": "runs' questions go unanswered until `roost away off`" * found.away,
         }
     )
-    needy = [session for session in found.sessions if session.state in NEEDS_YOU]
-    return f"{head}\n\n{render.table(needy, style)}" if needy else head
+    sections = [head, _section(("NEEDS YOU", "STATE", "FOR", "WHY"), needy, style)]
+    sections.append(_section(("AT WORK", "STATE", "FOR", ""), busy, style))
+    if past := found.digest:
+        # One whose last turn is why it needs you has been told of already.
+        told = {one.name for one in found.sessions if one.state in NEEDS_YOU and one.in_prose}
+        ended = [digest.row(one, style) for one in past.outcomes if one.name not in told]
+        sections.append(style.facts(digest.facts(past, style)))
+        sections.append(_section(("ENDED", "HOW", "AGO", ""), ended, style, past.more))
+    return "\n\n".join(filter(None, sections))
+
+
+def _needy(found: Summary, style: Style) -> list[Row]:
+    """Longest wait first."""
+    asking = {item.session for item in found.items}
+    waits = [
+        (item.asked_at, item.session_name, style.paint("yellow", item.kind), item_summary(item))
+        for item in found.items
+    ]
+    waits += (
+        (one.waiting_since or one.updated_at, one.name, render.state(one, style), one.reason)
+        for one in found.sessions
+        if one.state in NEEDS_YOU and one.id not in asking
+    )
+    waits += (
+        (run.updated_at, run.name, run_render.state(run, style), run.why)
+        for run in found.runs
+        if run.state == "interrupted"
+    )
+    now = clock.now()
+    return [(style.bold(name), state, age(now - at), why) for at, name, state, why in sorted(waits)]
+
+
+def _busy(found: Summary, style: Style) -> list[Row]:
+    now = clock.now()
+    return [
+        (
+            style.bold(one.name),
+            render.state(one, style),
+            age(now - one.updated_at),
+            render.why(one, style),
+        )
+        for one in found.sessions
+        if one.state == "working"
+    ] + [
+        (style.bold(run.name), run_render.state(run, style), age(now - run.created_at), run.task)
+        for run in found.runs
+        if run.state != "interrupted" and not run.waiting
+    ]
+
+
+def _section(header: Row, rows: list[Row], style: Style, more: int = 0) -> str:
+    more += len(rows[ROWS:])
+    rest = style.dim(f"\nand {more:,} more") if more else ""
+    return style.table(header, rows[:ROWS]) + rest if rows else ""

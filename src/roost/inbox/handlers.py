@@ -19,7 +19,7 @@ class InboxHandlers:
         inbox: Inbox,
         pending_of: Callable[[str], list[ItemRow]],
         guard: Callable[[ItemRow, Caller], None],
-        reply: Callable[[str, Answer, Call], api.Item | None] = lambda *_: None,
+        reply: Callable[[str, Answer, Call], api.Item | None],
     ) -> None:
         """`pending_of` takes a session's or a run's name. `guard` refuses who may not answer.
 
@@ -115,7 +115,8 @@ class InboxHandlers:
                 raise
             raise RoostError(Code.NOT_FOUND, f"there is no item or session {name}", look) from None
         if not waiting:
-            raise RoostError(Code.NOT_FOUND, f"{name} has no item waiting", look)
+            send = f"{look} `roost send` gives a session a message at any time."
+            raise RoostError(Code.NOT_FOUND, f"{name} has no item waiting", send)
         if len(waiting) > 1:
             ids = [row.id for row in waiting]
             raise RoostError(

@@ -128,6 +128,8 @@ class Roost:
     search = _blocking(AsyncRoost.search)
     runs = _blocking(AsyncRoost.runs)
     inbox = _blocking(AsyncRoost.inbox)
+    waiting = _blocking(AsyncRoost.waiting)
+    dismiss = _blocking(AsyncRoost.dismiss)
     approve = _blocking(AsyncRoost.approve)
     deny = _blocking(AsyncRoost.deny)
     answer = _blocking(AsyncRoost.answer)

@@ -99,6 +99,13 @@ class AsyncRoost:
     async def inbox(self) -> list[Item]:
         return (await self.call(api.ListInbox())).items
 
+    async def waiting(self) -> list[api.Session]:
+        """The sessions that are in the inbox without an item. `answer` takes their names too."""
+        return (await self.call(api.ListInbox())).sessions
+
+    async def dismiss(self, *sessions: str, finished: bool = False) -> list[str]:
+        return (await self.call(inbox.Dismiss(list(sessions), finished))).sessions
+
     async def approve(self, item: Item | str, always: bool = False) -> Item:
         return (await self.call(inbox.Approve([_id(item)], always))).items[0]
 

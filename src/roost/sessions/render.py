@@ -17,12 +17,12 @@ from roost.sessions.transcript import Transcript, paused
 BRANCH_WIDTH = 28
 _COLOURS = dict.fromkeys(NEEDS_YOU, "yellow") | {"working": "cyan"}
 _COLOURS |= dict.fromkeys(("done", "done_followups", "done_caveats"), "green")
-_STATES = {"done_followups": "done, follow-ups", "done_caveats": "done, caveats"}
+_STATES = {"done_followups": "done with follow-ups", "done_caveats": "done with caveats"}
 _UNSAID = ("type", "kind", "seq", "session", "turn", "at", "message", "call", "arguments", "format")
 _WORDS = {"ended": "stopped", "lost": "lost", "reconnecting": "unreachable", "conflict": "conflict"}
 
 
-def words(state: api.State) -> str:
+def words(state: str) -> str:
     return _STATES.get(state) or state.replace("_", " ")
 
 
@@ -88,7 +88,7 @@ def table(sessions: list[Session], style: Style) -> str:
     rows = [
         (
             style.bold(one.name),
-            safe(_login(one)),
+            safe(one.login),
             state(one, style) + " (new)" * is_news(one),
             waited_for(one),
             _cost(one.usage),
@@ -137,7 +137,7 @@ def listed(reply: api.Many, style: Style) -> str:
 
 def started(reply: api.Sent, style: Style) -> str:
     session, name = reply.session, shlex.quote(reply.session.name)
-    agent = safe("/".join(filter(None, (_login(session), session.model))))
+    agent = safe("/".join(filter(None, (session.login, session.model))))
     verbs = ("watch", "wait") if session.last_turn else ("attach", "send")
     hint = style.dim("  or  ".join(f"roost {verb} {name}" for verb in verbs))
     if session.mode == "terminal":
@@ -169,12 +169,8 @@ def set_up(reply: api.Changed, style: Style) -> str:
     return f"{name}: {_agent(reply.session)} in {style.path(reply.session.cwd)}"
 
 
-def _login(session: Session) -> str:
-    return f"{session.agent}@{session.account}" if session.account else session.agent
-
-
 def _agent(session: Session) -> str:
-    parts = (_login(session), session.model, session.effort, "fast" if session.fast else "")
+    parts = (session.login, session.model, session.effort, "fast" if session.fast else "")
     return safe(" ".join(filter(None, parts)))
 
 

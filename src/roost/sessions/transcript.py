@@ -114,7 +114,11 @@ class Transcript:
             case Asked() if not self._asking:
                 return self._asked(event, room)
             case Answered():
-                return f"  {inbox.verdict(event.answer, event.by, style)}"
+                why = style.dim(f"  {line(event.why, room // 2)}") if event.why else ""
+                return f"  {inbox.verdict(event.answer, event.by, style)}{why}"
+            case api.Consented():
+                what = "Roost replied for you" if event.given else "Left for you"
+                return style.paint("yellow", f"— {what}: {line(event.why, room - 20)}")
             case Withdrawn():
                 return style.dim(f"  {event.item} withdrawn: {line(event.why, room - 16)}")
             case agent.Subagent():

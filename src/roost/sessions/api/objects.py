@@ -138,6 +138,10 @@ class Session(Struct, kw_only=True):
     created_at: float
     updated_at: float
 
+    @property
+    def login(self) -> str:
+        return f"{self.agent}@{self.account}" if self.account else self.agent
+
 
 class Queued(Event, tag="queued"):
     """A message has to wait for its turn. Its whole text comes with the `user` event."""
