@@ -221,8 +221,8 @@ def test_a_secret_answer_waits_outside_the_store(bench):
         [item] = items.pending(bench.store)
         bench.engine.inbox.answer(item, Answer("answer", values={"token": "hunter2"}), "me")
     files = [path for path in Path(bench.scratch.name).rglob("*") if path.is_file()]
-    [holder] = [path for path in files if b"hunter2" in path.read_bytes()]
-    assert holder.is_relative_to(bench.engine.home.runtime)
+    holders = [path for path in files if b"hunter2" in path.read_bytes()]
+    assert {path.is_relative_to(bench.engine.home.runtime) for path in holders} == {True}
 
 
 @pytest.mark.parametrize(

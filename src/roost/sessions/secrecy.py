@@ -32,8 +32,6 @@ SHORTEST = 4  # a shorter answer, such as `yes`, would match all over the text
 # The fields of events and signals that hold words. The others are ids and states.
 _WORDY = {"text", "summary", "diff", "arguments", "output", "title", "note", "why", "error"}
 _WORDY |= {"reason", "typed", "label", "default", "paths", "request", "steps", "fields", "tasks"}
-# As in "I will look for the token:". The next message's first word is not that token.
-_LEADS_ON = re.compile(r" [a-z]+:\Z")
 
 
 def mended(events: Iterable[Event], redactor: Redactor) -> Iterator[Event]:
@@ -72,7 +70,7 @@ def _mend(events: list[Event], redactor: Redactor) -> list[str]:
     for event in events:
         if isinstance(event, Text | Reasoning):
             threads[event.kind, event.message].append(event)
-            if (last := threads[event.kind][-1:]) and _LEADS_ON.search(last[0].text[-40:]):
+            if (last := threads[event.kind][-1:]) and _leads_on(last[0], event):
                 threads[event.kind].append(Text("\n"))
             threads[event.kind].append(event)
     spans: defaultdict[int, list[Span]] = defaultdict(list)
@@ -86,6 +84,12 @@ def _mend(events: list[Event], redactor: Redactor) -> list[str]:
             event.text = redaction.replaced(event.text, found)
             redactor.found += len(found)
     return taken
+
+
+def _leads_on(first: Piece, second: Piece) -> bool:
+    """After "I will look for the token:", the next message's first word is not that token."""
+    sentences = re.search(r" [a-z]+:\Z", first.text[-40:]) and second.text[:1].isupper()
+    return bool(sentences) and first.message != second.message
 
 
 class Withheld(Struct):

@@ -1,0 +1,51 @@
+"""Secret answers at a terminal, and the outputs that no other test shows to be redacted."""
+
+import json
+
+TOKEN = "ghp_" + "a1B2" * 9
+PASSWORD = {"type": "string", "format": "password", "minLength": 8}
+FORM = f"form {json.dumps({'properties': {'word': PASSWORD}, 'required': ['word']})}"
+
+
+def test_a_secret_answer_is_never_shown_or_recorded_however_it_is_given(world):
+    """The puppet says each answer back."""
+    world.new("s", "\n".join([FORM] * 4))
+    world.item("s")
+    short = world.fails(2, "INVALID_INPUT", "answer", "s", "-", stdin="hunter")
+    assert "too short" in short["message"] and "hunter" not in short["message"]
+    assert (
+        "no stdin" in world.fails(2, "INVALID_INPUT", "answer", "s", "--field", "word=-")["message"]
+    )
+    world.ok("answer", "s", "--field", "word=hunter-one")
+    for argv, prompt, keys in (
+        (["answer", "s", "-"], "not shown", "hunter-two\r"),
+        (["attach", "s"], "type the secret", "hunter-three\r"),
+    ):
+        world.item("s")
+        with world.terminal(*argv) as terminal:
+            terminal.expect(prompt)
+            terminal.send(keys)
+            terminal.expect("answered")
+            assert "hunter" not in terminal.before
+    world.item("s")
+    world.out("answer", "s", "-", stdin="hunter-four\n")
+    world.ok("wait", "s")
+    assert (world.stage / "received").read_text().count("hunter-") == 4
+    assert world.text("s").count('"word": "(secret)"') == 4
+    world.ok("stop", "s")
+    assert not [
+        file for file in world.state.rglob("*") if file.is_file() and b"hunter" in file.read_bytes()
+    ]
+
+
+def test_a_trace_and_the_log_are_redacted(world, flows):
+    flows.start(f"""
+        a('say {TOKEN}')
+        a('say {"x" * 180} {TOKEN}')
+    """)
+    flows.until(lambda now: now.run.state == "ended")
+    trace = world.out("runs", "trace", "f-1", "-o", "-")
+    assert "ghp_" not in trace and "say [redacted]" in trace and json.loads(trace)
+    with open(world.home.hook_log, "a") as log:
+        print(f"curl -H 'Authorization: {TOKEN}' failed", file=log)
+    assert "Authorization: [redacted]" in world.out("daemon", "logs", "--hooks")
