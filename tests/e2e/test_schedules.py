@@ -131,3 +131,6 @@ def test_agents_and_bad_input_change_no_schedule(world):
     ):
         assert cause in refusal(lambda: world.sdk.call(request)).message  # noqa: B023
     assert world.ok("schedule", "show", "s") == before
+    for _ in range(api.MAX_OF_SESSION - 1):
+        world.sdk.call(api.Add("s", "hi", 60, paused=True))
+    assert "no room" in refusal(lambda: world.sdk.call(api.Add("s", "hi", 60))).message

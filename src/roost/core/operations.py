@@ -65,6 +65,7 @@ class Operation(Command, Generic[R]):
     launches: ClassVar[bool] = False  # then it carries the client's directory and environment
     waits: ClassVar[bool] = False  # then a reply may take any time
     slow: ClassVar[bool] = False  # then it may take minutes, with progress to show
+    endless: ClassVar[bool] = False  # then its reply may be too long to draw on the daemon's loop
     private: ClassVar[tuple[str, ...]] = ()  # the fields that can hold a secret
 
     def after(self, seconds: float) -> Self:

@@ -10,6 +10,7 @@ from roost.sessions.api import TurnStatus
 
 MAX_PROMPT = 64 << 10  # bytes
 MAX_SCHEDULES = 1000
+MAX_OF_SESSION = 20  # resuming it settles them all in one transaction
 
 Every = Annotated[
     float | None, Option("Fire at this interval, of 1m or more.", "DURATION", "duration")
@@ -55,7 +56,7 @@ class One(Struct):
 
 
 class Many(Struct):
-    """Each prompt is cut to its first line's worth."""
+    """Each prompt is cut to one line."""
 
     schedules: list[Schedule]
 
@@ -92,6 +93,7 @@ class List(Operation[Many]):
     """
 
     verb = "schedule.list"
+    endless = True
     names = ("schedule list",)
     access = Access.ANYONE
 

@@ -36,8 +36,11 @@ class Schedules:
         if (session := sessions.find(store, request.session)).run:
             why = f"{session.name} belongs to a run, whose flow decides when it works"
             raise RoostError(Code.CONFLICT, why, "Schedule a fork of it instead.")
-        if store.value("SELECT count(*) FROM schedules") >= api.MAX_SCHEDULES:
-            why = f"there are {api.MAX_SCHEDULES:,} schedules, which is the limit"
+        sql = "SELECT count(*), total(session = ?) FROM schedules"
+        in_all, own = store.run(sql, session.id).fetchone()
+        if own >= api.MAX_OF_SESSION or in_all >= api.MAX_SCHEDULES:
+            limits = f"{api.MAX_OF_SESSION} for a session, and {api.MAX_SCHEDULES:,} in all"
+            why = f"there is no room for another schedule: the limits are {limits}"
             raise RoostError(Code.CONFLICT, why, "Remove one with `roost schedule rm`.")
         self._check_prompt(session.id, request.text)
         if request.name is None:

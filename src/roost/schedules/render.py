@@ -33,7 +33,7 @@ def _next(schedule: api.Schedule, style: Style) -> str:
 def changed(reply: api.One, style: Style) -> str:
     one = reply.schedule
     zone = f" ({safe(one.timezone)})" if one.timezone else ""
-    head = f"{style.bold(one.name)} for {one.session_name}: {timing(one)}{zone}"
+    head = f"Schedule {style.bold(one.name)} of {one.session_name}: {timing(one)}{zone}"
     then = "" if one.paused or one.item else "next "
     return f"{head}, revision {one.revision}; {then}{_next(one, style)}"
 

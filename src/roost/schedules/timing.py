@@ -35,7 +35,7 @@ class Timing(Struct):
             return _by_cron(self.cron or "", datetime.fromtimestamp(moment, zone))
         if not SHORTEST <= self.every <= LONGEST:
             why = f"an interval of {self.every:g} seconds is outside the limits of 1m and 366d"
-            raise RoostError(Code.INVALID_INPUT, why, "Give it a unit, as in --every 30m.")
+            raise RoostError(Code.INVALID_INPUT, why, "Write such as 30m, 6h or 7d.")
         passed = math.floor((moment - self.anchor) / self.every)
         times = (self.anchor + (passed + more) * self.every for more in (1, 2))
         return next(due for due in times if due > moment)  # the division may have rounded down

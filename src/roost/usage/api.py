@@ -54,6 +54,7 @@ class ShowUsage(Operation[Report]):
     verb = "usage.show"
     names = ("usage",)
     access = Access.ANYONE
+    endless = True
     launches = True  # for the client's time zone
 
     by: Annotated[By | None, Option("List all of one grouping, instead of an overview.")] = None

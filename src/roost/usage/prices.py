@@ -29,6 +29,8 @@ class Rates(Struct):
 @cache
 def look_up(model: str) -> Rates | None:
     """This blocks."""
+    if not model:
+        return None
     asked = subprocess.run([sys.executable, "-P", "-m", __name__, model], stdout=subprocess.PIPE)
     return None if asked.returncode else msgspec.json.decode(asked.stdout, type=Rates | None)
 
