@@ -17,7 +17,7 @@ FLOW = "flow"  # the kind of the session that holds a run's own process
 BOTH_MODES = ("claude", "codex")  # whose TUI can take over a structured conversation, and back
 HOOKED = ("claude", "codex", "opencode")  # whose TUI's prompts become items
 # The kinds whose terminals need more than a profile.
-TAKES_DENIALS = ("claude", "opencode")  # which enforce deny rules themselves too
+TAKES_DENIALS = ("claude", "codex", "opencode", "qwen")  # which enforce deny rules themselves too
 TERMINALS = {
     "claude": "claude.terminal:ClaudeTerminal",
     "codex": "codex.terminal:CodexTerminal",

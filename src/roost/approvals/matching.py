@@ -10,6 +10,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -32,7 +33,8 @@ LAUNCHERS = frozenset(
     | {"yarn", "mise", "direnv", "docker", "podman", "kubectl"}
 )
 LAUNCHING = ("run", "exec", "dlx")
-MAX_WRAPPED = 64  # a wrapper's command begins within this many words, or it is a suspect
+MAX_COMMANDS = 2000  # that a line may run, or it is suspect
+MAX_WRAPPED = 64  # a wrapper's command begins within this many words, or it is suspect
 SHELL_DEPTH = shell.MAX_DEPTH // 4  # what a shell within a shell counts for
 MAX_RULE = 500  # characters
 UNKNOWN = Word("$", fixed=False)
@@ -81,7 +83,9 @@ def judge(text: str, rules: Sequence[RuleRow]) -> Finding | None:
         line = shell.read(text)
     except Unreadable:
         return Finding("suspect", denying[:1]) if denying else None
-    commands = [found for words in line.commands for found in _within(words, 0)] if denying else []
+    within = (found for words in line.commands for found in _within(words, 0))
+    commands = list(islice(within, MAX_COMMANDS if denying else 0))
+    commands += [[UNKNOWN]] * (len(commands) == MAX_COMMANDS)
     suspected = None
     for rule in denying:
         wanted = rule.words()
@@ -125,8 +129,9 @@ def _within(words: list[Word], depth: int) -> Iterator[list[Word]]:
     ):
         for at, word in enumerate(arguments[:MAX_WRAPPED]):
             if os.path.basename(word.text) in SHELLS:
-                yield from _by_shell(arguments[at + 1 :], depth)
-            elif program == "eval" or " " in word.text:
+                yield from _within(arguments[at:], depth)
+                return
+            if program == "eval" or " " in word.text:
                 yield from _in_script(word, depth)
             if word.fixed or at == 0:
                 yield arguments[at:] + [UNKNOWN] * (program in ("xargs", "parallel"))

@@ -140,7 +140,7 @@ class _Reader:
             elif self._skip('"'):
                 self._quoted(word, '"')
             elif self._skip("\\"):
-                word.text += self._next().strip("\n")
+                word.text += (self._next() or "\\").strip("\n")
             elif self._take(_DOLLAR_QUOTE):
                 self._unknown(word)
             elif self._skip("<(") or self._skip(">("):

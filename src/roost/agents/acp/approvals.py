@@ -9,7 +9,7 @@ import hashlib
 import msgspec
 
 from roost.agents import forms
-from roost.agents.acp import tools
+from roost.agents.acp import dialects, tools
 from roost.agents.acp.state import Tool, Waiting
 from roost.agents.api import Json, Notice, Request
 from roost.agents.signals import Ask, Withdraw
@@ -30,7 +30,7 @@ class Approvals(tools.Tools):
             return self.respond(id, CANCELLED)
         tool = self.track(call, asking=True)
         kind = call.get("kind") or tool.kind
-        request = _request(kind, tool)
+        request = _request(kind, tool, dialects.of(state.agent))
         digest = _digest(kind, tool)
         if state.read_only and tool.kind not in READING_KINDS:
             self.report(Notice(f"Refused, because this session is read-only: {tool.title}"))
@@ -80,7 +80,7 @@ def _choose(option: Json | None) -> Json:
     return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
 
 
-def _request(kind: str, tool: Tool) -> Request:
+def _request(kind: str, tool: Tool, dialect: dialects.Dialect) -> Request:
     given, prose = tools.arguments(tool.details), tools.prose(tool.details)
     request = Request(kind="approval", title=f"Use {tool.name}", text=tool.title, always=True)
     if diff := tools.diff(tool.details):
@@ -90,7 +90,7 @@ def _request(kind: str, tool: Tool) -> Request:
     elif kind == "execute" and isinstance(command := given.get("command", tool.title), str):
         request.title, request.text, request.format = "Run a command", command, "command"
         request.note = str(given.get("description") or prose)
-        request.grant = "exact" if "command" in given else "wider"  # a title may be a summary
+        request.grant = "exact" if "command" in given or dialect.titles_commands else "wider"
         if directory := given.get("workdir") or given.get("directory"):
             request.note = f"In {directory}. {request.note}".strip()
     elif kind == "switch_mode":

@@ -16,6 +16,7 @@ class Dialect(Struct, kw_only=True, frozen=True):
     steers: bool = False  # a second prompt joins the running turn
     plugin: bool = False  # runs opencode.js, which acknowledges prompts and counts usage
     flags: bool = False  # takes --approval-mode and --model
+    titles_commands: bool = False  # a shell call has no input, and its title is its very command
     loads_blank: bool = False  # loading a conversation that is gone succeeds, and replays nothing
     unlisted_commands: tuple[str, ...] = ()
     lacks: tuple[str, ...] = ()  # options that are refused before it is even started
@@ -28,7 +29,7 @@ class Dialect(Struct, kw_only=True, frozen=True):
 
 DIALECTS = {
     "opencode": Dialect(read_only=True, steers=True, plugin=True, unlisted_commands=("compact",)),
-    "gemini": Dialect(flags=True, chatter="[MODE_UPDATE] "),
+    "gemini": Dialect(flags=True, titles_commands=True, chatter="[MODE_UPDATE] "),
     "qwen": Dialect(flags=True, loads_blank=True, model_wrapping=r"^\$runtime\|.*\||\(.*\)$"),
     "demo": Dialect(read_only=True, lacks=("model", "effort", "plan")),
 }
@@ -68,7 +69,7 @@ def process(launch: Launch, command: list[str], environment: Mapping[str, str]) 
             raise unsupported(launch.agent, OPTION_NAMES[option])
     argv = [*command, *options.arguments]
     if dialect.flags:
-        argv += asking(argv)
+        argv += asking(argv) + denying(launch)
         if options.model:
             argv.append(f"--model={options.model}")
     if not dialect.plugin:
@@ -89,6 +90,11 @@ def asking(argv: list[str]) -> list[str]:
     """What makes Gemini CLI or Qwen Code ask for approval, unless `argv` chooses a mode."""
     chosen = {word.partition("=")[0] for word in argv} & {"--approval-mode", "--yolo", "-y"}
     return [] if chosen else ["--approval-mode=default"]
+
+
+def denying(launch: Launch) -> list[str]:
+    """Only Qwen Code is given any."""
+    return [f"--exclude-tools=run_shell_command({rule})" for rule in launch.denied]
 
 
 def opencode_environment(

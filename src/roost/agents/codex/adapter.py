@@ -37,7 +37,8 @@ class Codex(Stream):
             raise unsupported(launch.agent, "--listen here", "Roost talks to it over its pipes.")
         words = command_line.for_app_server(launch.agent, arguments)
         # Before the subcommand, Codex would accept flags such as --sandbox and then ignore them.
-        return Process([*command, "app-server", *words])
+        guard = command_line.hook_settings(words, launch.denied, {})
+        return Process([*command, "app-server", *words, *guard])
 
     @classmethod
     def initial(cls, launch: Launch) -> CodexState:

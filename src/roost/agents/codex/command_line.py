@@ -4,8 +4,10 @@ import contextlib
 import hashlib
 import json
 import re
+import shlex
+import sys
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from roost.agents.adapter import unsupported
@@ -53,6 +55,8 @@ HOOKS = {
     **dict.fromkeys(("SubagentStart", "SubagentStop", "PostCompact"), 30),
     "Interrupt": 3,
 }
+# Codex reads rules only from files, which are the user's. A hook can refuse a command too.
+GUARD = (sys.executable, "-P", "-m", "roost.approvals.guard")
 # Some models' stars are drawn over the empty composer, which then passes for a draft.
 PLAIN = ("-c", "tui.effects.starfield=false")
 FLAGS_LAYER = "/<session-flags>/config.toml"  # where Codex says that a hook from -c is defined
@@ -122,28 +126,33 @@ def has_prompt(words: Sequence[str]) -> bool:
     return len(plain) > before or "--" in options
 
 
-def with_hooks(command: list[str], words: list[str], *own: str) -> list[str]:
+def with_hooks(command: list[str], words: list[str], denied: Sequence[str], *own: str) -> list[str]:
     """The whole command line. Roost's settings come last, since the last -c for a key wins."""
     end = words.index("--") if "--" in words else len(words)
     alone = [] if "--no-daemon" in (*command, *words[:end]) else ["--no-daemon"]
-    settings = [*own, *PLAIN, *hook_settings([*command, *words])]
+    settings = [*own, *PLAIN, *hook_settings([*command, *words], denied, HOOKS)]
     return [*command, *alone, *words[:end], *settings, *words[end:]]
 
 
-def hook_settings(words: Sequence[str]) -> list[str]:
+def hook_settings(
+    words: Sequence[str], denied: Sequence[str], reported: Mapping[str, int]
+) -> list[str]:
     """Roost's hooks, after any that `words` define, and trust for Roost's alone.
 
     Codex takes hooks and trust from every layer of its settings, so those in files need no care.
     """
     given = _given_hooks(words)
-    settings, trust = {}, dict(given.get("state", {}))
-    for event, timeout in HOOKS.items():
-        groups = given.get(event, [])
-        hook = {"type": "command", "command": HOOK, "timeout": timeout}
+    settings: Json = {}
+    trust = dict(given.get("state", {}))
+    hooks = [(event, HOOK, timeout) for event, timeout in reported.items()]
+    hooks += [("PreToolUse", shlex.join([*GUARD, *denied]), HOOKS["PreToolUse"])] * bool(denied)
+    for event, command, timeout in hooks:
+        groups = settings.get(event, given.get(event, []))
+        hook = {"type": "command", "command": command, "timeout": timeout}
         name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
         trust[f"{FLAGS_LAYER}:{name}:{len(groups)}:0"] = {"trusted_hash": _hash(name, hook)}
         settings[event] = [*groups, {"hooks": [hook]}]
-    pairs = (settings | {"state": trust}).items()
+    pairs = (settings | {"state": trust}).items() if hooks else ()
     return [word for key, value in pairs for word in ("-c", f"hooks.{key}={_toml(value)}")]
 
 
@@ -159,7 +168,7 @@ def _given_hooks(words: Sequence[str]) -> Json:
 def _hash(event: str, hook: Json) -> str:
     """Codex knows a hook by the digest of its definition, defaults filled in, as sorted JSON."""
     definition = {"event_name": event, "hooks": [hook | {"async": False}]}
-    text = json.dumps(definition, sort_keys=True, separators=(",", ":"))
+    text = json.dumps(definition, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 

@@ -40,7 +40,7 @@ class CodexTerminal(Answering):
         tier = (
             [] if options.fast is None else ["-c", f"service_tier={settings.TIERS[options.fast]}"]
         )
-        return Process(command_line.with_hooks(command, words, *tier))
+        return Process(command_line.with_hooks(command, words, launch.denied, *tier))
 
     @classmethod
     def initial(cls, launch: Launch) -> TuiState:
