@@ -5,6 +5,7 @@ exchange (help, prompts, stdin, a daemon dying in mid-request) is left to the fu
 the same idempotency key, so a command cut off here is finished there, once.
 """
 
+import gc
 import os
 import sys
 import time
@@ -35,8 +36,11 @@ def main() -> None:
     if "status" in reply:
         origin.write(reply["stdout"], reply["stderr"])
         os._exit(reply["status"])  # tearing the interpreter down would add a tenth to the run
+    gc.disable()  # what is imported is never garbage, and looking for some takes a sixth of the run
     from roost.cli.main import run
 
+    gc.freeze()
+    gc.enable()
     sys.exit(run(argv, key, time.monotonic() - began, stopped=payload == wire.STOPPED.encode()))
 
 

@@ -2,12 +2,13 @@ import pytest
 
 from tests.support.hosts import Hosts
 from tests.support.runs import Flows
-from tests.support.world import World
+from tests.support.world import SITE, World
 
 
 @pytest.fixture
-def world(rig):
+def world(rig, monkeypatch):
     world = World(rig)
+    monkeypatch.setenv("PYTHONPATH", SITE)  # for a supervisor that the SDK starts
     yield world
     assert "Traceback" not in world.close()
 

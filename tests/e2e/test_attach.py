@@ -11,7 +11,7 @@ from roost.core import wire
 from roost.core.viewing import MODES
 from roost.terminals.api import Attach
 from tests.support.viewer import Viewer
-from tests.support.world import freeze, kill
+from tests.support.world import freeze, kill, relax
 
 SHELL = ("env", "PS1=$ ", "bash", "--norc")
 # Turns on modes, redraws at each resize, and notes what it reads in the file `keys`.
@@ -46,7 +46,7 @@ def test_typing_goes_on_while_the_daemon_is_killed_and_stopped(world):
     viewer.type("alone")
     viewer.sees("alone").detach()
     while (world.work / "typed").stat().st_size < len(typed + "alone"):
-        os.sched_yield()
+        relax()
     assert (world.work / "typed").read_text() == typed + "alone"
     assert world.ok("session", "inspect", "s")["session"]["runtime"] == runtime
 

@@ -20,6 +20,7 @@ SLOW += ["session.resume", "session.recover", "session.remove"]
 COMMITS = [
     *(QUICK + SLOW + [f"{verb}.finish" for verb in SLOW]),
     *("keeper.greet", "queue.advance", "spool.read", "generation.end", "search.index"),
+    "session.see",
 ]
 POINTS = [
     *(f"{commit}.{side}-commit" for commit in COMMITS for side in ("before", "after")),
@@ -27,7 +28,7 @@ POINTS = [
     *("keeper.before-spawn", "keeper.after-spawn", "outbox.before-send", "outbox.after-send"),
     *("store.after-sync", "spool.after-free", "sweep.before", "sweep.after"),
 ]
-STRIDE = 13
+STRIDE = 7
 BIG = 1_200_000  # over a spool segment, so that one is freed
 FORM = 'form {"properties": {"name": {"type": "string"}}}'
 
@@ -76,15 +77,11 @@ def live_through(world, before_each=lambda: None):
     assert {process.pid for process in world.processes()} == {daemon.pid, daemon.supervisor_pid}
 
 
-def test_the_list_of_crash_points_is_whole(world):
-    live_through(world)
-    assert set((world.points / "reached").read_text().split()) == set(POINTS)
-
-
-def test_nothing_leaves_the_daemon_before_its_commit_is_synced(world):
-    """Kills cannot show this, because the kernel keeps what a dead process wrote."""
+def test_the_list_of_points_is_whole_and_nothing_leaves_before_its_commit_is_synced(world):
+    """Kills cannot show the second, because the kernel keeps what a dead process wrote."""
     live_through(world)
     reached = (world.points / "reached").read_text().split()
+    assert set(reached) == set(POINTS)
     for commit, effect in (
         *((verb, f"{verb}.before-reply") for verb in QUICK + SLOW),
         ("session.new", "keeper.before-spawn"),

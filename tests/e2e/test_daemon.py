@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import roost
-from tests.support.world import World, alive, kill
+from tests.support.world import World, alive, kill, relax
 
 
 def test_help_status_and_doctor_start_no_daemon(world):
@@ -56,7 +56,7 @@ def test_the_daemon_goes_with_its_supervisor_and_the_next_command_starts_both(wo
     kill(old.supervisor_pid)
     assert world.answer("s", "say fine") == "fine"
     while alive(old.pid):
-        os.sched_yield()
+        relax()
     assert world.ok("session", "inspect", "s")["session"]["runtime"] == runtime
 
 
@@ -207,7 +207,7 @@ def test_a_store_that_cannot_be_opened_is_named_and_left_alone(world):
     with sqlite3.connect(database) as newer:
         newer.execute("PRAGMA user_version = 99")
     while world.processes():  # the last supervisor is still telling callers why it gave up
-        os.sched_yield()
+        relax()
     assert "newer Roost" in world.fails(5, "UNAVAILABLE", "ls")["message"]
 
 

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from roost.daemon.logs import FILE_BYTES
-from tests.support.world import alive
+from tests.support.world import alive, relax
 
 MARKER = "planted-marker"
 PRELUDE = """
@@ -166,7 +166,7 @@ def test_a_fatal_error_and_the_stderr_of_an_old_keeper_reach_the_log(world):
     psutil.Process(daemon.pid).rlimit(resource.RLIMIT_CORE, (0, 0))
     os.kill(daemon.pid, signal.SIGSEGV)
     while alive(daemon.pid):
-        os.sched_yield()
+        relax()
     world.daemon()
     assert "Fatal Python error: Segmentation fault" in Path(world.home.log).read_text()
     with open(f"/proc/{keeper}/fd/2", "a") as stderr:

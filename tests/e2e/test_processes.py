@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.world import PUPPET, alive, kill
+from tests.support.world import PUPPET, alive, kill, relax
 
 DETACH = "import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])"
 # One child stays in the agent's POSIX session. One leaves it, and forgets its environment too.
@@ -80,7 +80,7 @@ def test_a_turn_that_finished_with_nobody_looking_counts_as_done(world):
     go_on()
     [spool] = world.state.glob("keepers/*/spool-0")
     while b"end_turn" not in spool.read_bytes():
-        os.sched_yield()
+        relax()
     kill(runtime["keeper_pid"])
     world.ok("daemon", "start")
     assert (world.lost("s").last_turn.status, world.text("s")) == ("done", "ab")

@@ -16,7 +16,7 @@ import roost
 from roost.keeper import SEGMENT_BYTES
 from roost.keeper.terminal.ring import SEGMENTS
 from tests.support.viewer import Viewer
-from tests.support.world import alive, freeze, kill
+from tests.support.world import alive, freeze, kill, relax
 
 SHELL = ("env", "PS1=$ ", "bash", "--norc")
 
@@ -289,7 +289,7 @@ def test_the_screen_agrees_with_tmux(world, name):
     for pane in ("raw", "attached"):
         deadline = time.monotonic() + 30
         while (both := seen(pane))[0] != both[1] and time.monotonic() < deadline:
-            os.sched_yield()
+            relax()
         assert both[0] == both[1], pane
 
 

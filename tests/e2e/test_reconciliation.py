@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import alive, freeze, kill
+from tests.support.world import alive, freeze, kill, relax
 
 PR_SET_DUMPABLE, PR_CAPBSET_DROP = 4, 24
 # Detaches itself and hides its environment, as ssh-agent does.
@@ -63,12 +63,12 @@ def test_a_look_at_a_keepers_lock_does_not_cost_its_launch(world):
     freeze(supervisor)
     with world.start("new", "-a", "puppet", "--name", "s") as creating:
         while (world.points / "keeper.before-spawn").exists():
-            os.sched_yield()
+            relax()
         [directory] = world.state.glob("keepers/*")
         fcntl.flock(looking := os.open(directory, os.O_RDONLY), fcntl.LOCK_SH)
         os.kill(supervisor, signal.SIGCONT)
         while "keeper.after-spawn" not in (world.points / "reached").read_text():
-            os.sched_yield()
+            relax()
         os.close(looking)
         assert creating.wait() == 0
     works(world)

@@ -12,7 +12,7 @@ import pytest
 from roost.agents.terminal.records import HOOK
 from tests.e2e.test_crashes import Killer
 from tests.support import tui
-from tests.support.world import freeze, kill
+from tests.support.world import freeze, kill, relax
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_silent_work_is_working_and_a_turn_counts_while_no_daemon_runs(world):
     go_on()
     [spool] = world.state.glob("keepers/*/spool-0")
     while b"said: gate go" not in spool.read_bytes():
-        os.sched_yield()
+        relax()
     world.ok("daemon", "start")
     world.until("s", lambda now: now.session.last_turn.number == 2)
     assert world.ok("interrupt", "s")["session"]["state"] == "aborted"

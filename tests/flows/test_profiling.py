@@ -1,6 +1,5 @@
 """Profiles, with this test for the flow."""
 
-import os
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ import msgspec
 from roost.flows import profiling
 from roost.runs.api import Span
 from roost.runs.protocol import Brief
+from tests.support.world import relax
 
 
 def brief(directory, *profile):
@@ -24,7 +24,7 @@ def saved(directory):
 
 def until_saved(directory, name):
     while name not in saved(directory):
-        os.sched_yield()
+        relax()
 
 
 def test_calls_and_programs_are_saved_as_they_go_with_no_daemon(tmp_path, monkeypatch):

@@ -15,6 +15,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.world import relax
+
 MANAGER = "/lib/systemd/systemd"
 USER = "user.slice/user-0.slice"
 RUNTIME = "/run/user/0"
@@ -133,7 +135,7 @@ def _empty(cgroup):
     with contextlib.suppress(FileNotFoundError):
         (cgroup / "cgroup.kill").write_text("1")
         while "populated 1" in (cgroup / "cgroup.events").read_text():
-            os.sched_yield()
+            relax()
 
 
 def _remove(cgroup):

@@ -21,6 +21,7 @@ from roost.terminals.api import ShowScreen
 
 ROOST = str(Path(sys.executable).with_name("roost"))
 PUPPET = str(Path(__file__).with_name("puppet.py"))
+SITE = str(Path(__file__).with_name("site"))
 
 
 class World:
@@ -40,6 +41,7 @@ class World:
         self.clock = rig.root / "clock"
         self.clock.write_text("0")
         self.env["ROOST_CLOCK"] = str(self.clock)
+        self.env["PYTHONPATH"] = SITE
         self.command = ROOST
         (rig.bin / "roost").symlink_to(ROOST)
         self.config = self.state / "config.toml"
@@ -201,19 +203,24 @@ def with_json(argv):
     return [*argv[:end], "--json", *argv[end:]]
 
 
+def relax():
+    """Between two looks at something that sends no event. Spinning would take a core."""
+    time.sleep(0.001)
+
+
 def kill(*pids):
     """`kill -9`, returning once they are dead."""
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     while any(map(alive, pids)):
-        os.sched_yield()
+        relax()
 
 
 def freeze(pid):
     os.kill(pid, signal.SIGSTOP)
     while psutil.Process(pid).status() != psutil.STATUS_STOPPED:
-        os.sched_yield()
+        relax()
 
 
 def alive(pid):

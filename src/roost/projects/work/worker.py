@@ -43,6 +43,7 @@ def main(directory: str, lock: str) -> None:
     os.umask(0o077)
     (whole := files.finished.with_suffix(".new")).write_bytes(msgspec.json.encode(finished))
     whole.replace(files.finished)
+    os._exit(0)  # the daemon waits for the lock, and so would wait for the interpreter's teardown
 
 
 if __name__ == "__main__":
