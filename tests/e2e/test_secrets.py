@@ -16,7 +16,7 @@ def test_a_secret_answer_is_never_shown_or_recorded_however_it_is_given(world):
     assert (
         "no stdin" in world.fails(2, "INVALID_INPUT", "answer", "s", "--field", "word=-")["message"]
     )
-    world.ok("answer", "s", "--field", "word=hunter-one")
+    assert "history" in world.run("answer", "s", "--field", "word=hunter-one").stderr
     for argv, prompt, keys in (
         (["answer", "s", "-"], "not shown", "hunter-two\r"),
         (["attach", "s"], "type the secret", "hunter-three\r"),

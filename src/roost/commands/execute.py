@@ -11,11 +11,14 @@ from roost.commands.tree import Invocation
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Operation
 from roost.core.style import Style, safe
+from roost.inbox.answers import exposes
+from roost.inbox.api import AnswerItem
 from roost.sessions import api as sessions
 from roost.sessions import render
 
 R = TypeVar("R", bound=Struct)
 JSON_VERSION = 1
+EXPOSED = "that was a secret, and your shell's history may have it. Next time give `-` as TEXT."
 # Only the full client can put these on a terminal: it draws their Markdown, or pages them.
 DRAWN = {"show", "wait", "diff"}
 
@@ -57,6 +60,9 @@ async def execute(
     _require_message(invocation)
     reply: Any = await send(request, key=invocation.key)
     notes = getattr(reply, "notes", [])
+    if isinstance(request, AnswerItem):
+        typed = request.text is not None and not invocation.piped
+        notes = notes + [EXPOSED for item in reply.items if exposes(item, typed, request.fields)]
     if "wait" in invocation.switches and reply.turn is None:
         reply, show = await send(sessions.Wait([reply.session.id])), render.waited
     elif "wait" in invocation.switches:
