@@ -71,6 +71,7 @@ def test_an_account_is_made_signed_in_and_removed_by_the_agents_own_commands(wor
     world.fails(1, "CONFLICT", "account", "add", "Work")
     for name in ("default", "../up", "a@b"):
         world.fails(2, "INVALID_INPUT", "account", "add", name)
+        world.fails(2, "INVALID_INPUT", "account", "rm", name)
     world.fails(4, "NOT_FOUND", "new", "-a", "claude@..")
     assert "puppet has no" in world.fails(2, "INVALID_INPUT", "new", "-a", "puppet@work")["message"]
     assert "login claude@work" in world.fails(1, "FAILED", "new", "-a", "claude@work")["recover"]
@@ -81,7 +82,10 @@ def test_an_account_is_made_signed_in_and_removed_by_the_agents_own_commands(wor
     ).returncode
     shown = world.ok("account", "show", "x")["account"]
     said = [(one["signed_in"], one["detail"], one["shared"]) for one in shown["logins"]]
-    assert said == [(False, "logged out", ["skills"]), (True, "an API key", ["config.toml"])]
+    assert said == [
+        (False, "logged out", ["skills"]),
+        (True, "API key configured", ["config.toml"]),
+    ]
     checks = {one["name"]: one["status"] for one in world.ok("doctor")["checks"]}
     assert (checks["account x"], checks["account work"]) == ("ok", "warn")
     assert not world.run("account", "logout", "x", "-a", "codex").returncode

@@ -111,12 +111,18 @@ def test_a_step_of_a_flow_waits_and_is_answered_under_the_account_that_a_person_
     assert world.rig.asked() == [("work", "say: built"), ("own", CONTINUE)]
 
 
+def closed_a_dialog(activities):
+    return "needs_action" in [one.state for one in activities] and activities[-1].state == "idle"
+
+
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_terminal_pauses_until_the_time_on_its_screen(world, agent):
-    plan = subscribe(world, agent, 100, 3 * HOUR if agent == "claude" else 50 * HOUR)
+    plan = subscribe(world, agent, 100, 50 * HOUR)
     world.new("t", "say: one", "--terminal", agent=agent, env={"TZ": "Asia/Kolkata"})
     until = paused(world, "t").until
     assert 0 < until - plan.resets <= 60 + GRACE
+    if agent == "claude":  # it opens a menu, which Roost closes
+        world.until("t", lambda _: closed_a_dialog(world.events("t", "activity")))
     plan.used = 1
     world.move_clock(by=until - world.now())
     assert world.ok("wait", "t")["sessions"][0]["last_turn"]["text"] == "one"

@@ -7,13 +7,10 @@ other lines do nothing.
 
 import json
 import os
-import signal
-import subprocess
 import sys
 import time
-from pathlib import Path
 
-directory = Path(sys.argv[1])
+directory = sys.argv[1]
 
 
 class Cancelled(Exception):
@@ -35,7 +32,7 @@ def receive():
             gate("leaving")
             gate("left")
         sys.exit()
-    with (directory / "received").open("ab") as received:
+    with open(f"{directory}/received", "ab") as received:
         received.write(line)
     return json.loads(line)
 
@@ -95,10 +92,13 @@ def request(method):
 
 def gate(name):
     """Wait until the test opens the gate."""
-    (directory / name).read_text()
+    with open(f"{directory}/{name}") as pipe:
+        pipe.read()
 
 
 def shell(command):
+    import subprocess
+
     done = subprocess.run(
         command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True
     )
@@ -106,6 +106,8 @@ def shell(command):
 
 
 def stubborn(_):
+    import signal
+
     signal.signal(signal.SIGTERM, lambda *_: say("still here "))
     say("stubborn ")
     while True:

@@ -72,7 +72,8 @@ class Login:
                 map(str, filter(None, facts))
             ) if signed_in else "logged out"
         if not done.returncode:  # after a dash, it shows both ends of an API key
-            how = re.search(r"^Logged in using (.*?)(?: - |$)", done.stdout + done.stderr, re.M)
+            said = done.stdout + done.stderr
+            how = re.search(r"^(?:Logged in using |(?=API key))(.*?)(?: - |$)", said, re.M)
             return True, how[1] if how else "logged in"
         if _last_words(done) != "Not logged in":
             raise self._failure(_last_words(done))

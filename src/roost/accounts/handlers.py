@@ -54,8 +54,9 @@ class Accounts:
 
     @handles(api.Remove)
     async def remove(self, request: api.Remove, call: Call) -> api.One:
-        if not (name := accounts.stored(request.account)):
+        if (name := accounts.stored(request.account)) is None:
             raise RoostError(Code.INVALID_INPUT, f"{accounts.OWN} is your own login, which stays")
+        profiles.checked(name)
         directory, discarded = (
             accounts.root(self._home) / name,
             profiles.discarded(self._home, name),

@@ -19,6 +19,8 @@ from roost.agents.terminal.hooked import Hooked, HookedState
 
 STOP_SUBAGENTS = ["\x18", "\x0b"] * 2
 BLOCKED = "UserPromptSubmit operation blocked"
+LIMIT_MENU = "Stop and wait for limit to reset"
+MENU = 3.0  # seconds for that to come up. A message typed meanwhile would go into it.
 DRAWN = 0.4  # seconds from the hook of a slash command until its output is on the screen
 NOTICE = 5.0  # seconds for Claude to be told of a background subagent that has ended
 # Any other kind of background task is a subagent, or may have some.
@@ -39,6 +41,8 @@ class ClaudeTerminalState(HookedState, kw_only=True):
     tasks: list[Task] = []  # all that run in the background
     tasks_at: int = -1
     untold: list[str] = []  # subagents that have ended, and will each set off a turn
+    refused: bool = False  # whether a 429 ended the last turn, after which a menu may come up
+    menu_due: bool = False
 
 
 class ClaudeTerminal(Hooked[ClaudeTerminalState]):
@@ -116,7 +120,13 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
     def on_record(self, record: records.AnyRecord) -> None:
         if isinstance(record, records.Timeout) and record.id == "notice":
             self.state.untold = []
+        if isinstance(record, records.Timeout) and record.id == "menu":
+            self.state.menu_due = False
         super().on_record(record)
+        if self.state.refused and self.state.screen == "needs_action":
+            # At a usage limit. It would be in the way of the message that goes on at the reset.
+            self.state.refused = self.state.menu_due = False
+            self.order(records.Type("limit", "", ["\x1b"], ["needs_action"], LIMIT_MENU))
 
     def on_hook(self, event: str, hook: Json, record: records.Hook) -> None:
         state, subagent = self.state, hook.get("agent_id")
@@ -125,6 +135,10 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
             state.untold += [task.id for task in listed if task.id == subagent]
         news = hook.get("tool_use_id") in state.calls
         super().on_hook(event, hook, record)
+        if event in ("StopFailure", "UserPromptSubmit") and not subagent:
+            state.refused = state.menu_due = hook.get("error") == "rate_limit"
+            if state.refused:
+                self.order(records.SetTimer("menu", MENU))
         match event, hook.get("tool_response"):
             case "SessionStart", _:
                 self._on_start(hook)
@@ -165,6 +179,8 @@ class ClaudeTerminal(Hooked[ClaudeTerminalState]):
 
     def activity(self) -> Activity:
         seen = super().activity()
+        if seen.state == "idle" and self.state.menu_due:
+            return Activity("working", "", False)
         if seen.state == "idle" and self.state.untold:
             return Activity("working", "", seen.accepts)
         return seen
