@@ -107,10 +107,12 @@ def total(found: Iterable[Tally], rates: dict[str, Rates | None], seconds: float
         if tally.cost is not None:
             used.cost += tally.cost
         elif rate := rates.get(tally.model):
-            used.cost += rate.cost(tally.input_tokens, tally.cached_tokens, tally.output_tokens)
+            used.estimated += rate.cost(
+                tally.input_tokens, tally.cached_tokens, tally.output_tokens
+            )
         elif tally.model not in used.unpriced:
             used.unpriced.append(tally.model)
-    used.cost = round(used.cost, 9)
+    used.cost, used.estimated = round(used.cost + used.estimated, 9), round(used.estimated, 9)
     return used
 
 
@@ -191,7 +193,7 @@ def _over(
         return None
     used = total(tallies(scene.store, scene.run.id, call.key if call else ""), scene.run.rates())
     if budget.cost is not None and used.cost >= budget.cost:
-        why = f"cost={budget.cost:g}, with ${used.cost:.4g} used"
+        why = f"cost={budget.cost:g}, with {'~' * bool(used.estimated)}${used.cost:.4g} used"
     elif budget.output_tokens is not None and used.output_tokens >= budget.output_tokens:
         why = f"output_tokens={budget.output_tokens}, with {used.output_tokens} used"
     else:

@@ -7,7 +7,7 @@ from collections import defaultdict
 import msgspec
 
 from roost.core.errors import Code, RoostError
-from roost.core.style import Style, age, count, indent, line, safe, span
+from roost.core.style import Style, age, count, dollars, indent, line, safe, span
 from roost.inbox import render as inbox
 from roost.runs import api
 from roost.runs.api import Run
@@ -25,10 +25,7 @@ def state(run: Run, style: Style) -> str:
 
 
 def cost(used: api.Usage) -> str:
-    if used.unpriced and not used.cost:
-        return "?"
-    dollars = f"${used.cost:.2f}" if used.cost >= 0.005 else f"${used.cost:.4f}"
-    return dollars + "+" * bool(used.unpriced) if used.cost else ""
+    return dollars(used.cost or None, used.estimated, bool(used.unpriced))
 
 
 def spent(used: api.Usage) -> str:

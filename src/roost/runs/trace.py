@@ -109,7 +109,8 @@ class _Flow:
         used = budgets.total(tallies, self._rates)
         facts: Json = {"input_tokens": used.input_tokens, "output_tokens": used.output_tokens}
         unpriced = {"unpriced": ", ".join(used.unpriced)} if used.unpriced else {}
-        return facts | {"cost": used.cost} | unpriced
+        estimated = {"estimated": used.estimated} if used.estimated else {}
+        return facts | {"cost": used.cost} | estimated | unpriced
 
     def _count(self, spent: list[tuple[float, list[Tally]]]) -> None:
         so_far = Usage()

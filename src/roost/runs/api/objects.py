@@ -23,6 +23,7 @@ class Usage(Struct):
     output_tokens: int = 0
     duration: timedelta = timedelta()
     unpriced: list[str] = []
+    estimated: float = 0.0  # the part of `cost` that no agent reported
 
 
 class Run(Struct, kw_only=True):
