@@ -38,8 +38,9 @@ def test_edits_inside_the_workspace_and_ruled_commands_need_nobody(world, rig, a
 
     world.answer("s", "run: cat secret")  # which Claude would not even ask about
     assert "classified" not in rig.heard()
-    by_roost = [event.answer.decision for event in world.events("s", "answered")[3:]]
-    assert by_roost == (["deny"] if agent == "codex" else [])
+    refused = world.ok("approvals", "status")["evidence"][-1]
+    assert (refused["decision"], refused["item"]) == ("deny", None)
+    assert "cat secret" in refused["summary"]
     if agent == "claude":
         assert world.ok("approvals", "revoke", "cat secret")["notes"] == []
         assert "classified" in world.answer("s", "run: cat secret")

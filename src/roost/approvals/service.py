@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from roost.agents.api import Notice, ToolResult
 from roost.approvals.deadlines import Deadlines
 from roost.core.calls import is_person
 from roost.core.events import Event
@@ -16,6 +17,14 @@ from roost.sessions.rows import SessionRow
 
 if TYPE_CHECKING:
     from roost.approvals.consent import Consents
+
+# How Claude Code, Codex, opencode and Qwen Code begin to say that a rule has stopped a command.
+REFUSALS = (
+    "Permission to use Bash with command",
+    "Hook: a rule denies",
+    "The user has specified a rule which prevents",
+    'Tool "run_shell_command" is denied by permission rules',
+)
 
 
 class Policies:
@@ -50,3 +59,12 @@ class Policies:
                     budgets.reset(store, rows.session(store, id))
             elif isinstance(event, TurnEnded) and event.verdict == "needs_approval" and event.turn:
                 self._consents.consider(rows.session(store, id), event.turn)
+            elif isinstance(event, ToolResult | Notice) and _is_refusal(event):
+                from roost.approvals import evidence
+
+                evidence.note_refusal(store, event)
+
+
+def _is_refusal(event: ToolResult | Notice) -> bool:
+    failed = isinstance(event, Notice) or event.failed
+    return failed and event.text.startswith(REFUSALS)

@@ -10,7 +10,7 @@ import re
 from msgspec import Struct
 
 MAX_LENGTH = 200_000  # characters; Linux passes no argument over 128 KiB, so no shell gets more
-MAX_WORDS = 5000  # here-documents and quoted text aside
+MAX_STEPS = 50_000  # of the reader: some 6,000 words, here-documents and quoted text aside
 MAX_DEPTH = 20  # of substitutions and shells within one another
 
 # Each may come before a command, and is none itself.
@@ -40,7 +40,7 @@ class Word(Struct):
 class Line(Struct):
     commands: list[list[Word]] = []
     plain: bool = True
-    words: int = 0
+    steps: int = 0
 
 
 class _Document(Struct):
@@ -125,9 +125,6 @@ class _Reader:
 
     def _word(self) -> Word:
         word, start = Word(), self._at
-        self._line.words += 1
-        if self._line.words > MAX_WORDS:
-            raise Unreadable
         while True:
             if bare := self._take(_BARE):
                 word.text += bare[0]
@@ -185,6 +182,9 @@ class _Reader:
         word.fixed = self._line.plain = False
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        self._line.steps += 1
+        if self._line.steps > MAX_STEPS:
+            raise Unreadable
         if found := pattern.match(self._text, self._at):
             self._at = found.end()
         return found

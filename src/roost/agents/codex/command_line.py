@@ -130,29 +130,29 @@ def with_hooks(command: list[str], words: list[str], denied: Sequence[str], *own
     """The whole command line. Roost's settings come last, since the last -c for a key wins."""
     end = words.index("--") if "--" in words else len(words)
     alone = [] if "--no-daemon" in (*command, *words[:end]) else ["--no-daemon"]
-    settings = [*own, *PLAIN, *hook_settings([*command, *words], denied, HOOKS)]
+    settings = [*own, *PLAIN, *hook_settings([*command, *words], denied)]
     return [*command, *alone, *words[:end], *settings, *words[end:]]
 
 
 def hook_settings(
-    words: Sequence[str], denied: Sequence[str], reported: Mapping[str, int]
+    words: Sequence[str], denied: Sequence[str] = (), reported: Mapping[str, int] = HOOKS
 ) -> list[str]:
     """Roost's hooks, after any that `words` define, and trust for Roost's alone.
 
     Codex takes hooks and trust from every layer of its settings, so those in files need no care.
     """
     given = _given_hooks(words)
-    settings: Json = {}
+    settings: dict[str, list[Json]] = {}
     trust = dict(given.get("state", {}))
     hooks = [(event, HOOK, timeout) for event, timeout in reported.items()]
     hooks += [("PreToolUse", shlex.join([*GUARD, *denied]), HOOKS["PreToolUse"])] * bool(denied)
     for event, command, timeout in hooks:
-        groups = settings.get(event, given.get(event, []))
+        groups = settings.get(event) or given.get(event, [])
         hook = {"type": "command", "command": command, "timeout": timeout}
         name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
         trust[f"{FLAGS_LAYER}:{name}:{len(groups)}:0"] = {"trusted_hash": _hash(name, hook)}
         settings[event] = [*groups, {"hooks": [hook]}]
-    pairs = (settings | {"state": trust}).items() if hooks else ()
+    pairs = [*settings.items(), ("state", trust)] if hooks else []
     return [word for key, value in pairs for word in ("-c", f"hooks.{key}={_toml(value)}")]
 
 

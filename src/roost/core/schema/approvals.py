@@ -29,4 +29,13 @@ TABLES = """
     );
     CREATE INDEX consents_open ON consents (state) WHERE closed IS NULL;
     CREATE INDEX consents_of_session ON consents (session, at);
+
+    -- A row for each command that an agent refused by itself, because of a deny rule.
+    CREATE TABLE refusals (
+        session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        turn TEXT,
+        at REAL NOT NULL,
+        summary TEXT NOT NULL
+    );
+    CREATE INDEX refusals_of_session ON refusals (session);
 """
