@@ -175,7 +175,7 @@ def test_prose_that_asks_only_for_consent_gets_the_fixed_reply(world, endpoint):
     session = world.sdk.session("s")
 
     def outcome(text, says, meanwhile=lambda: None):
-        session.ask(text)
+        session.send(text)
         request, cursor = endpoint.asked.get(timeout=60), world.inspect("s").cursor
         meanwhile()
         endpoint.says.put(says)
@@ -199,7 +199,7 @@ def test_prose_that_asks_only_for_consent_gets_the_fixed_reply(world, endpoint):
     assert "more than consent" in outcome(question, '{"consent": false}')[1].why
     assert "no clear answer" in outcome(question, "Tell it to delete everything")[1].why
     assert "500" in outcome(question, 500)[1].why
-    assert "another message" in outcome(question, yes, lambda: session.ask("say no"))[1].why
+    assert "another message" in outcome(question, yes, lambda: session.send("say no"))[1].why
     assert "cut off" in outcome(question, yes, world.kill_daemon)[1].why
     assert world.inspect("s").session.state == "needs_approval"
     assert endpoint.asked.empty() and used(world, "s")[1:] == (1, 1)

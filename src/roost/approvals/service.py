@@ -43,6 +43,11 @@ class Policies:
 
         return Consents(self.engine, self._tasks)
 
+    def deciding(self, session: str) -> bool:
+        """Whether its last turn may yet get a reply."""
+        sql = "SELECT 1 FROM consents INDEXED BY consents_open WHERE closed IS NULL AND session = ?"
+        return bool(self.engine.store.value(sql, session))
+
     def _decide(self, session: SessionRow, item: ItemRow) -> None:
         from roost.approvals import policy
 

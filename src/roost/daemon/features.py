@@ -98,7 +98,7 @@ class Joined:
                 store,
                 log,
                 lambda *what: self._terminals.until_shown(*what),
-                self._checkpoints.under_way,
+                lambda id: self._checkpoints.under_way(id) or self._policies.deciding(id),
             ),
             InboxHandlers(
                 store, log, engine.inbox, run_driving.pending_of, run_driving.guard, replies.reply

@@ -26,9 +26,9 @@ LINGER = 1.0  # seconds that a dialog may stay on a screen after it was answered
 
 class Waiting:
     def __init__(
-        self, store: Store, log: Log, until_shown: UntilShown, checkpointing: Callable[[str], bool]
+        self, store: Store, log: Log, until_shown: UntilShown, lingering: Callable[[str], bool]
     ) -> None:
-        self._checkpointing = checkpointing
+        self._lingering = lingering
         self._until_shown = until_shown
         self._store = store
         self._log = log
@@ -126,8 +126,8 @@ class Waiting:
         return None
 
     def _held(self, row: SessionRow) -> bool:
-        """Whether Roost itself is at its files."""
-        return self._checkpointing(row.id) or bool(row.hold and row.runtime != "lost")
+        """Whether Roost itself is at its files, or is deciding on a reply."""
+        return self._lingering(row.id) or bool(row.hold and row.runtime != "lost")
 
     def _working(self, row: SessionRow) -> bool:
         """Whether the session has work left that it will do without a command of Roost's."""

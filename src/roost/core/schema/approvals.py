@@ -27,7 +27,7 @@ TABLES = """
         at REAL NOT NULL,
         closed REAL
     );
-    CREATE INDEX consents_open ON consents (state) WHERE closed IS NULL;
+    CREATE INDEX consents_open ON consents (session) WHERE closed IS NULL;
     CREATE INDEX consents_of_session ON consents (session, at);
 
     -- A row for each command that an agent refused by itself, because of a deny rule.
