@@ -10,6 +10,7 @@ import pytest
 
 from roost.notify import api
 from tests.e2e.test_crashes import arm_commit
+from tests.e2e.test_usage import has_cost
 from tests.support.receivers import Ntfy, Smtp, free_port
 from tests.support.world import kill
 
@@ -124,9 +125,33 @@ def test_a_hanging_endpoint_delays_nothing_and_only_a_certain_failure_is_retried
     assert target(world, "hangs").outcome == "unknown"  # with nothing left waiting
 
 
+def test_runs_caps_exits_and_finished_work_are_each_told_once(world, flows, ntfy):
+    world.ok("notify", "add", ntfy.url("all"), "--finished")
+    world.new("capped", has_cost(3), "--cap", "2")
+    world.new("done", "say All is well.")
+    world.program("make", "false")
+    flows.start("human('Go on?')")
+    kill(flows.until(lambda now: now.items).run.pid)
+    flows.until(lambda now: now.run.state == "interrupted")
+    world.until("capped", lambda now: now.session.pauses and now.session.state == "needs_action")
+    world.until("done", lambda now: now.session.state == "done")
+    world.until("make", lambda now: now.session.runtime.state == "ended")
+    world.move_clock(by=DEBOUNCE)
+    title, body = ntfy.next("all")
+    assert title == "Roost: 4 things need you, and 1 more"
+    assert {row.partition(" (")[0] for row in body.splitlines()[:-1]} == {
+        *("capped has reached its cost cap", "done has finished", "make has exited with status 1"),
+        *("run f-1 has a question", "run f-1 was interrupted"),
+    }
+    target(world, "ntfy")
+    world.ok("session", "note", "capped", "stirred")
+    assert target(world, "ntfy", lambda _: True).waiting == 0
+
+
 def test_a_bad_url_is_refused_with_the_cause_and_an_agent_is_refused_everything(world):
     error = world.fails(2, "INVALID_INPUT", "notify", "add", "tgram://hunter2hunter2")
     assert "that URL cannot be used" in error["message"] and "hunter2" not in error["message"]
+    assert "no service by x://" in world.fails(2, "INVALID_INPUT", "notify", "add", "x://y")["message"]
     with world.terminal("notify", "add", "-") as terminal:
         terminal.expect("URL .not shown.: ")
         terminal.sendline(f"json://127.0.0.1:{free_port()}/hunter2")

@@ -2,6 +2,9 @@
 
 import json
 
+from roost.inbox.api import AwaitItem
+from tests.e2e.test_pr import github, repo  # noqa: F401 (fixtures)
+
 TOKEN = "ghp_" + "a1B2" * 9
 PASSWORD = {"type": "string", "format": "password", "minLength": 8}
 FORM = f"form {json.dumps({'properties': {'word': PASSWORD}, 'required': ['word']})}"
@@ -21,11 +24,12 @@ def test_a_secret_answer_is_never_shown_or_recorded_however_it_is_given(world):
         (["answer", "s", "-"], "not shown", "hunter-two\r"),
         (["attach", "s"], "type the secret", "hunter-three\r"),
     ):
-        world.item("s")
+        item = world.item("s")
         with world.terminal(*argv) as terminal:
             terminal.expect(prompt)
             terminal.send(keys)
-            terminal.expect("answered")
+            world.sdk.call(AwaitItem(item.id))
+            terminal.expect("answered" if "-" in argv else world.item("s").id)
             assert "hunter" not in terminal.before
     world.item("s")
     world.out("answer", "s", "-", stdin="hunter-four\n")
@@ -49,3 +53,11 @@ def test_a_trace_and_the_log_are_redacted(world, flows):
     with open(world.home.hook_log, "a") as log:
         print(f"curl -H 'Authorization: {TOKEN}' failed", file=log)
     assert "Authorization: [redacted]" in world.out("daemon", "logs", "--hooks")
+
+
+def test_a_pull_request_has_no_secret_of_the_session_s_environment(world, repo, github):  # noqa: F811
+    task = f"Use {TOKEN}\nshell echo b > b.txt\nshell echo It is $MY_TOKEN."
+    world.new("s", task, "--worktree", "--wait", env={"MY_TOKEN": "open sesame"})
+    world.ok("pr", "s")
+    [pull] = github.pulls
+    assert (pull["title"], pull["body"].strip()) == ("Use [redacted]", "It is [redacted].")

@@ -53,11 +53,12 @@ class Complaints(logging.Handler):
 
     def report(self) -> Report:
         """A connection that broke or fell silent may have carried the message first."""
-        from urllib3.exceptions import ConnectTimeoutError
+        from urllib3.exceptions import ConnectTimeoutError, LocationValueError
 
         broken = [error for error in self.errors if isinstance(error, OSError)]
         certain = not broken or any(
-            isinstance(error, (*_REFUSALS, *_UNCONNECTED, ConnectTimeoutError))
+            isinstance(error, (*_REFUSALS, *_UNCONNECTED, ConnectTimeoutError, LocationValueError))
+            or getattr(error, "reason", None) == "WRONG_VERSION_NUMBER"  # it speaks no TLS
             or getattr(error, "errno", None) in _UNREACHED
             for error in self.errors
         )
@@ -81,8 +82,12 @@ def through_apprise(order: Order) -> Report:
         service = apprise.Apprise.instantiate(order.url, asset, suppress_exceptions=False)
     except Exception as error:
         return Report("failed", str(error))
+    if not service and scheme.isalnum() and scheme.lower() not in apprise.plugins.N_MGR:
+        return Report("failed", f"Apprise knows no service by {scheme}://")
     if not service or (complaints.said and not order.title):
-        return Report("failed", " ".join(complaints.said) or f"Apprise cannot use {scheme}://")
+        return Report("failed", " ".join(complaints.said) or "Apprise cannot read it")
+    if getattr(service, "topics", None) == [] and scheme.lower().startswith("ntfy"):
+        return Report("failed", "it names no topic")
     if order.title:
         (client := apprise.Apprise(asset=asset)).add(service)
         if not client.notify(order.body, order.title, body_format=apprise.NotifyFormat.TEXT):
