@@ -151,7 +151,10 @@ def test_runs_caps_exits_and_finished_work_are_each_told_once(world, flows, ntfy
 def test_a_bad_url_is_refused_with_the_cause_and_an_agent_is_refused_everything(world):
     error = world.fails(2, "INVALID_INPUT", "notify", "add", "tgram://hunter2hunter2")
     assert "that URL cannot be used" in error["message"] and "hunter2" not in error["message"]
-    assert "no service by x://" in world.fails(2, "INVALID_INPUT", "notify", "add", "x://y")["message"]
+    assert (
+        "no service by nope://"
+        in world.fails(2, "INVALID_INPUT", "notify", "add", "nope://y")["message"]
+    )
     with world.terminal("notify", "add", "-") as terminal:
         terminal.expect("URL .not shown.: ")
         terminal.sendline(f"json://127.0.0.1:{free_port()}/hunter2")

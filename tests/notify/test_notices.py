@@ -20,7 +20,9 @@ def bench(monkeypatch):
     bench.now, bench.engine.home.config = 1000, f"{bench.scratch.name}/config.toml"
     monkeypatch.setattr(clock, "now", lambda: bench.now)
     bench.store.insert("targets", targets.TargetRow("t", "t", "ntfy"))
-    bench.notices = notices.Notices(bench.engine, SimpleNamespace(create_task=lambda it: it.close()))
+    bench.notices = notices.Notices(
+        bench.engine, SimpleNamespace(create_task=lambda it: it.close())
+    )
     bench.hear(signals.Began("go"))
     yield bench
     bench.teardown()
@@ -58,7 +60,9 @@ def test_only_a_certain_failure_is_tried_again_and_only_a_few_times(bench, outco
 
 def test_a_failure_is_told_but_a_pause_at_a_limit_only_on_request(bench):
     bench.hear(signals.Ended("failed", error="boom"))
-    assert [(one.what, one.quote) for one in causes.of(bench.store, "s")] == [("has failed", "boom")]
+    assert [(one.what, one.quote) for one in causes.of(bench.store, "s")] == [
+        ("has failed", "boom")
+    ]
     assert bench.notices._due() == 1030
     with bench.change() as it:
         it.pause(Pause("limit", "until five", until=5000))
