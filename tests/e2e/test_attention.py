@@ -1,13 +1,16 @@
 """Who must act next: verdicts, the inbox's sessions, replies in prose, and the digest."""
 
+import asyncio
+
 import msgspec
 import pytest
 
 from roost.agents.signals import Ended
+from roost.core.calls import Caller
 from roost.core.log import Log
 from roost.core.store import Store
 from roost.core.style import Style
-from roost.sessions import api, render, views
+from roost.sessions import api, render, seeing, views
 from roost.sessions.replies import NO, YES
 from roost.sessions.rows import SessionRow
 from roost.sessions.transcript import Transcript
@@ -156,6 +159,16 @@ def test_only_prose_that_is_for_a_person_asks(tmp_path, session, sender, schema,
     assert views.session(store, row).state == state
     needy = [one.state for one in views.in_inbox(store, False)[0] if not render.is_news(one)]
     assert needy == [state] * (state != "done")
+
+    async def look():
+        asyncio.get_running_loop().set_exception_handler(lambda _, error: errors.append(error))
+        seeing.saw(store, Caller("ada"), row.id, turn.id)
+        await asyncio.sleep(0)
+
+    errors = []
+    store.run("PRAGMA query_only = ON")  # as on a full disk, where looking must still work
+    asyncio.run(look())
+    assert (errors, store.value("SELECT seen FROM sessions")) == ([], None)
 
 
 def test_a_pause_is_shown_with_its_end_on_the_clients_clock():

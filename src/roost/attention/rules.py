@@ -81,12 +81,14 @@ def classify(text: str) -> Verdict:
 
 def _evidence(read: prose.Prose, cue: str, name: str) -> Iterator[str]:
     """The sentences that have the cue, the last first. In the source, the words that matched."""
-    wanted, excepted = _patterns(cue)
     if name == "source":
-        yield from (hit[0].strip() for hit in wanted.finditer(prose.words(read.source)))
+        yield from (
+            hit[0].strip() for hit in _pattern(cue, "any").finditer(prose.words(read.source))
+        )
         return
     for number in reversed(read.parts[name]):
-        if wanted.search(read.lines[number]) and not excepted.search(read.lines[number]):
+        plain = read.lines[number]
+        if _pattern(cue, "any").search(plain) and not _pattern(cue, "but").search(plain):
             yield read.sentences[number]
 
 
@@ -96,17 +98,13 @@ def _book() -> _Book:
 
 
 @cache
-def _patterns(name: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    cue = _book().cues[name]
-    return _compiled(cue.any), _compiled(cue.but)
-
-
-def _compiled(patterns: list[str]) -> re.Pattern[str]:
-    """The space in front lets the search skip from word to word."""
+def _pattern(cue: str, side: Literal["any", "but"]) -> re.Pattern[str]:
+    """Each takes a millisecond or two to compile, so none is until a text needs it."""
+    patterns: list[str] = getattr(_book().cues[cue], side)
     either = re.sub(r"\n *", "", _expanded("|".join(patterns))) or "(?!)"
     either = re.sub(r"(?<!\[)\^", "¶ ", either).replace(" … ", f" (?:\\S+ ){{0,{GAP}}}?")
-    # Only a backreference needs its group, and the others are quicker when they capture nothing.
-    either = re.sub(r"(?<!\\)\((?!\?)", "(?:", either)
+    either = re.sub(r"(?<!\\)\((?!\?)", "(?:", either)  # quicker, when they capture nothing
+    # The space in front lets the search skip from word to word.
     return re.compile(f" (?:{either})(?:(?![a-z])|(?<= ))")
 
 
