@@ -94,7 +94,7 @@ def test_an_agent_gets_no_more_by_starting_others(world):
 def test_rules_hold_in_every_mode_and_a_denial_wins(world):
     world.new("s", asks("make test && make docs", "make deploy", "make $WHAT", "ls"))
     waiting = world.item("s")
-    assert world.ok("approvals", "allow", "make test", "--project", "work")["answered"] == []
+    assert world.ok("approvals", "allow", "make", "test", "--project", "work")["answered"] == []
     reached = arm_commit(world, "approvals.deny")
     world.ok("approvals", "deny", "make deploy")
     assert reached()

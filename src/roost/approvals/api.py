@@ -93,11 +93,11 @@ class Modes(Struct):
 
 
 class SetMode(Operation[Modes]):
-    """Choose which approvals are given without you: by default, or for one session.
+    """Choose which approvals are given without you.
 
     ask gives none. edits gives file edits inside the workspace. limited gives any, within a budget.
-    all gives any. The default also holds for the sessions that were started with no mode of their
-    own, and `default` makes a session one of those. Items that are waiting are decided afresh.
+    all gives any. Without --session this sets the default, for each session that has no mode of its
+    own; `default` makes a session one of those. Items that are waiting are decided afresh.
 
     Example: roost approvals set edits --session fix --deadline 2h
     """
@@ -117,7 +117,7 @@ class SetMode(Operation[Modes]):
 
 
 class Status(Operation[Overview]):
-    """Show the modes, how much of each budget is used, and the latest automatic answers.
+    """Show the modes, the budgets and the latest automatic answers.
 
     Example: roost approvals status --session fix
     """
@@ -135,7 +135,7 @@ class Status(Operation[Overview]):
 class NewRule(Operation[R]):
     mutates = True
 
-    command: Annotated[str, Argument("COMMAND", "text")]
+    command: Annotated[list[str], Meta(min_length=1), Argument("COMMAND")]  # a text, or its words
     session: InSession = None
     project: Annotated[str | None, Option("For this project only.", "PROJECT", "project")] = None
 
@@ -153,7 +153,9 @@ class Allow(NewRule[Rules]):
 
 
 class Deny(NewRule[Rules]):
-    """Deny each command that has these words, in every mode and over any allow rule.
+    """Deny each command that has these words, in every mode.
+
+    A deny rule wins over any allow rule.
 
     Example: roost approvals deny "git push --force"
     """
@@ -187,4 +189,4 @@ class Revoke(Operation[Rules]):
     names = ("approvals revoke",)
     mutates = True
 
-    rule: Annotated[str, Argument("RULE")]
+    rule: Annotated[list[str], Meta(min_length=1), Argument("RULE")]

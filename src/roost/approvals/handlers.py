@@ -120,7 +120,7 @@ class Approvals:
         return await self._handed_over(call.commit(lambda: self._add("deny", request)))
 
     def _add(self, effect: Effect, request: api.NewRule[api.Rules]) -> api.Rules:
-        store, words = self._store, matching.words_of(request.command)
+        store, words = self._store, matching.words_of(_typed(request.command))
         if request.session is not None and request.project is not None:
             raise RoostError(Code.INVALID_INPUT, "give --session or --project, not both")
         rule = RuleRow(
@@ -144,7 +144,7 @@ class Approvals:
     @handles(api.Revoke)
     async def revoke(self, request: api.Revoke, call: Call) -> api.Rules:
         def revoke() -> api.Rules:
-            rule = self._find(request.rule)
+            rule = self._find(_typed(request.rule))
             self._store.run("DELETE FROM rules WHERE id = ?", rule.id)
             return api.Rules([self._view(rule)], self._decide_afresh(self._under(rule)))
 
@@ -203,3 +203,8 @@ class Approvals:
         project = rule.project and projects.project(self._store, rule.project).name
         session = rule.session and rows.session(self._store, rule.session).name
         return api.Rule(rule.id, rule.effect, rule.command, project, session)
+
+
+def _typed(words: list[str]) -> str:
+    """A command can be given in quotes, or word by word."""
+    return words[0] if len(words) == 1 else shlex.join(words)
