@@ -1,6 +1,7 @@
 """MCP elicitation, which every agent passes on in the same shape: a flat JSON Schema."""
 
 from roost.agents.api import Answer, Choice, Field, Json, Request
+from roost.core.redaction import is_secret
 
 CONSTRAINTS = ("minimum", "maximum", "minLength", "maxLength", "format", "minItems", "maxItems")
 
@@ -27,13 +28,17 @@ def outcome(answer: Answer) -> Json:
 
 def _field(key: str, spec: Json, required: bool) -> Field:
     label = ": ".join(filter(None, (spec.get("title"), spec.get("description"))))
+    choices, kind = _choices(spec.get("items") or spec), spec.get("type", "string")
+    marked = spec.get("format") == "password" or spec.get("writeOnly") is True
+    # Claude and Codex drop such marks from the forms that they pass on, so the name counts too.
+    named = kind == "string" and not choices and is_secret(key)
     return Field(
         key=key,
         label=label or key,
-        type=spec.get("type", "string"),
-        choices=_choices(spec.get("items") or spec),
+        type=kind,
+        choices=choices,
         required=required,
-        secret=spec.get("format") == "password" or spec.get("writeOnly") is True,
+        secret=marked or named,
         default=spec.get("default"),
         schema={name: spec[name] for name in CONSTRAINTS if spec.get(name) is not None},
     )

@@ -114,8 +114,8 @@ class Transcript:
             case Asked() if not self._asking:
                 return self._asked(event, room)
             case Answered():
-                said = event.why in ("", event.answer.reason)
-                why = "" if said else style.dim(f"  {line(event.why, room // 2)}")
+                repeats = event.why in ("", event.answer.reason)
+                why = "" if repeats else style.dim(f"  {line(event.why, room // 2)}")
                 return f"  {inbox.verdict(event.answer, event.by, style)}{why}"
             case api.Consented():
                 what = "Roost replied for you" if event.given else "Left for you"
