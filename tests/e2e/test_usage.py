@@ -160,3 +160,38 @@ def test_claude_is_stopped_within_a_turn_and_each_token_is_counted_once(world):
     world.ok("rm", "s", "--force")
     adopt(world, found)
     assert world.ok("usage")["total"] == total
+
+
+def test_claudes_background_subagents_are_stopped_too_and_taken_up_again(world):
+    world.rig.install("claude")
+    script = f"run: cat {world.stage}/go\n" + "run: true\n" * 20 + "slow: 600"
+    task = {"description": "d", "prompt": script, "subagent_type": "general-purpose"}
+    go = world.gate("go")
+    world.new(
+        "s",
+        f"tool: Agent {json.dumps(task)}",
+        "--cap",
+        "0.003",
+        "--approvals",
+        "all",
+        agent="claude",
+    )
+    assert world.next("s", "turn_ended").status == "done"
+    go()
+    assert paused(world).usage.cost >= 0.003
+    assert world.events("s", "subagent")[-1].status == "interrupted"
+    cursor = world.inspect("s").cursor
+    world.ok("session", "cap", "s", "off")
+    assert world.next("s", "user", cursor).text == GO_ON
+
+
+def test_a_flow_waits_while_its_agent_is_at_a_cap(world, flows):
+    world.ok("config", "set", "cap", "1")
+    script = f"say busy\n{has_cost(2)}\nhold"
+    flows.start(f"talk = a.new()\ntalk({script!r})\nreturn talk('say after')")
+    flows.until(lambda now: now.sessions)
+    assert paused(world, "f-1.a").reason == "its cap of $1.00 is reached"
+    assert "f-1.a" in world.out("inbox")
+    world.ok("session", "cap", "f-1.a", "5")
+    assert flows.result() == "after"
+    assert world.prompts() == [script, GO_ON, "say after"]

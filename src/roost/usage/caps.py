@@ -147,11 +147,23 @@ class Caps:
         row = conversation.session
         self._store.run("UPDATE payers SET cut = NULL WHERE id = ?", row.id)
         turn = rows.turn(self._store, cut) if cut else None
-        unfinished = turn and turn.state in ("running", "interrupted")
-        # A flow has been told of the interruption, and decides for itself.
-        if turn and unfinished and conversation.going and not row.run:
+        if turn and self._unfinished(turn) and conversation.going and not row.run:
             conversation.turns.continue_later(turn, GO_ON)
         conversation.unpause("cap")
+
+    def keep_step(self, session: str, turn: str) -> None:
+        """A flow has to learn at once that an interrupted turn will go on, or its step fails."""
+        if self._store.value("SELECT cut FROM payers WHERE id = ?", session) == turn:
+            with self._engine.conversation(rows.session(self._store, session)) as conversation:
+                if conversation.going:
+                    conversation.turns.continue_later(rows.turn(self._store, turn), GO_ON)
+
+    def _unfinished(self, turn: TurnRow) -> bool:
+        """It may have ended by itself before the interrupt came, with or without its subagents."""
+        sql = """SELECT 1 FROM events WHERE session = ? AND seq > ? AND kind = 'subagent'
+            AND CAST(body AS TEXT) ->> 'status' = 'interrupted'"""
+        stopped = turn.state in ("running", "interrupted")
+        return stopped or bool(self._store.value(sql, turn.session, turn.first_seq))
 
 
 def needs_price(row: SessionRow) -> bool:

@@ -50,6 +50,8 @@ class Recording:
                     self._on_runtime(row, event)
                 case TurnEnded(status="done"):
                     self.caps.note_answer(row, event.turn)
+                case TurnEnded(status="interrupted") if row.run and event.turn:
+                    self.caps.keep_step(session, event.turn)  # not deferred, as its run's look is
         if not _being_adopted(row):
             self._store.before_commit(self._settle, session)
 
