@@ -103,6 +103,7 @@ def test_an_agent_cannot_spend_past_its_cap_through_other_sessions(world):
     world.ok("send", "b", f"say busy\n{has_cost(2.5)}\nhold")
     assert paused(world, "b").reason == "s's cap of $5.00 is reached"
     assert paused(world).usage.cost == 1
+    assert "s's cap" in world.fails(6, "INTERACTION_REQUIRED", "wait", "b")["message"]
     world.ok("session", "cap", "s", "20")
     assert world.ok("wait", "b")["sessions"][0]["pauses"] == []
 
