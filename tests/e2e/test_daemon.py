@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 import roost
+from roost.usage import prices
+from tests.support.site.sitecustomize import UNLISTED
 from tests.support.world import World, alive, kill, relax
 
 
@@ -157,6 +159,11 @@ def test_a_daemon_and_a_command_load_only_what_they_need():
     assert not loaded("import roost.daemon.main") & (heavy | unasked | asked_for)
     parse = "from roost.cli.main import tree; tree.parse(tree.Branch(), ['ls'], True)"
     assert not loaded(parse) & (heavy | unasked | {"asyncio"})
+
+
+def test_the_models_whose_prices_a_world_does_not_search_for_have_none(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    assert [prices.look_up(model) for model in UNLISTED] == [None] * len(UNLISTED)
 
 
 def test_the_full_client_lists_everything_too(world):

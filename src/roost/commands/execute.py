@@ -71,7 +71,7 @@ async def execute(
     if invocation.json:
         return success(reply)
     # There is no end to these, and it may be the daemon that draws them.
-    endless = getattr(request, "all", False) or getattr(request, "archived", False)
+    endless = any(getattr(request, name, False) for name in ("endless", "all", "archived"))
     shown = (
         await off_the_loop(show, reply, style) if endless and off_the_loop else show(reply, style)
     )

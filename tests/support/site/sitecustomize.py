@@ -1,8 +1,10 @@
-"""Cheap restarts for a world whose daemon is killed over and over. It is on a world's PYTHONPATH.
+"""Two short cuts for the processes of a world, which has this file on its PYTHONPATH.
 
 Nearly all of a daemon's start is imports. So once a supervisor has started a few daemons in the
 usual way, it imports their code itself, and forks the rest. Each of those is still a new process,
 which knows only what the store and the keepers tell it.
+
+And the scripted model's price is not searched for, since it has none.
 """
 
 import os
@@ -13,6 +15,7 @@ PRELOADED = (
     *("daemon.main", "core.processes", "sessions.sweep", "agents.acp"),
     *("sessions.changing", "sessions.waiting", "runs.starting", "runs.reading", "runs.driving"),
 )
+UNLISTED = ("scripted", "scripted/m", "scripted/other")  # test_daemon.py checks this
 spawn, started = os.posix_spawn, 0
 
 
@@ -56,3 +59,6 @@ def become_daemon(file_actions):
 
 if sys.orig_argv[-2:] == ["roost.daemon.supervisor", "--detach"]:
     os.posix_spawn = start_daemon
+elif sys.orig_argv[-2:-1] == ["roost.usage.prices"] and sys.orig_argv[-1] in UNLISTED:
+    os.write(1, b"null")
+    os._exit(0)
