@@ -134,7 +134,7 @@ def test_a_newer_client_upgrades_the_daemon_under_live_sessions(world):
     assert world.daemon().version == "2.0"
 
 
-@pytest.mark.parametrize("replaced", ["__init__.py", "settings/handlers.py"])
+@pytest.mark.parametrize("replaced", ["__init__.py", "projects/handlers.py"])
 def test_a_daemon_restarts_rather_than_import_what_has_been_replaced(world, replaced):
     installed = release(world, "1.0")
     runtime = world.new("s", "say hi", "--wait", env=installed)["runtime"]
@@ -143,7 +143,7 @@ def test_a_daemon_restarts_rather_than_import_what_has_been_replaced(world, repl
     assert world.daemon() == old
     with Path(installed["PYTHONPATH"], "roost", replaced).open("a") as file:
         file.write("# the same version, from a later commit\n")
-    world.ok("config", "set", "approvals", "all", env=installed)
+    assert world.ok("project", "add", env=installed)
     assert world.daemon().pid != old.pid
     assert world.ok("session", "inspect", "s")["session"]["runtime"] == runtime
 
@@ -155,7 +155,7 @@ def test_a_daemon_and_a_command_load_only_what_they_need():
 
     heavy = {"apprise", "genai_prices", "jsonschema", "psutil", "pydantic", "rich", "tomlkit"}
     unasked = {f"roost.{name}.render" for name in ("projects", "runs", "settings")}
-    asked_for = {"roost.runs.starting", "roost.settings.handlers", "roost.terminals.handlers"}
+    asked_for = {"roost.runs.starting", "roost.projects.handlers", "roost.terminals.handlers"}
     assert not loaded("import roost.daemon.main") & (heavy | unasked | asked_for)
     parse = "from roost.cli.main import tree; tree.parse(tree.Branch(), ['ls'], True)"
     assert not loaded(parse) & (heavy | unasked | {"asyncio"})

@@ -49,10 +49,11 @@ def test_a_conversation_from_its_first_dialog_to_its_resumption(world, agent):
     install(world, agent)
     world.new("t", f"say: alpha\n{LONG}", "--terminal", agent=f"{agent}/{MODELS[agent]}")
     if agent == "gemini":
+        world.shows("t", "Do you trust the files")
         world.fails(6, "INTERACTION_REQUIRED", "wait", "t")
         assert "Do you trust the files" in "\n".join(world.screen("t").lines)
         press(world, "t", "enter")
-        world.next("t", "turn_ended")
+    world.next("t", "turn_ended")  # `wait` would give up on a slow start, which matches no rule
     assert last_turn(world, "t")["text"] == "alpha"
     [(model, heard)] = conversations(world)
     assert (model, "\n".join(heard).count(f"say: alpha\n{LONG}")) == ("other", 1)
