@@ -74,6 +74,10 @@ def test_an_account_is_made_signed_in_and_removed_by_the_agents_own_commands(wor
         world.fails(2, "INVALID_INPUT", "account", "rm", name)
     world.fails(4, "NOT_FOUND", "new", "-a", "claude@..")
     assert "puppet has no" in world.fails(2, "INVALID_INPUT", "new", "-a", "puppet@work")["message"]
+    keyed = world.ok("new", "-a", "claude@work", "--name", "keyed", "say: hi", "--wait")
+    assert keyed["turn"]["text"] == "hi" and "your ANTHROPIC_API_KEY" in keyed["notes"][0]
+    world.run("account", "logout", "claude@work")
+    world.ok("rm", "keyed")
     assert "login claude@work" in world.fails(1, "FAILED", "new", "-a", "claude@work")["recover"]
 
     key = "sk-made-up-0123456789"
@@ -83,7 +87,7 @@ def test_an_account_is_made_signed_in_and_removed_by_the_agents_own_commands(wor
     shown = world.ok("account", "show", "x")["account"]
     said = [(one["signed_in"], one["detail"], one["shared"]) for one in shown["logins"]]
     assert said == [
-        (False, "logged out", ["skills"]),
+        (True, "api_key", ["skills"]),
         (True, "API key configured", ["config.toml"]),
     ]
     checks = {one["name"]: one["status"] for one in world.ok("doctor")["checks"]}

@@ -106,7 +106,9 @@ class Accounts:
         settings = config.load(self._home.config)
         given = agent or request.agent or choice.default(settings, call.origin.variables())
         found = choice.resolve(settings, given)[0]
-        return self._login(found, accounts.stored(name), call).program(verb, request.arguments)
+        if account := accounts.stored(name):
+            accounts.note_login(self._login(found, account, call).files)
+        return self._login(found, account, call).program(verb, request.arguments)
 
     @handles(api.List)
     async def list_accounts(self, request: api.List, call: Call) -> api.Many:

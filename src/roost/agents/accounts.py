@@ -18,19 +18,20 @@ OWN = "default"  # the name of the user's own login, which a session stores as N
 NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,31}")
 HOMES = {"claude": ("CLAUDE_CONFIG_DIR", ".claude"), "codex": ("CODEX_HOME", ".codex")}
 
-# How the variables begin that an agent would use instead of the login, or the files, in its
-# directory. Codex prefers its login to OPENAI_API_KEY, which the project's own tests may need.
+CREDENTIALS = {"claude": ".credentials.json", "codex": "auth.json"}  # which Roost never opens
+SIGNED_IN = ".roost-login"  # for a login that is in a keychain, or has been logged out
+
+# How the variables begin that an agent would use instead of the login in its directory. Codex
+# prefers its login to OPENAI_API_KEY, which the project's own tests may need.
 OUTRANKING = {
     "claude": (
         *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE", "CLAUDE_CODE_OAUTH_"),
-        *("CLAUDE_CODE_API_KEY_FILE", "CLAUDE_SECURESTORAGE_CONFIG_DIR", "CLAUDE_CODE_USE_GATEWAY"),
-        *(
-            f"CLAUDE_CODE_USE_{it}"
-            for it in ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC")
-        ),
+        *("CLAUDE_CODE_API_KEY_FILE", "CLAUDE_CODE_USE_GATEWAY", "CLAUDE_CODE_USE_ANTHROPIC"),
+        *(f"CLAUDE_CODE_USE_{cloud}" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE")),
     ),
-    "codex": ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_SQLITE_HOME"),
+    "codex": ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN"),
 }
+ELSEWHERE = ("CLAUDE_SECURESTORAGE_CONFIG_DIR", "CODEX_SQLITE_HOME")  # they move its files
 # What belongs to one conversation, within an agent's directory.
 CONVERSATION = {
     "claude": ("projects/*/{}.jsonl", "projects/*/{}/**/*", "file-history/{}/*", "tasks/{}/*"),
@@ -78,14 +79,35 @@ def require_support(agent: str, kind: str) -> None:
 def environment(
     home: Home, kind: str, account: str | None, given: Mapping[str, str]
 ) -> dict[str, str]:
-    """`given`, changed so that an agent of this kind uses that account and no other credential."""
+    """`given`, changed so that an agent of this kind uses that account, and its login alone."""
     if account is None:
         return dict(given)
     own = directory(home, account) / kind
-    kept = {name: value for name, value in given.items() if not name.startswith(OUTRANKING[kind])}
+    withheld = ELSEWHERE + (OUTRANKING[kind] if _has_had_login(own, kind) else ())
+    kept = {name: value for name, value in given.items() if not name.startswith(withheld)}
     if kind == "claude":  # it also reads the Console's logins, which are otherwise in ~/.config
         kept["ANTHROPIC_CONFIG_DIR"] = str(own / "anthropic")
     return kept | {HOMES[kind][0]: str(own)}
+
+
+def note_login(files: Path) -> None:
+    """From now on the account never falls back on a key in the environment, even if logged out."""
+    with suppress(OSError):
+        (files / SIGNED_IN).touch()
+
+
+def _has_had_login(files: Path, kind: str) -> bool:
+    if (files / SIGNED_IN).exists():
+        return True
+    if found := (files / CREDENTIALS[kind]).exists():  # as after logging in from inside the agent
+        note_login(files)
+    return found
+
+
+def key_in_use(home: Home, kind: str, account: str, given: Mapping[str, str]) -> str | None:
+    """The variable that an account which never had a login runs on."""
+    names = environment(home, kind, account, given)
+    return next((name for name in names if name.startswith(OUTRANKING[kind])), None)
 
 
 def files(kind: str, environment: Mapping[str, str], cwd: str = "") -> Path:

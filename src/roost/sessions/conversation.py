@@ -1,4 +1,4 @@
-"""One session inside a transaction: steps its adapter, and acts on what the adapter reports.
+"""One session inside a transaction: steps its adapter, feeds it its queue, and ends it.
 
 Events, the adapter's new state, the bytes for the agent and the spool's offset all commit
 together, or not at all. That is the whole of "exactly once" on the daemon's side.
@@ -11,17 +11,15 @@ from typing import TYPE_CHECKING, Any, get_args
 import msgspec
 
 from roost.agents import catalog, signals
-from roost.agents.adapter import Adapter, Command, Interrupt, Message, Reply, Report, Step, step
-from roost.agents.api import Reasoning, Spent, Subagent, Task, Text
+from roost.agents.adapter import Adapter, Command, Interrupt, Message, Reply, Step, step
+from roost.agents.api import Subagent
 from roost.core import clock
 from roost.core.errors import RoostError
 from roost.core.events import Event
 from roost.inbox import items
-from roost.inbox.overwrites import with_diff
 from roost.projects import rows as projects
-from roost.sessions import handover, limits, messages, origins, readings, rows, views
+from roost.sessions import handover, limits, messages, origins, rows
 from roost.sessions.api import (
-    ActivityChanged,
     Leftover,
     Pause,
     Paused,
@@ -32,8 +30,8 @@ from roost.sessions.api import (
 from roost.sessions.change import Change
 from roost.sessions.keepers import Exit, Place
 from roost.sessions.reconcile import RESUME, RESUME_OR_REMOVE, Verdict
+from roost.sessions.reports import Reports
 from roost.sessions.rows import Ending, GenerationRow, SessionRow, TurnRow
-from roost.sessions.secrecy import Echoes
 from roost.sessions.states import RUNTIME
 from roost.sessions.turns import Turns
 
@@ -41,7 +39,6 @@ if TYPE_CHECKING:
     from roost.sessions.engine import Engine
 
 ENDINGS = (None, *get_args(Ending))
-WITHDRAWN = {"structured": "the agent withdrew it", "terminal": "it was settled in its terminal"}
 ALWAYS = "an approval was given for always"
 
 
@@ -52,7 +49,6 @@ class Conversation:
         self.session = session
         self.generation = rows.generation(self._store, session.id)
         self.turns = Turns(self._store, engine.log, session)
-        self._events: list[Event] = []  # held back, so that neighbouring pieces of text merge
         self._ended: Ending | None = None
 
     @property
@@ -65,9 +61,8 @@ class Conversation:
         return catalog.adapter(self.session.kind, self.session.mode)
 
     @cached_property
-    def _echoes(self) -> Echoes:
-        file = origins.answers(self._engine.home, self.session.id)
-        return Echoes(file, self.generation.withheld if self.generation else None)
+    def _reports(self) -> Reports:
+        return Reports(self._engine, self)
 
     def launch(self, generation: GenerationRow, first: Step, columns: dict[str, object]) -> None:
         self._store.insert("generations", generation)
@@ -83,14 +78,14 @@ class Conversation:
         """Take the agent's output up to `offset`. An event stands for a line too long to read."""
         for line in lines:
             if isinstance(line, Event):
-                self._record(line)
+                self._reports.take(line)
             else:
                 self._apply(step(self._adapter, self.held.adapter, line))
         self._save(offset=offset, skipping=skipping)
 
     def command(self, command: Command, secret: bool = False) -> None:
         if secret and isinstance(command, Reply):
-            self._echoes.learn(self._store, self.session.id, command)
+            self._reports.echoes.learn(self._store, self.session.id, command)
         self._apply(step(self._adapter, self.held.adapter, command), secret)
         if isinstance(command, Reply) and command.answer.decision == "always":
             self._store.update("generations", self.held, pinned=self.held.pinned or ALWAYS)
@@ -240,13 +235,13 @@ class Conversation:
 
     def judge(self, exit: Exit, why: str, left: list[Leftover]) -> None:
         """Close a generation whose processes are gone, and whose spool has been read to its end."""
-        self._ended, why = self.held.ending, self._echoes.masked(why)
-        for piece in self._echoes.release():
-            self._report(piece)
+        self._ended, why = self.held.ending, self._reports.echoes.masked(why)
+        for piece in self._reports.echoes.release():
+            self._reports.take(piece)
         self._withdraw(why)
         for id in self.session.running_subagents():
-            self._report(Subagent(id, "interrupted"))
-        self._flush()
+            self._reports.take(Subagent(id, "interrupted"))
+        self._reports.flush()
         if running := self.turns.running:
             self.turns.finish(running, signals.Ended("interrupted", error=why))
         for turn in self.turns.where("sent"):
@@ -316,7 +311,7 @@ class Conversation:
 
     def move(self, move: str, reason: str, next: str = "") -> None:
         session, state = self.session, RUNTIME.after(self.session.runtime, move)
-        reason = self._echoes.masked(reason)  # it may be an agent's last words
+        reason = self._reports.echoes.masked(reason)  # it may be an agent's last words
         columns = {"runtime": state, "runtime_reason": reason, "runtime_next": next}
         previous = session.runtime
         if move in ("launch", "parked") and session.archived:
@@ -340,105 +335,10 @@ class Conversation:
             self._store.run(sql, generation.id, generation.inputs, data)
             self._engine.wake(self.session.id)
         for report in result.reports:
-            for masked in self._echoes.filter(report):
-                self._report(masked)
+            for masked in self._reports.echoes.filter(report):
+                self._reports.take(masked)
 
     def _save(self, **columns: object) -> None:
-        self._flush()
-        held, columns["withheld"] = self.held, self._echoes.withheld
+        self._reports.flush()
+        held, columns["withheld"] = self.held, self._reports.echoes.withheld
         self._store.update("generations", held, adapter=held.adapter, inputs=held.inputs, **columns)
-
-    def _report(self, report: Report) -> None:
-        if isinstance(report, Event):
-            self._record(report)
-        else:
-            self._flush()
-            self._heed(report)
-
-    def _record(self, event: Event) -> None:
-        session, last = self.session, self._events[-1] if self._events else None
-        match event:
-            case Text() | Reasoning() if type(last) is type(event):
-                assert isinstance(last, Text | Reasoning)
-                if last.message == event.message:
-                    last.text += event.text
-                    return
-            case Spent():
-                total = msgspec.json.encode(views.add_usage(views.usage(session.usage), event))
-                self._store.update("sessions", session, usage=total)
-            case Subagent():
-                tasks = [task for task in session.running_tasks() if task.id != event.id]
-                tasks += [Task(event.id, "subagent", event.title)] * (event.status == "running")
-                self._set_tasks(tasks)
-        self._events.append(event)
-
-    def _set_tasks(self, tasks: list[Task]) -> None:
-        if (encoded := msgspec.json.encode(tasks)) != self.session.tasks:
-            self._store.update("sessions", self.session, tasks=encoded, updated=clock.now())
-
-    def _flush(self) -> None:
-        if self._events:
-            self._engine.log.append(self.session.id, self._turn_id(), *self._events)
-            self._events = []
-
-    def _turn_id(self) -> str | None:
-        return self.turns.running.id if self.turns.running else None
-
-    def _heed(self, signal: signals.Signal) -> None:
-        """A signal that makes no sense now is passed over: raising would wedge the session."""
-        store, session, turns, inbox = self._store, self.session, self.turns, self._engine.inbox
-        match signal:
-            case signals.Ready():
-                commands = msgspec.json.encode(signal.commands)
-                store.update("sessions", session, ready=True, model=signal.model, commands=commands)
-                self._engine.log.touch(session.id)
-            case signals.Broken():
-                self.end("broken", signal.why)
-            case signals.Pinned():
-                store.update("generations", self.held, pinned=signal.why)
-            case signals.Saved():
-                store.update("sessions", session, conversation=signal.conversation)
-            case signals.Carry():
-                store.update("sessions", session, carried=msgspec.json.encode(signal.facts))
-            case signals.Taken() if turn := turns.sent(signal.message):
-                if session.handover and handover.goes_with(session, rows.message(store, turn)):
-                    store.update("sessions", session, handover="")
-                turns.take(turn)
-            case signals.Returned() if turn := turns.sent(signal.message):
-                turns.give_back(turn)
-            case signals.Rejected() if turn := turns.sent(signal.message):
-                turns.reject(turn, signal.why)
-            case signals.Doubted() if turn := turns.sent(signal.message):
-                turns.lose(turn, signal.why)
-            case signals.Began() if signal.typed is not None:
-                turns.take(turns.add_typed(signal.typed))
-            case signals.Began() if not turns.running:
-                turns.begin_unprompted()
-            case signals.Activity():
-                now = {"activity": signal.state, "activity_reason": signal.reason}
-                if (session.activity, session.activity_reason) != (signal.state, signal.reason):
-                    self._events.append(ActivityChanged(signal.state, signal.reason))
-                    store.update("sessions", session, updated=clock.now())
-                store.update("sessions", session, accepts=signal.accepts, **now)
-                self._engine.log.touch(session.id)
-            case signals.Background():
-                tasks = [task for task in session.running_tasks() if task.kind == "subagent"]
-                self._set_tasks(tasks + signal.tasks)
-                self._engine.log.touch(session.id)
-            case signals.Ended() if turns.running:
-                if not session.running_subagents():
-                    inbox.withdraw(session.id, "the turn ended")
-                limits.end_turn(self._engine, self, signal)
-            case signals.Windows():
-                readings.record(store, session.account, session.agent, signal.windows, "session")
-            case signals.Ask() if not self.held.ending:
-                if signal.overwrite:
-                    signal.request = with_diff(signal.request, signal.overwrite, session.cwd)
-                    signal.request = self._echoes.masked(signal.request)
-                self._engine.decide(session, inbox.ask(session.id, self._turn_id(), signal))
-            case signals.Using():
-                self._engine.using(session, signal)
-            case signals.Said():
-                self._engine.flow_said(session.id, signal.line)
-            case signals.Withdraw():
-                inbox.withdraw(session.id, WITHDRAWN[session.mode], signal.key)

@@ -14,7 +14,7 @@ from functools import partial
 
 import msgspec
 
-from roost.agents import catalog
+from roost.agents import accounts, catalog
 from roost.agents.adapter import unsupported
 from roost.core import config, log, naming
 from roost.core.calls import Call, Origin, handles
@@ -78,8 +78,14 @@ class Starting:
     async def _started(self, sent: api.Sent, call: Call) -> api.Sent:
         notes = await self.worktrees.made(sent.session.id, call)
         session = await self.up(sent.session.id)
+        notes += self._on_key(rows.session(self._store, session.id), call.origin)
         turn = sent.turn and views.turn(self._store, rows.turn(self._store, sent.turn.id))
         return api.Sent(session, turn, log.cursor(session.id, 0), notes)
+
+    def _on_key(self, row: SessionRow, origin: Origin) -> list[str]:
+        home, variables = self._engine.home, origin.variables()
+        key = row.account and accounts.key_in_use(home, row.kind, row.account, variables)
+        return [f"{row.login} has never been logged in, so it runs on your {key}"] if key else []
 
     def _draft(
         self, request: api.New, origin: Origin, parent: SessionRow | None
