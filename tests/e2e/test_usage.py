@@ -74,7 +74,7 @@ def test_a_cap_interrupts_keeps_the_queue_and_goes_on_when_raised_through_crashe
     go()
     session = paused(world)
     assert (session.state, session.reason) == ("needs_action", "its cap of $2.00 is reached")
-    assert (session.last_turn.status, session.queued) == ("interrupted", 1)
+    assert (world.next("s", "turn_ended").status, session.queued) == ("interrupted", 2)
     world.kill_daemon()
     assert "roost session cap s " in world.fails(6, "INTERACTION_REQUIRED", "wait", "s")["recover"]
     assert world.ok("session", "cap", "s", "2.25")["session"]["pauses"]
@@ -89,6 +89,24 @@ def test_a_cap_interrupts_keeps_the_queue_and_goes_on_when_raised_through_crashe
     go()
     assert paused(world).queued == 1 and "say held" not in world.prompts()
     assert "no cap, and has spent $3.00" in world.out("session", "cap", "s", "off")
+
+
+def test_work_that_a_cap_cut_off_outlasts_a_reboot_but_not_a_persons_giving_it_up(world):
+    for name in ("interrupt", "stop", "s"):
+        world.new(name, f"say busy\n{has_cost(2)}\nhold", "--cap", "1")
+        world.fails(6, "INTERACTION_REQUIRED", "wait", name)
+    for command in ("interrupt", "stop"):
+        world.ok(command, command)
+    world.ok("resume", "stop")
+    for name in ("interrupt", "stop"):
+        world.ok("session", "cap", name, "9")
+        world.ok("wait", name)
+    assert GO_ON not in world.prompts()
+    world.reboot()
+    world.ok("session", "cap", "s", "9")
+    world.ok("resume", "s")
+    world.ok("wait", "s")
+    assert world.prompts()[3:] == [GO_ON]
 
 
 def test_an_agent_cannot_spend_past_its_cap_through_other_sessions(world):
@@ -106,6 +124,13 @@ def test_an_agent_cannot_spend_past_its_cap_through_other_sessions(world):
     assert "s's cap" in world.fails(6, "INTERACTION_REQUIRED", "wait", "b")["message"]
     world.ok("session", "cap", "s", "20")
     assert world.ok("wait", "b")["sessions"][0]["pauses"] == []
+
+    world.ok("session", "cap", "s", "5")
+    world.ok("send", "b", "say held")
+    world.ok("rm", "s")
+    assert "session cap b " in world.fails(6, "INTERACTION_REQUIRED", "wait", "b")["recover"]
+    world.ok("session", "cap", "b", "5")
+    assert world.ok("wait", "b")["sessions"][0]["last_turn"]["text"] == "held"
 
 
 def test_a_cap_that_cannot_be_enforced_is_refused_or_pauses_the_session(world):
@@ -147,7 +172,8 @@ def test_claude_is_stopped_within_a_turn_and_each_token_is_counted_once(world):
     world.ok("session", "cap", "s", str(2.5 * history["cost"]))
     world.ok("send", "s", LONG)
     session = paused(world)
-    assert (session.last_turn.status, session.usage.estimated) == ("interrupted", 0)
+    ended = world.events("s", "turn_ended")[-1]
+    assert (ended.status, session.usage.estimated) == ("interrupted", 0)
     assert world.ok("usage")["total"]["cost"] == session.usage.cost >= session.cap
 
     # Killed in mid-turn, it never reports what that turn used.

@@ -152,8 +152,6 @@ class Waiting:
         died = row.runtime == "lost" and (turn.state == "interrupted" or open_turns)
         if died or turn in open_turns:
             raise messages.not_running(row, row.runtime_reason, Code.FAILED)
-        if turn.state == "interrupted" and row.runtime != "ended":
-            self._require_no_standstill(row, cut=True)
 
     def _require_success(self, row: SessionRow, turn: TurnRow) -> None:
         shown = views.turn(self._store, turn)
@@ -166,12 +164,12 @@ class Waiting:
                 turn=msgspec.to_builtins(shown),
             )
 
-    def _require_no_standstill(self, row: SessionRow, cut: bool = False) -> None:
-        """Its messages, or a turn that was `cut`, wait for a pause that no time will lift."""
+    def _require_no_standstill(self, row: SessionRow) -> None:
+        """Its messages wait for a pause that no time will lift."""
         if not (pause := next((one for one in row.paused() if one.until is None), None)):
             return
         states = {turn.state for turn in rows.open_turns(self._store, row.id)}
-        if cut or (states == {"queued"} and not row.running_subagents() and self._working(row)):
+        if states == {"queued"} and not row.running_subagents() and self._working(row):
             raise RoostError(
                 Code.INTERACTION_REQUIRED,
                 f"{row.name} is paused: {pause.reason}",

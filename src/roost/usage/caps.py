@@ -1,7 +1,8 @@
 """Stopping a family of sessions that has spent its cap, inside the transaction that shows it has.
 
 Each message is checked before it is sent, so that none slips out ahead of the pause. Where Roost
-cannot tell what a capped session spends, it pauses that too.
+cannot tell what a capped session spends, it pauses that too. Work that is cut off gets a
+continuation at once, as at a usage limit, so lifting the pause is all that a higher cap has to do.
 """
 
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from roost.sessions.rows import SessionRow, TurnRow
 from roost.usage import ledger
 
 GO_ON = "You were interrupted by a limit on cost, which has been raised. Go on where you left off."
+RAISE, WAIVE = "roost session cap {name} DOLLARS|off", "roost session cap {name} off"
 
 _OVER = """WITH RECURSIVE line (id) AS
     (SELECT ?1 UNION SELECT parent FROM payers JOIN line USING (id) WHERE parent NOT NULL)
@@ -87,8 +89,8 @@ class Caps:
         whose, name = (f"its {cap}", "{name}") if own else (f"{holder.name}'s {cap}", holder.id)
         if why:
             reason = f"{whose} cannot be enforced: {why}"
-            return Pause("cap", reason, next=f"roost session cap {name} off")
-        return Pause("cap", f"{whose} is reached", next=f"roost session cap {name} DOLLARS|off")
+            return Pause("cap", reason, next=WAIVE.format(name=name))
+        return Pause("cap", f"{whose} is reached", next=RAISE.format(name=name))
 
     def _prepare(self, row: SessionRow) -> None:
         """Ask for the prices that only a cap needs, or needs before anything has been spent."""
@@ -118,52 +120,62 @@ class Caps:
         return f"{row.agent} reports no usage" if self._store.value(sql, row.id, row.agent) else ""
 
     def _apply(self, id: str, changed: bool = False) -> None:
-        """An estimate can turn out a little high, but only a changed cap undoes an interruption."""
+        """An estimate can turn out a little high, but a cap stays reached until it is `changed`."""
         if not (row := rows.get(self._store, id)):
             return
-        holders = self.over(row) if row.mode == "structured" else []
-        wanted = self._pause_for(row, holders) if holders else None
-        present = next((pause for pause in row.paused() if pause.cause == "cap"), None)
+        enforced, present = row.mode == "structured", _pause_of(row)
+        wanted = self._pause_for(row, holders) if enforced and (holders := self.over(row)) else None
         if not present and (not wanted or row.runtime == "ended"):
             return
-        cut = self._store.value("SELECT cut FROM payers WHERE id = ?", id)
+        if enforced and not changed and present and present.next.endswith("DOLLARS|off"):
+            wanted = wanted or present
         with self._engine.conversation(row) as conversation:
-            if wanted and wanted != present:
+            if not wanted:
+                return self._lift(conversation)
+            if wanted != present:
                 conversation.pause(wanted)
-            if wanted or (cut and holders and not changed):
-                self._interrupt(conversation, cut)
-            else:
-                self._lift(conversation, cut)
+            self._interrupt(conversation)
 
-    def _interrupt(self, conversation: Conversation, cut: str | None) -> None:
+    def _interrupt(self, conversation: Conversation) -> None:
         """Once for each turn. A message on its way is first let arrive, or it would be lost."""
         row, running = conversation.session, conversation.turns.running
-        turn = running.id if running else row.running_subagents() and row.last_turn
-        if turn and turn != cut:
+        if not (running or row.running_subagents()):
+            return
+        sql = "SELECT id FROM turns WHERE session = ? AND number NOT NULL ORDER BY number DESC"
+        if (turn := self._store.value(sql, row.id)) != self._cut(row.id):
             self._store.run("UPDATE payers SET cut = ? WHERE id = ?", turn, row.id)
+            if row.running_subagents():  # their work is cut off, however the turn ends
+                self.continue_later(row.id, turn)
             conversation.interrupt()
 
-    def _lift(self, conversation: Conversation, cut: str | None) -> None:
-        row = conversation.session
-        self._store.run("UPDATE payers SET cut = NULL WHERE id = ?", row.id)
-        turn = rows.turn(self._store, cut) if cut else None
-        if turn and self._unfinished(turn) and conversation.going and not row.run:
-            conversation.turns.continue_later(turn, GO_ON)
+    def _lift(self, conversation: Conversation) -> None:
+        if running := conversation.turns.running:  # the interrupt may be on its way
+            self.continue_later(running.session, running.id)
+        self._store.run("UPDATE payers SET cut = NULL WHERE id = ?", conversation.session.id)
         conversation.unpause("cap")
 
-    def keep_step(self, session: str, turn: str) -> None:
-        """A flow has to learn at once that an interrupted turn will go on, or its step fails."""
-        if self._store.value("SELECT cut FROM payers WHERE id = ?", session) == turn:
+    def _cut(self, session: str) -> str | None:
+        turn: str | None = self._store.value("SELECT cut FROM payers WHERE id = ?", session)
+        return turn
+
+    def continue_later(self, session: str, turn: str) -> None:
+        """If it was a cap that interrupted this turn."""
+        if self._cut(session) == turn:
             with self._engine.conversation(rows.session(self._store, session)) as conversation:
                 if conversation.going:
                     conversation.turns.continue_later(rows.turn(self._store, turn), GO_ON)
 
-    def _unfinished(self, turn: TurnRow) -> bool:
-        """It may have ended by itself before the interrupt came, with or without its subagents."""
-        sql = """SELECT 1 FROM events WHERE session = ? AND seq > ? AND kind = 'subagent'
-            AND CAST(body AS TEXT) ->> 'status' = 'interrupted'"""
-        stopped = turn.state in ("running", "interrupted")
-        return stopped or bool(self._store.value(sql, turn.session, turn.first_seq))
+    def orphan(self, holder: SessionRow) -> None:
+        """It is being removed. That sets none of its family going, and its cap cannot be raised."""
+        why = f"it was stopped by the cap of {holder.name}, which has been removed"
+        for row in (rows.session(self._store, id) for id in self._family(holder)):
+            if (pause := _pause_of(row)) and holder.id in pause.next.split():
+                with self._engine.conversation(row) as conversation:
+                    conversation.pause(Pause("cap", why, next=RAISE))
+
+
+def _pause_of(row: SessionRow) -> Pause | None:
+    return next((pause for pause in row.paused() if pause.cause == "cap"), None)
 
 
 def needs_price(row: SessionRow) -> bool:

@@ -50,8 +50,9 @@ class Recording:
                     self._on_runtime(row, event)
                 case TurnEnded(status="done"):
                     self.caps.note_answer(row, event.turn)
-                case TurnEnded(status="interrupted") if row.run and event.turn:
-                    self.caps.keep_step(session, event.turn)  # not deferred, as its run's look is
+                case TurnEnded(status="interrupted") if event.turn:
+                    # Not deferred, or its run would look first, and fail the step.
+                    self.caps.continue_later(session, event.turn)
         if not _being_adopted(row):
             self._store.before_commit(self._settle, session)
 
@@ -85,6 +86,7 @@ class Recording:
 
     def _forget(self, row: SessionRow) -> None:
         store = self._store
+        self.caps.orphan(row)
         if _being_adopted(row):
             ledger.erase(store, row.id)
         sql = """SELECT 1 FROM meters WHERE session = ?1
