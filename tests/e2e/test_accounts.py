@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.test_authority import as_agent
 from tests.e2e.test_limits import HOUR, arm
 
 
@@ -119,11 +120,15 @@ def test_an_agent_keeps_to_its_own_account_and_the_owner_adopts_from_any(world):
         f"roost {words} --json >> said"
         for words in ("new -a claude@default", "account list", "new -a claude --name child")
     )
+    script += "\nroost new -a puppet --name between"
     (world.work / "script").write_text(script)
     world.new("s", "run: sh script", "--approvals", "all", "--wait", agent="claude@work")
     *refused, child = map(json.loads, (world.work / "said").read_text().splitlines())
     assert [one["error"]["code"] for one in refused] == ["FORBIDDEN"] * 2
     assert child["data"]["session"]["account"] == "work"
+    assert as_agent(world, "between", "new -a claude@default")["error"]["code"] == "FORBIDDEN"
+    assert as_agent(world, "between", "new -a claude")["data"]["session"]["account"] == "work"
+    assert world.inspect("between").session.account is None
 
     world.ok("stop", "s")
     [transcript] = files.glob("projects/*/*.jsonl")

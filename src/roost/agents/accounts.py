@@ -51,6 +51,11 @@ def label(agent: str, account: str | None) -> str:
     return f"{agent}@{account}" if account else agent
 
 
+def used(kind: str, account: str | None) -> str | None:
+    """A session of an agent without accounts has one only for the agents that come after it."""
+    return account if kind in HOMES else None
+
+
 def stored(given: str | None) -> str | None:
     """A name as it was typed, in the form that a session has."""
     return None if given is None or given.lower() == OWN else given.lower()
@@ -80,7 +85,7 @@ def environment(
     home: Home, kind: str, account: str | None, given: Mapping[str, str]
 ) -> dict[str, str]:
     """`given`, changed so that an agent of this kind uses that account, and its login alone."""
-    if account is None:
+    if account is None or kind not in HOMES:
         return dict(given)
     own = directory(home, account) / kind
     withheld = ELSEWHERE + (OUTRANKING[kind] if _has_had_login(own, kind) else ())

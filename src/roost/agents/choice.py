@@ -43,10 +43,8 @@ class Agent(Struct):
     account: str | None = None  # as it was typed after @
 
     def account_beside(self, other: str | None) -> str | None:
-        """The account to use: the one that was named, or else `other` if this agent has any."""
-        if self.account is None and self.kind in accounts.HOMES:
-            return other
-        return accounts.stored(self.account)
+        """The one that was named, or else `other`. An agent without accounts only passes it on."""
+        return other if self.account is None else accounts.stored(self.account)
 
     def terminal(self) -> TerminalProfile:
         """With no command of its own, that is the configured one without the protocol's words."""

@@ -41,7 +41,7 @@ class Change(Struct):
 
     @property
     def login(self) -> str:
-        return accounts.label(self.agent, self.account)
+        return accounts.label(self.agent, accounts.used(self.kind, self.account))
 
     @classmethod
     def of(cls, session: SessionRow) -> "Change":

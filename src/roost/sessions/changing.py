@@ -29,7 +29,7 @@ from roost.sessions import (
     rows,
     views,
 )
-from roost.sessions.change import Change, Native
+from roost.sessions.change import Change
 from roost.sessions.conversation import ALWAYS, Conversation
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
@@ -93,7 +93,7 @@ class Changing:
         home, change = self._engine.home, Change.of(row)
         agent, preset = choice.resolve(config.load(home.config), given)
         same_agent = (agent.name, agent.kind) == (row.agent, row.kind)
-        change.account = agent.account_beside(_last_account(row))
+        change.account = agent.account_beside(row.account)
         if same_agent and change.account != row.account:
             before = origins.kept(home, row.id) or origin
             variables = agent.environment(before.variables())
@@ -187,13 +187,6 @@ class Changing:
             return changed
         await self._engine.outlive(session)
         return api.Changed(await self._starting.up(session.id))
-
-
-def _last_account(row: SessionRow) -> str | None:
-    """Its own; or, on an agent that has none, the one that it had before."""
-    if row.kind in accounts.HOMES or not row.former:
-        return row.account
-    return msgspec.json.decode(row.former, type=Native).account
 
 
 def _require_between_turns(conversation: Conversation) -> None:

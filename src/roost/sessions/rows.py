@@ -101,7 +101,7 @@ class SessionRow(Struct):
 
     @property
     def login(self) -> str:
-        return accounts.label(self.agent, self.account)
+        return accounts.label(self.agent, accounts.used(self.kind, self.account))
 
     @property
     def model_name(self) -> str:

@@ -84,7 +84,8 @@ class Starting:
 
     def _on_key(self, row: SessionRow, origin: Origin) -> list[str]:
         home, variables = self._engine.home, origin.variables()
-        key = row.account and accounts.key_in_use(home, row.kind, row.account, variables)
+        account = accounts.used(row.kind, row.account)
+        key = account and accounts.key_in_use(home, row.kind, account, variables)
         return [f"{row.login} has never been logged in, so it runs on your {key}"] if key else []
 
     def _draft(
@@ -329,7 +330,7 @@ class Starting:
             await self._engine.tidy(id)
         if row.runtime == "lost" and not row.ready:
             login, name = catalog.profile(row.kind).login, shlex.quote(row.name)
-            login = f"roost account login {row.login}" if row.account else login
+            login = f"roost account login {row.login}" if row.login != row.agent else login
             cure = (
                 f"Run `{login}`" if login and LOGGED_OUT.search(row.runtime_reason) else "Mend that"
             )

@@ -5,6 +5,7 @@ import shlex
 
 import msgspec
 
+from roost.agents import accounts
 from roost.agents.api import NO_RULE, Spent
 from roost.core import log
 from roost.core.store import Reader
@@ -117,7 +118,7 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         id=row.id,
         name=row.name,
         agent=row.agent,
-        account=row.account,
+        account=accounts.used(row.kind, row.account),
         cwd=row.cwd,
         project=project,
         branch=branch,

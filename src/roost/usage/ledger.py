@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from roost.agents import accounts
 from roost.agents.api import Spent
 from roost.core.store import Reader, Store
 from roost.sessions.rows import SessionRow
@@ -84,7 +85,14 @@ def count(store: Store, row: SessionRow, model: str, basis: Basis, spent: Spent)
     meter: int = store.value(
         f"""INSERT INTO meters VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)
         {_ADD} RETURNING id""",
-        *(row.id, row.agent, row.account or "", model, basis, *_counts(spent)),
+        *(
+            row.id,
+            row.agent,
+            accounts.used(row.kind, row.account) or "",
+            model,
+            basis,
+            *_counts(spent),
+        ),
         "due" if basis == "estimated" else None,
     )
     return meter
