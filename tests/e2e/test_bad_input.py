@@ -27,7 +27,7 @@ def test_mistakes_on_the_command_line(world):
         (2, [*new, "--cwd", "nowhere"], "nowhere does not exist"),
         (2, [*new, "--cwd", str(world.config)], "is not a directory"),
         (2, [*new, "--name", "a\nb"], "cannot name a session"),
-        (2, [*new, "--approvals", "some"], "'ask', 'all'"),
+        (2, [*new, "--approvals", "some"], "is not one of 'ask'"),
         (2, [*new, "--wait"], "needs a TEXT"),
         (2, [*new, "--read-only"], "does not support"),
         (2, [*new, "--schema", "{oops"], "JSON"),

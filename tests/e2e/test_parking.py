@@ -40,7 +40,8 @@ def test_an_idle_session_parks_and_its_next_message_resumes_it_unnoticed(hasty):
     assert world.parked("s").state == "done"
     assert not alive(agent)
     assert " done " in world.out("ls")
-    assert world.ok("inbox")["sessions"] == []
+    listed = world.ok("inbox")["sessions"]
+    assert [(one["state"], one["unseen"]) for one in listed] == [("done", True)]
     assert world.ok("wait", "s")["sessions"][0]["runtime"]["state"] == "parked"
 
     assert world.answer("s", "shell printf $COLOUR") == "teal"

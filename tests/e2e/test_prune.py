@@ -5,7 +5,7 @@ import sqlite3
 import time
 from contextlib import closing
 
-from roost.core.store import Reader
+from roost.core.store import Reader, Store
 from tests.e2e.test_crashes import arm_commit
 from tests.e2e.test_search import check_index, matched
 from tests.support.world import kill
@@ -97,7 +97,8 @@ def test_space_comes_back_through_crashes(world):
     pruned = world.ok("prune", "--older-than", "30d")
     assert [both() for both in reached] == [True] * len(commits)
     assert [old["name"] for old in pruned["removed"]] == ["big", "small"]
-    assert pruned["size_before"] > 3e6 and pruned["size_after"] < 5e5
+    empty = Store(str(world.stage / "empty.db")).size()
+    assert pruned["size_before"] > 3e6 and pruned["size_after"] < empty + 1e5
     assert os.path.getsize(world.home.database) <= pruned["size_after"]
     assert (listed(world), matched(world, "otter")) == ({"kept"}, [["otter"]])
     check_index(world)
