@@ -16,7 +16,7 @@ from roost.sessions.api import Pause
 from roost.sessions.conversation import Conversation
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow, TurnRow
-from roost.usage import ledger
+from roost.usage import ledger, prices
 
 GO_ON = "You were interrupted by a limit on cost, which has been raised. Go on where you left off."
 RAISE, WAIVE = "roost session cap {name} DOLLARS|off", "roost session cap {name} off"
@@ -32,6 +32,7 @@ class Caps:
         self._engine = engine
         self._store = engine.store
         self._want_prices = want_prices
+        self.awaiting_claudes_prices: set[str] = set()
         self._others_agree, engine.may_begin = engine.may_begin, self._may_begin
 
     def over(self, row: SessionRow) -> list[SessionRow]:
@@ -42,6 +43,10 @@ class Caps:
         if row.mode == "structured" and (holders := self.over(row)):
             if self._pause_for(row, holders):
                 self._store.before_commit(self._apply, row.id)
+                return False
+            if row.kind == "claude" and not prices.knows_claude():
+                self.awaiting_claudes_prices.add(row.id)
+                self._want_prices()
                 return False
             sql = """SELECT 1 FROM meters
                 WHERE session = ? AND pricing = 'due' AND basis = 'estimated'"""

@@ -24,12 +24,8 @@ LATE = "No price is known for {}, so the cap is checked only when a turn ends."
 class Recording:
     def __init__(self, engine: Engine, tasks: asyncio.TaskGroup) -> None:
         self._engine = engine
-        self._store = store = engine.store
-        self._pricing = Alarm(
-            "looking up prices",
-            lambda: None if store.value(_DUE) is None else 0,
-            lambda: self.price([model for (model,) in store.run(_DUE)]),
-        )
+        self._store = engine.store
+        self._pricing = Alarm("looking up prices", self._prices_due, self._look_up)
         self.caps = Caps(engine, self._pricing.reset)
         engine.log.listeners.append(self._heed)
         engine.forgetting.append(self._forget)
@@ -95,6 +91,21 @@ class Recording:
             ledger.note_payer(store, row)
         else:
             store.run("DELETE FROM payers WHERE id = ?", row.id)
+
+    def _prices_due(self) -> float | None:
+        due = self.caps.awaiting_claudes_prices or self._store.value(_DUE) is not None
+        return 0 if due else None
+
+    async def _look_up(self) -> None:
+        waiting = self.caps.awaiting_claudes_prices
+        if waiting:
+            await asyncio.to_thread(prices.of_claude)
+            with self._store.transaction("usage.prices"):
+                for row in filter(None, [rows.get(self._store, id) for id in waiting]):
+                    with self._engine.conversation(row) as conversation:
+                        conversation.advance()
+            waiting.clear()
+        await self.price([model for (model,) in self._store.run(_DUE)])
 
     async def price(self, models: Iterable[str]) -> None:
         for model in models:
