@@ -106,6 +106,8 @@ def test_an_account_is_made_signed_in_and_removed_by_the_agents_own_commands(wor
     assert (reading["window"], reading["used_percent"], reading["source"]) == ("5h", 55, "refresh")
     world.move_clock(by=600)
     assert world.out("account", "usage", "x").split("\n")[1].split()[-2:] == ["10m", "refresh"]
+    world.move_clock(by=HOUR)
+    assert "55%" not in world.out("account", "usage", "x")
     world.ok("account", "rm", "x")
     assert [path.name for path in (world.state / "accounts").iterdir()] == ["work"]
     assert (world.ok("account", "usage")["limits"], missed()) == ([], [])

@@ -56,6 +56,7 @@ def test_usage_falls_on_the_users_own_days_and_outlives_its_session(world):
     assert nepal == {"2037-03-01": 1, "2037-03-02": 2}
     assert shares(world, "session") == {"old": 3, "free": None}
     assert shares(world, "project", "--project", "WORK", "--since", "1m") == {"work": 2}
+    assert shares(world, "session", "free", "--since", "yesterday") == {"free": None}
     overview = world.out("usage")
     assert overview.startswith("$3.00+?, 1.6k tokens in, 3 out")
     assert "old (removed)" in overview and "█" in overview and "$0" not in overview
@@ -141,6 +142,8 @@ def test_a_cap_that_cannot_be_enforced_is_refused_or_pauses_the_session(world):
         )
     refused = world.fails(2, "INVALID_INPUT", "new", "--cap", "1", "--", "cat")
     assert "terminal" in refused["message"]
+    world.ok("config", "set", "cap", "off")
+    assert world.new("free")["cap"] is None
     world.new("mute", "say hi", "--cap", "1")
     assert paused(world, "mute").reason.endswith("cannot be enforced: puppet reports no usage")
     world.ok("session", "cap", "mute", "off")
@@ -187,6 +190,13 @@ def test_claude_is_stopped_within_a_turn_and_each_token_is_counted_once(world):
     world.ok("rm", "s", "--force")
     adopt(world, found)
     assert world.ok("usage")["total"] == total
+
+
+def test_a_capped_turn_that_waits_for_claudes_prices_begins_through_crashes(world):
+    world.rig.install("claude")
+    crashed = arm_commit(world, "usage.prices")
+    world.new("s", "run: true\n" * 25, "--cap", "0.0001", "--approvals", "all", agent="claude")
+    assert paused(world).reason.endswith("is reached") and crashed()
 
 
 def test_claudes_background_subagents_are_stopped_too_and_taken_up_again(world):

@@ -56,17 +56,19 @@ def limits(reply: api.Limits, style: Style) -> str:
             "No limits are known. Sessions report those of a subscription as they work, "
             "and --refresh asks a signed-in agent now."
         )
-    return _table(reply.history or reply.limits, style)
+    return _table(reply.history or reply.limits, style, bool(reply.history))
 
 
-def _table(readings: list[api.Reading], style: Style) -> str:
+def _table(readings: list[api.Reading], style: Style, history: bool = False) -> str:
     now = clock.now()
     rows = [
         (
             style.bold(one.account),
             safe(one.agent),
             safe(one.window),
-            _gauge(one, style, lapsed=(one.resets_at or now) < now),
+            _gauge(one, style)
+            if history or (one.resets_at or now) >= now
+            else style.dim("not known since its reset"),
             _resets(one.resets_at - now) if one.resets_at else "",
             age(one.age),
             one.source,
@@ -76,9 +78,9 @@ def _table(readings: list[api.Reading], style: Style) -> str:
     return style.table(("ACCOUNT", "AGENT", "WINDOW", "USED", "RESETS", "AGE", "SOURCE"), rows)
 
 
-def _gauge(reading: api.Reading, style: Style, lapsed: bool) -> str:
+def _gauge(reading: api.Reading, style: Style) -> str:
     used = reading.used_percent
-    colour = "dim" if lapsed else "red" if used >= 100 else "yellow" if used >= NEARLY else "green"
+    colour = "red" if used >= 100 else "yellow" if used >= NEARLY else "green"
     bar = ("█" * round(min(used, 100) * BAR / 100)).ljust(BAR, "░")
     return style.paint(colour, f"{bar} {used:3}%")
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Approvals = Literal["ask", "edits", "limited", "all"]
 Count = Annotated[int, msgspec.Meta(ge=0)]
-Dollars = Annotated[float, msgspec.Meta(gt=0)]
+Dollars = Annotated[float, msgspec.Meta(gt=0)] | Literal["off"]
 Like = Literal["acp", "claude", "codex", "opencode", "gemini", "qwen"]
 
 # What the parsers say, in a user's words.

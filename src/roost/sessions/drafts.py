@@ -70,7 +70,9 @@ def new(
         approvals=approvals or (parent or settings).approvals,
         follows=not approvals and (parent.follows if parent else True),
         deadline=deadline,
-        cap=_cap(request, preset.cap or settings.cap, parent, agent.kind, terminal),
+        cap=_cap(
+            request, parse_cap(preset.cap or settings.cap or "off"), parent, agent.kind, terminal
+        ),
         parent=parent.id if parent else None,
         created=clock.now(),
         updated=clock.now(),

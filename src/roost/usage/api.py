@@ -44,7 +44,7 @@ class Report(Struct):
 
 
 class ShowUsage(Operation[Report]):
-    """Show the tokens and dollars that agents have used, removed sessions included.
+    """Show the tokens and dollars that agents have used, removed sessions included; or S alone.
 
     A cost with ~ is estimated from list prices, and ? stands for tokens of an unknown price.
 
@@ -57,10 +57,11 @@ class ShowUsage(Operation[Report]):
     endless = True
     launches = True  # for the client's time zone
 
+    session: Annotated[str | None, Argument("S", "session")] = None
     by: Annotated[By | None, Option("List all of one grouping, instead of an overview.")] = None
     since: Annotated[
         str | None,
-        Option("A duration, a date, `today` or `all`. By default, the last 7 days.", "WHEN"),
+        Option("A duration, a date, `today`, `yesterday` or `all`. By default, 7 days.", "WHEN"),
     ] = None
     project: Annotated[str | None, Option("Only this project's.", "PROJECT", "project")] = None
     timezone: Annotated[str | None, Option("Count days in this time zone.", "ZONE")] = None

@@ -11,6 +11,7 @@ from roost.core import clock, durations, naming, zones
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
 from roost.projects import rows as projects
+from roost.sessions import rows as sessions
 from roost.usage import api
 from roost.usage.ledger import ENTRIES, SLOT, SUMS, amount
 
@@ -52,6 +53,9 @@ def report(store: Reader, request: api.ShowUsage, timezone: str | None) -> api.R
     if request.project is not None:
         where += f" AND +meter IN ({_METERS} SELECT id FROM known WHERE project = ?)"
         values.append(_project(store, request.project))
+    if request.session is not None:
+        where += " AND session = ?"
+        values.append(_session(store, request.session))
 
     def sums(column: str) -> dict[int, api.Amount]:
         sql = f"SELECT {column}, {SUMS} FROM {ENTRIES} WHERE {where} GROUP BY {column}"
@@ -107,6 +111,8 @@ def _since(given: str | None, zone: tzinfo) -> datetime | None:
             return None
         case "today":
             return today
+        case "yesterday":
+            return today - timedelta(days=1)
         case word:
             try:
                 if "-" in word:
@@ -117,6 +123,12 @@ def _since(given: str | None, zone: tzinfo) -> datetime | None:
             except (ValueError, OverflowError, RoostError):
                 hint = "Write a duration such as 12h or 30d, a date as YYYY-MM-DD, today or all."
                 raise RoostError(Code.INVALID_INPUT, f"--since cannot be {given!r}", hint) from None
+
+
+def _session(store: Reader, given: str) -> str:
+    """Its id, by which one that has been removed is still known here."""
+    known: str | None = store.value("SELECT id FROM payers WHERE id = ?", given)
+    return known or sessions.find(store, given).id
 
 
 def _project(store: Reader, given: str) -> str:
