@@ -4,7 +4,17 @@ import os
 import platform
 import sys
 
-from benchmarks import commands, frontends, history, runs, scale, terminals, turns, worktrees
+from benchmarks import (
+    commands,
+    frontends,
+    history,
+    runs,
+    scale,
+    terminals,
+    turns,
+    unattended,
+    worktrees,
+)
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -18,6 +28,7 @@ BENCHMARKS = {
     "scale": scale.many_sessions,
     "history": history.large_store,
     "worktrees": worktrees.costs,
+    "unattended": unattended.costs,
     "drain": terminals.drain,
     "echo": terminals.echo,
     "screen": terminals.commands,

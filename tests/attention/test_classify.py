@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import time
 from pathlib import Path
 
@@ -116,3 +117,10 @@ def test_the_work_on_a_huge_answer_is_bounded():
         text, began = piece * (2_000_000 // len(piece)), time.thread_time()
         classify(text)
         assert time.thread_time() - began < 0.5, piece
+
+
+def test_the_manuals_examples_get_their_states():
+    manual = (Path(__file__).parents[2] / "docs" / "attention.md").read_text()
+    rows = re.findall(r'^\|.*\| `(\w+)` \| "(.*)" \|$', manual, re.MULTILINE)
+    assert len(rows) > 5
+    assert [(classify(text).state, text) for _, text in rows] == rows

@@ -25,8 +25,6 @@ Example: roost new -a claude "fix the failing test"
 """
 # A dash and then white space before any `=` is no option: it is text, such as a Markdown list.
 _PROSE = re.compile(r"-[^=]*?\s")
-_HABITS = {"kill": "stop", "logs": "show", "log": "show", "list": "ls", "ls": "list", "ps": "ls"}
-_HABITS |= {"redo": "undo", "worktree": "ls", "race": "run"}
 _ESCAPE = "\0"  # hides that dash from click; no real argument can hold it
 
 # Lists the candidates of one kind of value, for shell completion.
@@ -133,10 +131,16 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
         name = words.pop(0)
         if node is root and words and _is_member(f"{name}s", words[0]):
             name += "s"  # `run list` is `runs list`, though `run` is a command too
+        name = "list" if name == "ls" and node is not root else name
         if name == "--version" and node is root:
             return f"roost {__version__}"
         if (child := node.get_command(context, name)) is None:
-            raise _unknown(name, node.list_commands(context), context.command_path)
+            from roost.commands import hints
+
+            path = context.command_path
+            why = f"`{path}` has no command {name.lstrip(_ESCAPE)}"
+            hint = hints.for_command(name, node.list_commands(context), path)
+            raise RoostError(Code.INVALID_INPUT, why, hint)
         node, context = child, click.Context(child, context, name)
     assert isinstance(node, Leaf)
     options = words[: words.index("--")] if "--" in words else words
@@ -148,35 +152,17 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
     try:
         node.parse_args(context, early + (options if rest else words))
     except click.UsageError as error:
+        from roost.commands import hints
+
         message = error.format_message().replace(_ESCAPE, "")
-        wordy = "extra argument" in message and "text" in node.markers
-        hint = "Put a TEXT of several words in quotes." if wordy else _see(context.command_path)
-        hint += " Put a command after --." if "extra argument" in message and node.rest else ""
-        hint = "Put the command after --." if node.rest and "text" not in node.markers else hint
+        option = error.option_name if isinstance(error, click.NoSuchOption) else ""
+        hint = hints.for_arguments(message, option, context.command_path, node.markers, bool(rest))
         raise RoostError(Code.INVALID_INPUT, message, hint) from None
     return node.invocation(context.params | rest, in_client)
 
 
 def _is_member(family: str, name: str) -> bool:
     return family in FAMILIES and COMMANDS.named(f"{family} {name}", everywhere=False) is not None
-
-
-def _unknown(name: str, known: list[str], path: str) -> RoostError:
-    import difflib
-
-    full = known + [one for declared in COMMANDS for one in declared.names if " " in one]
-    close = (
-        [_HABITS[name]] if _HABITS.get(name) in known else difflib.get_close_matches(name, known, 1)
-    )
-    if name not in _HABITS and path == "roost":
-        close = [one for one in full if one.endswith(f" {name}")] or close
-    hint = f"Did you mean `{path} {close[0]}`?" if close else _see(path)
-    hint = "Press Ctrl-] in an attached terminal." if name == "detach" else hint
-    return RoostError(Code.INVALID_INPUT, f"`{path}` has no command {name.lstrip(_ESCAPE)}", hint)
-
-
-def _see(path: str) -> str:
-    return f"See `{path} --help`."
 
 
 def _parameter(

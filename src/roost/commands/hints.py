@@ -1,0 +1,42 @@
+"""What to tell someone who typed a command or an option that Roost does not have."""
+
+import difflib
+from collections.abc import Container
+
+from roost.commands.registry import COMMANDS
+
+HABITS = {"kill": "stop", "logs": "show", "log": "show", "list": "ls", "ps": "ls"}
+HABITS |= {"redo": "undo", "worktree": "ls", "race": "run", "notifications": "notify"}
+# Options of `new` that another command changes later.
+ELSEWHERE = {
+    "--cap": "roost session cap S DOLLARS",
+    "--approvals": "roost approvals set MODE --session S",
+    "--deadline": "roost approvals set --deadline DURATION --session S",
+    "--name": "roost session rename S NAME",
+}
+
+
+def for_command(name: str, known: list[str], path: str) -> str:
+    if name == "detach":
+        return "Press Ctrl-] in an attached terminal."
+    close = [HABITS[name]] if HABITS.get(name) in known else []
+    if name not in HABITS and path == "roost":
+        close = [one for declared in COMMANDS for one in declared.names if one.endswith(f" {name}")]
+    close = close or difflib.get_close_matches(name, known, 1)
+    return f"Did you mean `{path} {close[0]}`?" if close else _see(path)
+
+
+def for_arguments(message: str, option: str, path: str, fields: Container[str], rest: bool) -> str:
+    """`option` is the unknown one, if any. With `rest`, the command takes all after `--`."""
+    extra = "extra argument" in message
+    if option in ELSEWHERE and path.endswith(" set"):
+        return f"Run `{ELSEWHERE[option]}`."
+    if (rest or (option and "command" in fields)) and "text" not in fields:
+        return "Put the command after --."
+    wordy = extra and "text" in fields
+    hint = "Put a TEXT of several words in quotes." if wordy else _see(path)
+    return hint + " Put a command after --." * (extra and rest)
+
+
+def _see(path: str) -> str:
+    return f"See `{path} --help`."
