@@ -31,6 +31,8 @@ ALLOWED = ("npm test", "git status", "grep", "npm run test:*", "./scripts/*", "C
         "npm run test:unit",
         "./scripts/lint --fix",
         "CI=1 make all",
+        'grep -E "a$|b$\\|c" "exit $?"',
+        "git status \"$(cat <<'EOF'\nDon't `quote` (this)\n\n$HOME\nEOF\n)\"",
     ],
 )
 def test_an_allow_rule_covers_a_line_whose_every_part_matches(text):
@@ -63,6 +65,8 @@ def test_an_allow_rule_covers_a_line_whose_every_part_matches(text):
         "./scripts/../../bin/sh",
         "npm test 'open",
         "npm test\r",
+        "npm test \"$(cat <<'E'\nE\ntouch x\nE\n)\"",
+        'npm test "$(cat <<E\n`touch x`\nE\n)"',
     ],
 )
 def test_an_allow_rule_covers_nothing_else(text):
@@ -94,6 +98,19 @@ DENIED = ("git push", "rm -rf", "terraform apply --auto-approve")
         "find . -name x -exec rm -rf {} +",
         "ls | xargs rm -rf",
         "uv run rm -rf build",
+        "rm -Rf build",
+        "rm --force --recursive build",
+        "python3 -m terraform apply --auto-approve",
+        "npx -y terraform@latest apply --auto-approve",
+        "bash -o pipefail <<END\ngit push\nEND",
+        'docker run --rm -v "$PWD:/w" -w /w image git push',
+        'ssh -t "$host" "cd $dir && git push"',
+        "$SUDO git push",
+        "cmd='git push'; $cmd origin",
+        'x="$(case $a in b) ls;; *) git push;; esac)"',
+        "[[ -n $(git push) ]]",
+        "a=(b $(git push))",
+        "echo $(( 1 + $(git push) ))",
         "terraform -chdir=infra apply -var a=b --auto-approve=true",
     ],
 )
@@ -113,7 +130,11 @@ def test_a_deny_rule_finds_its_command_and_wins(text):
         'bash -c "$SCRIPT"',
         'eval "$(make print)"',
         "echo git push | sh",
-        "bash <<END\ngit push\nEND",
+        "cat x | bash -euo pipefail",
+        "bash <(cat x)",
+        "rm ${FLAGS:--rf} build",
+        'git -C "$repo" "$verb"',
+        pytest.param("sudo " * 1500 + "ls", id="deep"),
         "echo push | xargs git",
         "git push 'open",
         "$(" * 100 + ")" * 100,
@@ -138,6 +159,19 @@ def test_a_line_that_may_hide_a_denied_command_is_suspect(text):
         '"$HOME/.venv/bin/pytest" -q',
         "timeout 5 pytest $FILE",
         "terraform apply",
+        "bash --version; command -v sh",
+        'bash "$root/test.sh" -s; bash -c "cd $dir && make"; bash <<END\nmake\nEND',
+        'find "$dir" -name sh -exec grep -l "it\'s" {} \\;',
+        "git ls-files | xargs grep -n 'git push' | xargs rm -f",
+        'env PATH="$PWD/bin:$PATH" timeout $T make',
+        "uv run python -c \"import sys; [print(x['a']) for x in sys.path]\"",
+        'npm run test -- -t "doesn\'t crash"',
+        pytest.param("uv run ruff check" + " a.py" * 200, id="many"),
+        'trap \'rm -f "$tmp"\' EXIT; rm -r "$d" /tmp/x.$$ a.{o,so}',
+        'git -C "$repo" status; git --no-pager log HEAD@{1} --grep push',
+        "$PYTHON -m pytest",
+        'a=(*.py "$b"); (( $n > 3 )); i=$(($i + 1)); [[ $a == b && $c =~ ^(d|e)$ ]]',
+        "case $(uname) in\n  Linux*) ls;;\n  *) ls;;\nesac",
     ],
 )
 def test_a_deny_rule_leaves_other_commands_alone(text):
@@ -158,6 +192,7 @@ def test_what_is_no_rule_is_refused(typed):
 PIECES = (
     *("ok", "ok ", "no", "no x", " ", " x", "'", '"', "\\", "\n", ";", "&&", "|", "#", "(", ")"),
     *("$(", "`", "$", "${u:-", "}", "{ ", "<<E", "<<'E'", "\nE\n", " 2>&1", "u=1 ", "eval ", "! "),
+    *("((", "))", "u=(", "[[ ", " ]]", "case x in ", "x)", ";;", " esac", "$?", "$u "),
 )
 lines = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 # Each command that bash would run says its name, and does nothing.

@@ -5,6 +5,7 @@ every mode, and a denial wins. What nothing decides is *left* for the person. Ea
 is recorded as given by `policy:NAME`, with why, in the transaction that sends it.
 
     shell, matching       the simple commands in a command line; what rules make of them (pure)
+    wrappers              the commands that one may run in its turn (pure)
     guard                 the hook by which Codex refuses denied commands
     workspace             whether an edit stays inside the workspace
     modes, budgets        a session's mode; how much `limited` may still approve

@@ -8,41 +8,28 @@ its options in any order. Where that cannot be told, the line is *suspect*: noth
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
 
-from roost.approvals import shell
-from roost.approvals.shell import Unreadable, Word
+from roost.approvals import shell, wrappers
+from roost.approvals.shell import HOLE, Unreadable, Word
+from roost.approvals.wrappers import UNKNOWN
 from roost.core.errors import Code, RoostError
 from roost.sessions.rules import RuleRow
 
-SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
-# Programs that run a command which is given in their arguments.
-WRAPPERS = frozenset(
-    {"sudo", "doas", "su", "env", "command", "builtin", "exec", "eval", "trap", "time", "timeout"}
-    | {"nice", "ionice", "nohup", "setsid", "stdbuf", "flock", "watch", "xargs", "parallel", "find"}
-    | {"ssh", "busybox", "npx", "bunx", "uvx", "coproc", "function", "noglob", "caffeinate"}
-)
-# And those that do so after one of these words, as in `uv run` and `docker exec`.
-LAUNCHERS = frozenset(
-    {"uv", "poetry", "pipenv", "pipx", "pdm", "hatch", "conda", "pixi", "bundle", "npm", "pnpm"}
-    | {"yarn", "mise", "direnv", "docker", "podman", "kubectl"}
-)
-LAUNCHING = ("run", "exec", "dlx")
-MAX_COMMANDS = 2000  # that a line may run, or it is suspect
-MAX_WRAPPED = 64  # a wrapper's command begins within this many words, or it is suspect
-SHELL_DEPTH = shell.MAX_DEPTH // 4  # what a shell within a shell counts for
+MAX_WORDS = 20_000  # in all the commands that a line may run, or it is suspect
 MAX_RULE = 500  # characters
-UNKNOWN = Word("$", fixed=False)
+# Options that have two spellings, where a rule most often names one.
+SPELLINGS = {"rm": {"--recursive": "-r", "--force": "-f"}, "git": {"--force": "-f"}}
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _BARE = re.compile(r"[\w@%+=:,./*?~-]+")
-_LITERAL = re.compile(r"[\w.+-]+")
 _SHORT_OPTIONS = re.compile(r"-[A-Za-z]+")
+_GROUP = re.compile(r"-[A-Za-z]{1,4}")  # in a rule, a longer one is a name, such as `-delete`
+_OPEN = re.compile(r"\$?\{(?:.*\}|.*)", re.DOTALL)
 
 
 class Finding(Struct):
@@ -83,9 +70,7 @@ def judge(text: str, rules: Sequence[RuleRow]) -> Finding | None:
         line = shell.read(text)
     except Unreadable:
         return Finding("suspect", denying[:1]) if denying else None
-    within = (found for words in line.commands for found in _within(words, 0))
-    commands = list(islice(within, MAX_COMMANDS if denying else 0))
-    commands += [[UNKNOWN]] * (len(commands) == MAX_COMMANDS)
+    commands = _commands(line) if denying else []
     suspected = None
     for rule in denying:
         wanted = rule.words()
@@ -115,92 +100,85 @@ def _fits(word: Word, wanted: str) -> bool:
     return word.text == wanted or fnmatchcase(word.text, wanted)
 
 
-def _within(words: list[Word], depth: int) -> Iterator[list[Word]]:
-    """A command, and each that it may run."""
-    first = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word.text)), None)
-    if first is None:
-        return
-    yield (words := words[first:])
-    program, arguments = os.path.basename(words[0].text), words[1:]
-    if program in SHELLS:
-        yield from _by_shell(arguments, depth)
-    elif program in WRAPPERS or (
-        program in LAUNCHERS and any(word.text in LAUNCHING for word in arguments)
-    ):
-        for at, word in enumerate(arguments[:MAX_WRAPPED]):
-            if os.path.basename(word.text) in SHELLS:
-                yield from _within(arguments[at:], depth)
-                return
-            if program == "eval" or " " in word.text:
-                yield from _in_script(word, depth)
-            if word.fixed or at == 0:
-                yield arguments[at:] + [UNKNOWN] * (program in ("xargs", "parallel"))
-        yield from [[UNKNOWN]] * (len(arguments) > MAX_WRAPPED)
+def _commands(line: shell.Line) -> list[list[Word]]:
+    found, room = list[list[Word]](), MAX_WORDS
+    for words in _reached(line):
+        if (room := room - len(words)) < 0:
+            return [*found, [UNKNOWN]]
+        found.append(words)
+    return found
 
 
-def _by_shell(arguments: list[Word], depth: int) -> Iterator[list[Word]]:
-    operands = [word for word in arguments if not word.text.startswith("-")]
-    letters = _letters(arguments)
-    if "c" in letters:
-        for word in operands:
-            yield from _in_script(word, depth)
-    elif "s" in letters or not (operands and operands[0].fixed):  # it reads what it is fed
-        yield [UNKNOWN]
-
-
-def _in_script(script: Word, depth: int) -> Iterator[list[Word]]:
-    try:
-        commands = shell.read(script.text, depth + SHELL_DEPTH).commands
-    except Unreadable:
-        commands, script = [], UNKNOWN
-    for words in commands:
-        yield from _within(words, depth + SHELL_DEPTH)
-    if not script.fixed:
-        yield [UNKNOWN]
+def _reached(line: shell.Line) -> Iterator[list[Word]]:
+    """With a variable for a program, also what the line sets any variable to."""
+    variable = False
+    for words in chain.from_iterable(map(wrappers.within, line.commands)):
+        variable |= _is_any(words[0])
+        yield words
+    for word in chain.from_iterable(line.commands) if variable else ():
+        if (name := wrappers.ASSIGNMENT.match(word.text)) and " " in word.text:
+            yield from wrappers.in_script(word.text[name.end() :], 0)
 
 
 def _denies(rule: list[str], words: list[Word]) -> bool | None:
     """None if that hangs on what some word expands to."""
     program, *arguments = words
-    name = os.path.basename(program.text)
-    if not program.fixed and not _LITERAL.fullmatch(name):
+    if _is_any(program) and not arguments:
         return None
-    if not fnmatchcase(name, os.path.basename(rule[0])):
+    wanted, name = os.path.basename(rule[0]), os.path.basename(_pattern(program))
+    named = fnmatchcase(name, wanted) or wrappers.program(program) == wanted
+    if not named and (program.fixed or not fnmatchcase(wanted, name)):
         return False
-    options = all(_has_option(arguments, word) for word in rule[1:] if word.startswith("-"))
-    wanted = [word for word in rule[1:] if not word.startswith("-")]
-    starts = list(_starts(arguments))
-    fitting = [at for at in starts if wanted and _fits(arguments[at], wanted[0])]
-    rest = iter(arguments[fitting[0] :] if fitting else ())
-    if options and all(any(_fits(word, one) for word in rest) for one in wanted):
+    options = [word for word in rule[1:] if word.startswith("-")]
+    missing = [option for option in options if not _has_option(wanted, arguments, option)]
+    operands = [word for word in rule[1:] if not word.startswith("-")]
+    if named and not missing and _has_operands(arguments, operands, _is):
         return True
-    open_ = arguments if fitting or not wanted else [arguments[at] for at in starts]
-    return None if any(_may_become(word, wanted) for word in open_) else False
+    # In quotes, an expansion is taken to be no option. Nor are the files that `*.log` names.
+    open_ = [word for word in arguments if _is_any(word) or word.text.startswith("-")]
+    possible = all(any(_may_be(word, option) for word in open_) for option in missing)
+    return None if possible and _has_operands(arguments, operands, _may_be) else False
 
 
-def _may_become(word: Word, operands: list[str]) -> bool:
-    """A pattern such as `*.log` becomes names of files, and those are taken to be no options."""
-    if word.fixed or word.text.startswith("-") or {"$", "{"} & set(word.text):
-        return not word.fixed
-    return any(fnmatchcase(operand, word.text) for operand in operands)
+def _pattern(word: Word) -> str:
+    """What it may expand to."""
+    return word.text if word.fixed else _OPEN.sub("*", word.text)
 
 
-def _starts(arguments: list[Word]) -> Iterator[int]:
-    """Where the first operand may be: a word that follows an option may be that option's value."""
-    for at, word in enumerate(arguments):
-        if not word.text.startswith(("-", "+")):
-            yield at
-            if not (at and arguments[at - 1].text.startswith("-")):
-                return
+def _is_any(word: Word) -> bool:
+    """Whether it may become any words at all, as `$FLAGS` does."""
+    return word.splits and _pattern(word) == "*"
 
 
-def _has_option(arguments: list[Word], wanted: str) -> bool:
-    if _SHORT_OPTIONS.fullmatch(wanted) and set(wanted[1:]) <= _letters(arguments):
+def _is(word: Word, wanted: str) -> bool:
+    return _fits(word, wanted) or word.text == f"{wanted}/"
+
+
+def _may_be(word: Word, wanted: str) -> bool:
+    if word.fixed or _is(word, wanted):
+        return _is(word, wanted)
+    return fnmatchcase(wanted, _pattern(word)) or ("*" in wanted and word.text.startswith(HOLE))
+
+
+def _has_operands(
+    arguments: list[Word], wanted: list[str], fits: Callable[[Word, str], bool]
+) -> bool:
+    """The first has to be the command's first, and the others to follow in their order."""
+    if not wanted:
+        return True
+    first = next((at for at in wrappers.starts(arguments) if fits(arguments[at], wanted[0])), None)
+    words = [] if first is None else arguments[first:]
+    rest = (one for word in words for one in [word] * (len(wanted) if word.splits else 1))
+    return all(any(fits(word, one) for word in rest) for one in wanted)
+
+
+def _has_option(program: str, arguments: list[Word], wanted: str) -> bool:
+    """Short options count however they are grouped."""
+    spelled = SPELLINGS.get(program, {})
+    given = (spelled.get(word.text, word.text) for word in arguments)
+    letters, short = "".join(filter(_SHORT_OPTIONS.fullmatch, given)), spelled.get(wanted, wanted)
+    if program == "rm":
+        letters, short = letters.replace("R", "r"), short.replace("R", "r")
+    if _GROUP.fullmatch(short) and set(short) <= set(letters):
         return True
     return any(_fits(word, wanted) or word.text.startswith(f"{wanted}=") for word in arguments)
-
-
-def _letters(arguments: list[Word]) -> set[str]:
-    """The short options, however they are grouped."""
-    groups = (word.text[1:] for word in arguments if _SHORT_OPTIONS.fullmatch(word.text))
-    return set("".join(groups))

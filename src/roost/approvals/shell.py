@@ -13,17 +13,29 @@ MAX_LENGTH = 200_000  # characters; Linux passes no argument over 128 KiB, so no
 MAX_STEPS = 50_000  # of the reader: some 6,000 words, here-documents and quoted text aside
 MAX_DEPTH = 20  # of substitutions and shells within one another
 
+HOLE = "${_}"  # in a word's text, for what an expansion gives; it reads as an expansion again
+
 # Each may come before a command, and is none itself.
 _RESERVED = ("!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done")
 _GAP = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
 _HARMLESS = re.compile(r"(?:[12]?>&[12]|(?:[12]?>>?|&>|<)[ \t]*/dev/null)(?=[ \t\n;&|)]|\Z)")
 _REDIRECTION = re.compile(r"\d{0,4}(<<<|<<-?|[<>]&|>>|>\||<>|[<>](?!\())|&>>?")
-_OPERATOR = re.compile(r"&&|\|[|&]?|[;&\n()]")
+_OPERATOR = re.compile(r"&&|;;&?|;&|\|[|&]?|[;&\n()]")
 _BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
 _QUOTED = re.compile(r'[^"\\$`]+')
 _PATTERN = re.compile(r"[*?\[{]|\A=.")  # the last is zsh's
 _DOLLAR_QUOTE = re.compile(r"""\$(?:'(?:[^'\\]|\\.)*+'|(?="))""", re.DOTALL)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_NAME = re.compile(r"\w+|\{\w+\}|[@*#!-]")
+_NO_NAME = re.compile(r'\?|(?=[" |)/]|\\\||\Z)')  # the last status, or a pattern's end
+_ALL = re.compile(r"@|\{(?:@|\w+\[@\])")  # several words, even in quotes
+# How agents write a commit message. Old versions of bash would end it at an unpaired bracket.
+_MESSAGE = re.compile(r"\$\(cat <<'(\w+)'\n((?:(?!\1)(?:[^()\n]|\([^()\n]*+\))*+\n)*+)\1\n[ \t]*\)")
+# These four hold words that are no commands. The bounds keep a failed search short.
+_ARITHMETIC = re.compile(r"""\(\((?:[^()'"`\\#]|(?<=[{$])#|\([^()'"`\\#]*+\)){0,500}+\)\)""")
+_ARRAY = re.compile(r"""(?<==)\((?:[^()'"\\#]|"[^"\\]*+"|'[^']*+'|\$\([^()]*+\)){0,2000}+\)""")
+_TEST = re.compile(r"\[\[ (?:(?![<>]\()[^\n;]){0,500}? \]\]")
+_CASE = re.compile(r"(?:\s|#[^\n]*)*+(?:(?=esac\b)|\(?[^()\n;]*+\))")
 
 
 class Unreadable(Exception):
@@ -35,6 +47,8 @@ class Word(Struct):
 
     text: str = ""
     fixed: bool = True
+    splits: bool = False  # it has an expansion that may make several words
+    fed: "Word | None" = None  # the here-document that follows it
 
 
 class Line(Struct):
@@ -49,6 +63,7 @@ class _Document(Struct):
     end: str
     indented: bool
     expanded: bool
+    text: Word
 
 
 def read(text: str, depth: int = 0) -> Line:
@@ -56,6 +71,11 @@ def read(text: str, depth: int = 0) -> Line:
         raise Unreadable
     _Reader(text, line := Line(), depth).commands()
     return line
+
+
+def _opens_case(words: list[Word]) -> bool:
+    opening = len(words) > 2 and words[-3].text == "case"
+    return opening and all(word.text in _RESERVED for word in words[:-3])
 
 
 class _Reader:
@@ -73,12 +93,15 @@ class _Reader:
             raise Unreadable
         words: list[Word] = []
         while self._take(_GAP) and self._at < len(self._text):
+            opening = not words or words[-1].text in _RESERVED
             if self._take(_HARMLESS):
                 continue
             if redirection := self._take(_REDIRECTION):
-                self._redirect(redirection[1] or "")
+                self._redirect(redirection[1] or "", words[-1] if words else Word())
+            elif any(map(self._inert, [_ARITHMETIC, _ARRAY] + [_TEST] * opening)):
+                continue
             elif operator := self._take(_OPERATOR):
-                self._end(words, nested)
+                self._end(words)
                 words = []
                 if operator[0] == ")" and nested:
                     self._depth -= 1
@@ -86,17 +109,28 @@ class _Reader:
                 self._follow(operator[0])
             else:
                 words.append(self._word())
+                if words[-1].text == "in" and _opens_case(words):
+                    words = []
+                    self._follow(";;")
         if nested:
             raise Unreadable
-        self._end(words, nested)
+        self._end(words)
 
-    def _end(self, words: list[Word], nested: bool) -> None:
+    def _inert(self, pattern: re.Pattern[str]) -> bool:
+        """Pass over text in which only a substitution runs anything."""
+        if found := pattern.match(self._text, self._at):
+            self._line.plain, self._at = False, found.end()
+            self._expand(found[0], Word())
+        return bool(found)
+
+    def _expand(self, text: str, word: Word) -> None:
+        _Reader(text, self._line, self._depth)._quoted(word, "")
+
+    def _end(self, words: list[Word]) -> None:
         first = next((at for at, word in enumerate(words) if word.text not in _RESERVED), None)
         if words and first != 0:
             self._line.plain = False
         if first is not None:
-            if nested and words[first].text == "case":  # its patterns end in unmatched brackets
-                raise Unreadable
             self._line.commands.append(words[first:])
 
     def _follow(self, operator: str) -> None:
@@ -104,23 +138,28 @@ class _Reader:
             self._line.plain = False
         if operator == "(":
             self.commands(nested=True)
+        if operator in (";;", ";;&", ";&") and not self._inert(_CASE):
+            raise Unreadable
         while operator == "\n" and self._documents:
             self._read_document(self._documents.pop(0))
 
-    def _redirect(self, operator: str) -> None:
+    def _redirect(self, operator: str, after: Word) -> None:
         self._line.plain = False
         self._take(_GAP)
         start, target = self._at, self._word()
         if operator in ("<<", "<<-"):
             unquoted = self._text[start : self._at] == target.text
-            self._documents.append(_Document(target.text, operator == "<<-", unquoted))
+            after.fed = Word()
+            self._documents.append(_Document(target.text, operator == "<<-", unquoted, after.fed))
 
     def _read_document(self, document: _Document) -> None:
         last = re.compile("^" + "\t*" * document.indented + f"{re.escape(document.end)}$", re.M)
         if not (end := last.search(self._text, self._at)):
             raise Unreadable  # or it was no document, but a shift in arithmetic
         if document.expanded:
-            _Reader(self._text[self._at : end.start()], self._line, self._depth)._quoted(Word(), "")
+            self._expand(self._text[self._at : end.start()], document.text)
+        else:
+            document.text.text = self._text[self._at : end.start()]
         self._at = end.end()
 
     def _word(self) -> Word:
@@ -139,11 +178,11 @@ class _Reader:
             elif self._skip("\\"):
                 word.text += (self._next() or "\\").strip("\n")
             elif self._take(_DOLLAR_QUOTE):
-                self._unknown(word)
+                self._unknown(word, splits=False)
             elif self._skip("<(") or self._skip(">("):
                 self.commands(nested=True)
-                self._unknown(word)
-            elif not self._expansion(word):
+                self._unknown(word, splits=True)
+            elif not self._expansion(word, splits=True):
                 word.fixed |= self._text[start : self._at] in ("[", "[[", "{}")
                 return word
 
@@ -155,30 +194,38 @@ class _Reader:
             elif self._skip("\\"):
                 escaped = self._next()
                 word.text += escaped.strip("\n") if escaped in '$`"\\\n' else f"\\{escaped}"
-            elif not self._expansion(word):
+            elif message := self._take(_MESSAGE):
+                word.text += message[2].rstrip("\n")
+            elif not self._expansion(word, splits=False):
                 if (found := self._next()) == end:
                     return
                 if not found:
                     raise Unreadable
 
-    def _expansion(self, word: Word) -> bool:
+    def _expansion(self, word: Word, splits: bool) -> bool:
         """Read what begins with `$` or a backtick, if anything does."""
-        if self._skip("$("):
-            self.commands(nested=True)
-        elif quoted := self._take(_BACKTICKS):
+        if quoted := self._take(_BACKTICKS):
             _Reader(re.sub(r"\\([$`\\])", r"\1", quoted[1]), self._line, self._depth).commands()
         elif self._skip("`"):
             raise Unreadable
         elif not self._skip("$"):
             return False
-        elif self._text[self._at : self._at + 1] in ("", '"', " "):  # as at a pattern's end
-            word.text += "$"
+        elif literal := self._take(_NO_NAME):
+            word.text += f"${literal[0]}"
             return True
-        self._unknown(word)
+        elif self._inert(_ARITHMETIC):
+            splits = False
+        elif self._skip("("):
+            self.commands(nested=True)
+        else:
+            splits |= bool(_ALL.match(self._text, self._at))
+            self._take(_NAME)
+        self._unknown(word, splits)
         return True
 
-    def _unknown(self, word: Word) -> None:
-        word.text += "$"
+    def _unknown(self, word: Word, splits: bool) -> None:
+        word.text += HOLE
+        word.splits |= splits
         word.fixed = self._line.plain = False
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
