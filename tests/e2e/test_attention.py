@@ -10,7 +10,7 @@ from roost.core.calls import Caller
 from roost.core.log import Log
 from roost.core.store import Store
 from roost.core.style import Style
-from roost.sessions import api, render, seeing, views
+from roost.sessions import api, lists, render, seeing, views
 from roost.sessions.replies import NO, YES
 from roost.sessions.rows import SessionRow
 from roost.sessions.transcript import Transcript
@@ -157,7 +157,7 @@ def test_only_prose_that_is_for_a_person_asks(tmp_path, session, sender, schema,
         turns.take(turn := turns.add("go", sender, schema=schema))
         turns.finish(turn, Ended("done", "Which one do you want?", output=7))
     assert views.session(store, row).state == state
-    needy = [one.state for one in views.in_inbox(store, False)[0] if not render.is_news(one)]
+    needy = [one.state for one in views.in_inbox(store, False)[0] if not lists.is_news(one)]
     assert needy == [state] * (state != "done")
 
     async def look():
@@ -182,7 +182,7 @@ def test_a_pause_is_shown_with_its_end_on_the_clients_clock():
         created_at=0, updated_at=0,
     )  # fmt: skip
     style = Style(zone="Asia/Tokyo")
-    row = " ".join(render.table([session], style).split())
+    row = " ".join(lists.table([session], style).split())
     assert "claude@work paused" in row and "until 2100-01-01 09:00 JST" in row
     events = [
         msgspec.Raw(msgspec.json.encode(one)) for one in (api.Paused(cap), api.Unpaused("cap"))

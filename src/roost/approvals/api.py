@@ -124,6 +124,7 @@ class Status(Operation[Overview]):
 
     verb = "approvals.status"
     names = ("approvals status",)
+    endless = True
     access = Access.ANYONE
 
     session: InSession = None

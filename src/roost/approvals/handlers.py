@@ -9,6 +9,7 @@ from roost.core import config
 from roost.core.calls import Call, handles
 from roost.core.config import Config
 from roost.core.errors import Code, RoostError
+from roost.core.store import Reader
 from roost.core.style import some
 from roost.inbox import items
 from roost.projects import rows as projects
@@ -40,7 +41,7 @@ class Approvals:
             changed = self._set_own(request, rows.find(self._store, request.session))
         settings = config.load(self._engine.home.config)
         answered = self._decide_afresh(changed, request.deadline is not None)
-        standings = [self._standing(row, settings) for row in changed]
+        standings = [_standing(self._store, row, settings) for row in changed]
         return api.Modes(settings.approvals, settings.item_patience(), standings, answered)
 
     def _set_default(self, request: api.SetMode, call: Call) -> list[SessionRow]:
@@ -90,26 +91,9 @@ class Approvals:
         return answered
 
     @handles(api.Status)
-    def status(self, request: api.Status, call: Call) -> api.Overview:
+    async def status(self, request: api.Status, call: Call) -> api.Overview:
         settings = config.load(self._engine.home.config)
-        one = None if request.session is None else rows.find(self._store, request.session)
-        shown = [one] if one else [row for row in rows.sessions(self._store) if not row.is_program]
-        budget = budgets.in_force(settings)
-        return api.Overview(
-            default=settings.approvals,
-            deadline=settings.item_patience(),
-            budget=api.Counts(budget.in_a_row, budget.per_hour, budget.per_day),
-            after_hours=budget is not settings.limited,
-            consent=settings.consent.model if settings.consent.url else None,
-            sessions=[self._standing(row, settings) for row in shown],
-            evidence=evidence.latest(self._store, one.id if one else None, request.limit),
-        )
-
-    def _standing(self, row: SessionRow, settings: Config) -> api.Standing:
-        return api.Standing(
-            *(row.id, row.name, modes.mode(row, settings)),
-            *(bool(row.follows), modes.deadline(row, settings), budgets.spending(self._store, row)),
-        )
+        return await self._store.read(lambda store: _overview(store, request, settings))
 
     @handles(api.Allow)
     def allow(self, request: api.Allow, call: Call) -> api.Rules:
@@ -203,6 +187,28 @@ class Approvals:
         project = rule.project and projects.project(self._store, rule.project).name
         session = rule.session and rows.session(self._store, rule.session).name
         return api.Rule(rule.id, rule.effect, rule.command, project, session)
+
+
+def _overview(store: Reader, request: api.Status, settings: Config) -> api.Overview:
+    one = None if request.session is None else rows.find(store, request.session)
+    shown = [one] if one else [row for row in rows.sessions(store) if not row.is_program]
+    budget = budgets.in_force(settings)
+    return api.Overview(
+        default=settings.approvals,
+        deadline=settings.item_patience(),
+        budget=api.Counts(budget.in_a_row, budget.per_hour, budget.per_day),
+        after_hours=budget is not settings.limited,
+        consent=settings.consent.model if settings.consent.url else None,
+        sessions=[_standing(store, row, settings) for row in shown],
+        evidence=evidence.latest(store, one.id if one else None, request.limit),
+    )
+
+
+def _standing(store: Reader, row: SessionRow, settings: Config) -> api.Standing:
+    return api.Standing(
+        *(row.id, row.name, modes.mode(row, settings)),
+        *(bool(row.follows), modes.deadline(row, settings), budgets.spending(store, row)),
+    )
 
 
 def _typed(words: list[str]) -> str:

@@ -18,6 +18,7 @@ from roost.inbox import api, render
 from roost.inbox.api import Item
 from roost.sdk.client import Client
 from roost.sessions import api as sessions
+from roost.sessions import lists
 from roost.sessions import render as show
 
 T = TypeVar("T")
@@ -57,7 +58,7 @@ async def attend(client: Client, session: sessions.Session, style: Style) -> Non
         if session.in_prose and (turn := session.last_turn):
             print(f"{style.markdown(turn.text)}\n")
             await client.call(api.Saw(session.id, turn.id))
-        print(show.card(session, style), flush=True)
+        print(lists.card(session, style), flush=True)
         if not (request := await _respond(session, style)):
             return print()
         if (await client.call(sessions.Inspect(session.id))).session.last_turn != session.last_turn:
@@ -75,7 +76,7 @@ async def _respond(session: sessions.Session, style: Style) -> Operation[Any] | 
     asks = session.in_prose and session.state in sessions.NEEDS_YOU
     keys = {"y": "yes", "n": "no"} if asks and session.state == "needs_approval" else {}
     keys |= {"r": "reply", **({"d": "dismiss"} if asks else {})}
-    keys |= {"s": "next" if show.is_news(session) else "skip", "q": "quit"}
+    keys |= {"s": "next" if lists.is_news(session) else "skip", "q": "quit"}
     if not session.in_prose:
         print(f"  {style.dim(show.next_step(session))}", flush=True)
     match await _key(session.name, keys, style):

@@ -23,7 +23,7 @@ from roost.runs import api as runs
 from roost.sdk.client import Client
 from roost.sdk.io import Suspending
 from roost.sdk.waiting import FOLLOWING
-from roost.sessions import api, render
+from roost.sessions import api, lists, render
 from roost.sessions.transcript import Transcript
 from roost.terminals.api import Attach
 
@@ -77,17 +77,17 @@ async def _go_through_inbox(client: Client, style: Style) -> Output:
         raise RoostError(Code.INTERACTION_REQUIRED, "`inbox -i` needs a terminal", "Leave out -i.")
     waiting, offered = await client.call(api.ListInbox()), set[object]()
     # Not those that finish meanwhile, which most answers lead to: there would be no end.
-    news = {_identity(one) for one in waiting.sessions if render.is_news(one)}
+    news = {_identity(one) for one in waiting.sessions if lists.is_news(one)}
     with suppress(Quit):
         while True:
             unread = (one for one in waiting.sessions if _identity(one) in news)
             due = (
-                one for one in (*render.in_turn(waiting), *unread) if _identity(one) not in offered
+                one for one in (*lists.in_turn(waiting), *unread) if _identity(one) not in offered
             )
             if not (one := next(due, None)):
                 if waiting.items:
                     return execute.printed(f"{len(waiting.items)} skipped.")
-                return execute.printed(render.waiting(waiting, style))
+                return execute.printed(lists.waiting(waiting, style))
             offered.add(_identity(one))
             await (ask(client, one, style) if isinstance(one, Item) else attend(client, one, style))
             waiting = await client.call(api.ListInbox())

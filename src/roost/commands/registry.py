@@ -34,18 +34,19 @@ def _daily() -> Section:
     from roost.inbox import api as inbox
     from roost.inbox import render as show_inbox
     from roost.sessions import api as sessions
+    from roost.sessions import lists
     from roost.sessions import render as show
     from roost.terminals import api as terminals
 
     return {
         sessions.New: show.started,
         sessions.Send: show.sent,
-        sessions.List: show.listed,
+        sessions.List: lists.listed,
         sessions.Show: show.shown,
         sessions.Wait: show.waited,
         local.Watch: None,
         terminals.Attach: None,
-        sessions.ListInbox: show.waiting,
+        sessions.ListInbox: lists.waiting,
         inbox.Approve: show_inbox.answered,
         inbox.Deny: show_inbox.answered,
         inbox.AnswerItem: show_inbox.answered,

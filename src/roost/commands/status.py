@@ -25,7 +25,7 @@ from roost.runs import render as run_render
 from roost.runs import rows as run_rows
 from roost.runs import views as run_views
 from roost.runs.api import Run
-from roost.sessions import origins, render, rows, views
+from roost.sessions import lists, origins, render, rows, views
 from roost.sessions.api import NEEDS_YOU, Session
 from roost.sessions.keepers import Place
 from roost.sessions.reconcile import Evidence, reconcile
@@ -122,7 +122,7 @@ def show(found: Summary, style: Style) -> str:
     states = Counter(render.state(session, style) for session in found.sessions)
     stopped = "not running; the next command that needs it starts it"
     needy, busy = _needy(found, style), _busy(found, style)
-    unseen = sum(map(render.is_news, found.sessions))
+    unseen = sum(map(lists.is_news, found.sessions))
     inbox = {"waiting": len(needy), "finished unseen": unseen}
     waiting = ", ".join(f"{number} {what}" for what, number in inbox.items() if number)
     runs = Counter(run_render.state(run, style) for run in found.runs)

@@ -6,12 +6,14 @@ Text from an agent is data. Whatever is shown goes through `safe` or `line` firs
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 
 from msgspec import Struct
 
 from roost.core import clock
 from roost.core.errors import RoostError
+from roost.core.paths import Home
 
 # Control characters, and the marks that reorder or hide text: any of them could make a command
 # look like another.
@@ -135,16 +137,22 @@ class Style(Struct):
         inside = len(self.home) > 1 and (path + "/").startswith(self.home + "/")
         return safe("~" + path[len(self.home) :] if inside else path)
 
-    def time(self, at: float) -> str:
-        """On the client's clock. The zone is named, since a TZ that names none gives UTC."""
-        from roost.core import zones
+    def timezone(self) -> tzinfo:
+        """`timezone` in config.toml, or else the client's."""
+        from roost.core import config, zones
 
+        configured = None
+        with suppress(RoostError):  # a broken config.toml sets none
+            configured = config.load(Home().config).timezone
         try:
-            zone = zones.zone(zones.of_client(None, {"TZ": self.zone}))
+            return zones.zone(zones.of_client(configured, {"TZ": self.zone}))
         except RoostError:
-            zone = UTC
-        near = abs(at - clock.now()) < NEAR
-        return datetime.fromtimestamp(at, zone).strftime(f"{'%a' if near else '%F'} %H:%M %Z")
+            return UTC
+
+    def time(self, at: float) -> str:
+        """On the user's clock. The zone is named, since a TZ that names none gives UTC."""
+        day = "%a" if abs(at - clock.now()) < NEAR else "%F"
+        return datetime.fromtimestamp(at, self.timezone()).strftime(f"{day} %H:%M %Z")
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         """Aligned columns. The last holds raw text, which is cut to the room that is left."""

@@ -13,6 +13,7 @@ the session. A message is a queued turn until the agent's own protocol shows tha
     keepers, sweep        starting and reaching a keeper; ending all that it held
     attachments, handover what goes with a message: files, and a summary for a new agent
     peer, authority       who is calling; what an agent may do
+    render, lists         a session, and `ls` and `inbox`, for people
 
 Nothing here remembers anything between transactions that the store could not tell it again.
 """

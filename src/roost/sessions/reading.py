@@ -3,8 +3,8 @@
 import asyncio
 import itertools
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
-from typing import TypeVar
+from contextlib import suppress
+from functools import partial
 
 import msgspec
 from msgspec import Raw
@@ -20,10 +20,10 @@ from roost.projects import rows as projects
 from roost.sessions import api, rows, seeing, views
 from roost.sessions.rows import SessionRow
 
-T = TypeVar("T")
-
 MAX_PAGE = 10_000
 RECENT_ANSWERS = 50
+# Listing fewer than this holds up the loop for about as long as a thread takes to open the store.
+_MANY = "SELECT 1 FROM sessions WHERE runtime != 'ended' LIMIT 1 OFFSET 100"
 
 
 class Reading:
@@ -42,12 +42,9 @@ class Reading:
     @handles(api.List)
     async def list_sessions(self, request: api.List, call: Call) -> api.Many:
         self._listed()
-        if request.all or request.archived:  # there is no end to how many have been stopped
-            found = await asyncio.to_thread(
-                _aside, self._store.path, views.listing, True, request.archived
-            )
-        else:
-            found = views.listing(self._store)
+        listing = partial(views.listing, ended=request.all, archived=request.archived)
+        many = request.all or request.archived or self._store.value(_MANY)
+        found = await self._store.read(listing) if many else listing(self._store)
         if request.project is not None:
             name = projects.find(self._store, request.project).name
             found = [session for session in found if session.project == name]
@@ -56,7 +53,7 @@ class Reading:
     @handles(api.ListInbox)
     async def inbox(self, request: api.ListInbox, call: Call) -> api.Waiting:
         if request.all:
-            waiting = await asyncio.to_thread(_aside, self._store.path, _waiting, True)
+            waiting = await self._store.read(lambda store: _waiting(store, True))
         else:
             waiting = _waiting(self._store, False)
         waiting.runs = self._interrupted()
@@ -118,13 +115,6 @@ def _waiting(store: Reader, everything: bool) -> api.Waiting:
     found = [items.view(store, row) for row in closed + items.pending(store)]
     sessions, more = views.in_inbox(store, everything)
     return api.Waiting(found, sessions, more=more)
-
-
-def _aside(database: str, read: Callable[..., T], *arguments: object) -> T:
-    """For a thread, which needs a connection of its own."""
-    with closing((store := Reader(database)).db):
-        store.run("BEGIN")  # one instant, while the loop goes on writing
-        return read(store, *arguments)
 
 
 def joined(events: Iterable[Event]) -> list[Event]:

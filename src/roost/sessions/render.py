@@ -1,20 +1,15 @@
-"""Sessions, for people."""
+"""A session, and what a command did to it, for people."""
 
 import shlex
-import time
-from itertools import chain, groupby
+from datetime import datetime
 
 import msgspec
 
-from roost.core import clock
-from roost.core.style import Style, age, count, dollars, indent, line, safe, some
-from roost.inbox import render as inbox
-from roost.inbox.api import Item
+from roost.core.style import Style, count, dollars, line, safe, some
 from roost.sessions import api
 from roost.sessions.api import IN_DOUBT, NEEDS_YOU, Session
 from roost.sessions.transcript import Transcript, paused
 
-BRANCH_WIDTH = 28
 _COLOURS = dict.fromkeys(NEEDS_YOU, "yellow") | {"working": "cyan"}
 _COLOURS |= dict.fromkeys(("done", "done_followups", "done_caveats"), "green")
 _STATES = {"done_followups": "done with follow-ups", "done_caveats": "done with caveats"}
@@ -74,43 +69,6 @@ def next_step(session: Session) -> str:
     return f"roost show {name}  then  roost send {name} TEXT"
 
 
-def waited_for(session: Session) -> str:
-    return age(clock.now() - (session.waiting_since or session.updated_at))
-
-
-def table(sessions: list[Session], style: Style) -> str:
-    """Those that need you, then the rest by project; under a heading wherever that changes."""
-    needy, groups = list[Session](), dict[str | None, list[Session]]()
-    for one in sessions:
-        urgent = one.waiting_since and one.state in NEEDS_YOU
-        (needy if urgent else groups.setdefault(one.project, [])).append(one)
-    ordered = [*needy, *chain.from_iterable(groups.values())]
-    rows = [
-        (
-            style.bold(one.name),
-            safe(one.login),
-            state(one, style) + " (new)" * is_news(one),
-            waited_for(one),
-            _cost(one.usage),
-            line(one.branch or one.cwd.rpartition("/")[2] or "/", BRANCH_WIDTH),
-            why(one, style),
-        )
-        for one in ordered
-    ]
-    header = ("NAME", "AGENT", "STATE", "FOR", "COST", "IN", "LATEST")
-    head, *drawn = style.table(header, rows).split("\n")
-    lines, next_row = [head], iter(drawn).__next__
-    # With one project and no branch, the column IN has said it.
-    headed = len({one.project for one in ordered}) > 1 or any(one.branch for one in ordered[:1])
-    for project, group in groupby(ordered, lambda one: one.project):
-        if headed:
-            lines.append(style.paint("blue", f"{safe(project or 'no project')}:"))
-        for one in group:
-            lines.append(next_row())
-            lines += (style.paint("yellow", f"  ! {warning}") for warning in warnings(one))
-    return "\n".join(lines)
-
-
 def _cap_warning(session: Session) -> str:
     """As a further line."""
     idle = session.cap and session.mode == "terminal"
@@ -127,12 +85,6 @@ def warnings(session: Session) -> list[str]:
     if session.branch != worktree.branch:
         found.append(f"on {session.branch or 'a detached HEAD'}, not on {worktree.branch}")
     return list(map(safe, found))
-
-
-def listed(reply: api.Many, style: Style) -> str:
-    if not reply.sessions:
-        return 'No sessions. Start one with `roost new "a task"`; `--all` lists stopped ones.'
-    return table(reply.sessions, style)
 
 
 def started(reply: api.Sent, style: Style) -> str:
@@ -277,54 +229,6 @@ def resumed(reply: api.Resumed, style: Style) -> str:
     return "\n".join(rows) or "No session is lost."
 
 
-def card(session: Session, style: Style) -> str:
-    """A session in the inbox."""
-    ago = style.dim(f"{waited_for(session)} ago")
-    text = safe(session.reason) or line(latest(session), style.columns * 2)
-    return f"{style.bold(session.name)}  {state(session, style)}  {ago}\n{indent(text, '    ')}"
-
-
-def in_turn(reply: api.Waiting) -> list[Item | Session]:
-    """What needs you, longest wait first."""
-    waiting: list[tuple[float, Item | Session]] = [
-        *((item.asked_at, item) for item in reply.items if item.state == "pending"),
-        *((one.waiting_since or one.updated_at, one) for one in reply.sessions if not is_news(one)),
-    ]
-    return [one for _, one in sorted(waiting, key=lambda pair: pair[0])]
-
-
-def is_news(session: Session) -> bool:
-    """Whether it is in the inbox only to be read."""
-    return session.unseen and session.state not in NEEDS_YOU
-
-
-def waiting(reply: api.Waiting, style: Style) -> str:
-    closed = "\n".join(inbox.closed(item, style) for item in reply.items if item.state != "pending")
-    blocks = [
-        f"{inbox.card(one, style)}\n  {style.dim(inbox.next_step(one))}"
-        if isinstance(one, Item)
-        else f"{card(one, style)}\n  {style.dim(next_step(one))}"
-        for one in in_turn(reply)
-    ]
-    blocks += (
-        f"{style.bold(run.name)}  {style.paint('yellow', 'interrupted')}\n"
-        f"{indent(safe(run.note), '    ')}\n  {style.dim(f'roost runs resume {run.name}')}"
-        for run in reply.runs
-    )
-    if len(reply.runs) + sum(one.runtime.state == "lost" for one in reply.sessions) > 1:
-        blocks.append(style.dim("`roost resume --all` resumes all that are lost or interrupted."))
-    blocks = blocks or ["Nothing needs you."]
-    if news := list(filter(is_news, reply.sessions)):
-        rows = [
-            (style.bold(one.name), state(one, style), waited_for(one), latest(one)) for one in news
-        ]
-        hint = style.dim("  roost show S  or  roost answer S TEXT  or  roost dismiss --finished")
-        blocks.append(f"{style.table(('FINISHED', 'STATE', 'AGO', 'LATEST'), rows)}\n{hint}")
-    if reply.more:
-        blocks.append(style.dim(f"{count(reply.more, 'more session')}: roost inbox --all"))
-    return "\n\n".join(filter(None, [closed, *blocks]))
-
-
 def inspected(reply: api.Inspected, style: Style) -> str:
     session, runtime, turn = reply.session, reply.session.runtime, reply.session.last_turn
     pids = f", keeper {runtime.keeper_pid}, agent {runtime.agent_pid}" if runtime.keeper_pid else ""
@@ -362,7 +266,7 @@ def inspected(reply: api.Inspected, style: Style) -> str:
 
 
 def usage(used: api.Usage) -> str:
-    parts = [_cost(used)]
+    parts = [cost(used)]
     if used.input_tokens or used.output_tokens:
         parts.insert(0, f"{used.input_tokens:,} tokens in, {used.output_tokens:,} out")
     if used.context_used and used.context_window:
@@ -382,12 +286,10 @@ def shown(reply: api.Shown, style: Style) -> str:
 
 
 def page(reply: api.Page, style: Style) -> str:
-    rows = []
+    rows, zone = [], style.timezone()
     for event in map(api.parse_event, reply.events):
-        values = _words(msgspec.to_builtins(event))
-        rows.append(
-            (str(event.seq), time.strftime("%X", time.localtime(event.at)), event.kind, values)
-        )
+        at = f"{datetime.fromtimestamp(event.at, zone):%X}"
+        rows.append((str(event.seq), at, event.kind, _words(msgspec.to_builtins(event))))
     footer = style.dim(f"{count(len(rows), 'event')}; cursor {reply.cursor}")
     return f"{style.table(('SEQ', 'AT', 'KIND', ''), rows)}\n{footer}" if rows else footer
 
@@ -403,5 +305,5 @@ def _words(value: object) -> str:
     return "" if value is None or isinstance(value, bool) else str(value)
 
 
-def _cost(used: api.Usage) -> str:
+def cost(used: api.Usage) -> str:
     return dollars(used.cost, used.estimated, used.unpriced)
