@@ -202,4 +202,8 @@ def test_prose_that_asks_only_for_consent_gets_the_fixed_reply(world, endpoint):
     assert "another message" in outcome(question, yes, lambda: session.send("say no"))[1].why
     assert "cut off" in outcome(question, yes, world.kill_daemon)[1].why
     assert world.inspect("s").session.state == "needs_approval"
+    world.ok("schedule", "add", "s", question, "--every", "10m")
+    cursor = world.inspect("s").cursor
+    world.move_clock(by=601)
+    assert "earlier question" in world.next("s", "consent", cursor).why
     assert endpoint.asked.empty() and used(world, "s")[1:] == (1, 1)

@@ -191,3 +191,23 @@ def test_a_pause_is_shown_with_its_end_on_the_clients_clock():
     assert shown == "— paused: it reached its cap\n— no longer paused by its cap\n"
     capped = msgspec.structs.replace(session, state="needs_action", reason=cap.reason, pauses=[cap])
     assert render.next_step(capped) == "roost session set 'a b' --cap N"
+
+
+def test_a_question_outlasts_the_turns_of_a_schedule(world):
+    world.config.write_text(f'timezone = "Asia/Tokyo"\n{world.config.read_text()}')
+    asked = begin(world, "s", QUESTION)
+    world.ok("schedule", "add", "s", "say Nothing new.", "--every", "1h")
+    world.move_clock(by=3601)
+    later = ended(world, "s", 2)
+    assert (later.reason, later.waiting_since) == ("Postgres or SQLite?", asked.waiting_since)
+    assert inbox(world) == [("s", "needs_answer")]
+    assert "00:00 JST" in world.out("status", "--since", "yesterday")
+    world.ok("answer", "s", "say SQLite it is.")
+    assert ended(world, "s", 3).state == "done"
+    assert world.prompts()[-1] == "Earlier you wrote: Postgres or SQLite?\n\nsay SQLite it is."
+
+    world.sdk.session("s").ask(QUESTION)
+    world.move_clock(by=3600)
+    ended(world, "s", 5)
+    world.ok("dismiss", "s")
+    assert inbox(world) == []

@@ -38,9 +38,15 @@ class Counts(Struct):
     per_day: int
 
     def against(self, budget: "Budget | Counts") -> str:
-        return (
-            f"{self.in_a_row} of {budget.in_a_row} in a row, {self.per_hour} of {budget.per_hour} "
-            f"this hour, {self.per_day} of {budget.per_day} this day"
+        """More can be used than the budget has: after hours, or before it was lowered."""
+        parts = (
+            (self.in_a_row, budget.in_a_row, "in a row"),
+            (self.per_hour, budget.per_hour, "this hour"),
+            (self.per_day, budget.per_day, "this day"),
+        )
+        return ", ".join(
+            f"{used} of {most} {when}" if used <= most else f"{used} {when} (now {most} at most)"
+            for used, most, when in parts
         )
 
 
@@ -77,6 +83,7 @@ class Overview(Struct, kw_only=True):
     deadline: float | None
     budget: Counts
     after_hours: bool
+    after_hours_budget: Counts | None  # if that is enabled
     consent: str | None
     sessions: list[Standing]
     evidence: list[Evidence]
@@ -119,7 +126,7 @@ class SetMode(Operation[Modes]):
 class Status(Operation[Overview]):
     """Show the modes, the budgets and the latest automatic answers.
 
-    Example: roost approvals status --session fix
+    Example: roost approvals status fix
     """
 
     verb = "approvals.status"
@@ -127,10 +134,11 @@ class Status(Operation[Overview]):
     endless = True
     access = Access.ANYONE
 
-    session: InSession = None
+    session: Annotated[str | None, Argument("S", "session")] = None
     limit: Annotated[
         int, Meta(ge=1, le=10_000), Option("Show this many answers; 20 by default.", "N")
     ] = 20
+    of: Annotated[str | None, Option("The same as S.", "S", "session", ("-s", "--session"))] = None
 
 
 class NewRule(Operation[R]):
@@ -172,7 +180,7 @@ class ListRules(Operation[Rules]):
     """
 
     verb = "approvals.rules"
-    names = ("approvals rules",)
+    names = ("approvals rules", "approvals list")
     access = Access.ANYONE
 
     session: Annotated[
@@ -181,13 +189,13 @@ class ListRules(Operation[Rules]):
 
 
 class Revoke(Operation[Rules]):
-    """Delete a rule. RULE is its number, or its command.
+    """Delete rules. Give their numbers, or the command of one.
 
     Example: roost approvals revoke "npm test"
     """
 
     verb = "approvals.revoke"
-    names = ("approvals revoke",)
+    names = ("approvals revoke", "approvals rm")
     mutates = True
 
     rule: Annotated[list[str], Meta(min_length=1), Argument("RULE")]

@@ -108,6 +108,8 @@ class Consents:
             return "the settings were changed meanwhile"
         if session.last_turn != row.id or it.turns.open:
             return "another message came first"
+        if session.asking != row.id:
+            return "an earlier question is still open, or this one was dismissed"
         if session.chosen().plan or session.chosen().read_only:
             return "it was started to plan or to read, and not to go ahead"
         if not (it.going and it.quiet) or session.paused():

@@ -128,18 +128,22 @@ class Approvals:
     @handles(api.Revoke)
     async def revoke(self, request: api.Revoke, call: Call) -> api.Rules:
         def revoke() -> api.Rules:
-            rule = self._find(_typed(request.rule))
-            self._store.run("DELETE FROM rules WHERE id = ?", rule.id)
-            return api.Rules([self._view(rule)], self._decide_afresh(self._under(rule)))
+            given = request.rule if "".join(request.rule).isdecimal() else [_typed(request.rule)]
+            found = list(map(self._find, dict.fromkeys(given)))
+            for rule in found:
+                self._store.run("DELETE FROM rules WHERE id = ?", rule.id)
+            under = [session for rule in found for session in self._under(rule)]
+            return api.Rules(list(map(self._view, found)), self._decide_afresh(under))
 
         return await self._handed_over(call.commit(revoke))
 
     async def _handed_over(self, reply: api.Rules) -> api.Rules:
         """An agent is told of deny rules as it starts, so an idle one gets another process."""
-        [rule], behind = reply.rules, []
-        for row in self._store.all(SessionRow, _LIVE) if rule.effect == "deny" else ():
+        denying, behind = [rule for rule in reply.rules if rule.effect == "deny"], []
+        for row in self._store.all(SessionRow, _LIVE):
             project = row.project and projects.project(self._store, row.project).name
-            affected = rule.session in (None, row.name) and rule.project in (None, project)
+            here = (one for one in denying if one.session in (None, row.name))
+            affected = any(one.project in (None, project) for one in here)
             told = row.kind in catalog.TAKES_DENIALS
             if affected and told and not await self._engine.parking.park_if_idle(row):
                 behind.append(row.name)
@@ -190,18 +194,24 @@ class Approvals:
 
 
 def _overview(store: Reader, request: api.Status, settings: Config) -> api.Overview:
-    one = None if request.session is None else rows.find(store, request.session)
+    name = request.of if request.session is None else request.session
+    one = None if name is None else rows.find(store, name)
     shown = [one] if one else [row for row in rows.sessions(store) if not row.is_program]
-    budget = budgets.in_force(settings)
+    budget, late = budgets.in_force(settings), settings.limited.after_hours
     return api.Overview(
         default=settings.approvals,
         deadline=settings.item_patience(),
-        budget=api.Counts(budget.in_a_row, budget.per_hour, budget.per_day),
+        budget=_counts(budget),
         after_hours=budget is not settings.limited,
+        after_hours_budget=_counts(late) if late.enabled else None,
         consent=settings.consent.model if settings.consent.url else None,
         sessions=[_standing(store, row, settings) for row in shown],
         evidence=evidence.latest(store, one.id if one else None, request.limit),
     )
+
+
+def _counts(budget: config.Budget) -> api.Counts:
+    return api.Counts(budget.in_a_row, budget.per_hour, budget.per_day)
 
 
 def _standing(store: Reader, row: SessionRow, settings: Config) -> api.Standing:

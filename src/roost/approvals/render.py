@@ -20,20 +20,26 @@ def _answered(ids: list[str]) -> list[str]:
 
 
 def modes(reply: api.Modes, style: Style) -> str:
-    rows = [f"The default is {_terms(reply.default, reply.deadline)}"]
+    never = "" if reply.deadline else ", with no deadline"
+    rows = [f"The default is {_terms(reply.default, reply.deadline)}{never}"]
     rows += (
         f"{style.bold(one.session_name)}: {_terms(one.mode, one.deadline)}"
+        + ", with no deadline" * (bool(reply.deadline) and not one.deadline)
         for one in reply.sessions
     )
     return "\n".join(rows + _answered(reply.answered))
 
 
+def _budget(budget: api.Counts) -> str:
+    return f"{budget.in_a_row} in a row, {budget.per_hour} an hour, {budget.per_day} a day"
+
+
 def overview(reply: api.Overview, style: Style) -> str:
-    budget = reply.budget
+    budget, late = reply.budget, reply.after_hours_budget
     facts = {
         "default": _terms(reply.default, reply.deadline),
-        "budget": f"{budget.in_a_row} in a row, {budget.per_hour} an hour, {budget.per_day} a day"
-        + " (after hours)" * reply.after_hours,
+        "budget": _budget(budget) + " (after hours)" * reply.after_hours,
+        "after hours": _budget(late) if late and not reply.after_hours else "",
         "prose": f"{safe(reply.consent)} checks requests for consent"
         if reply.consent
         else "left for you",

@@ -29,7 +29,7 @@ def upkeep(client: Client, invocation: Invocation, style: Style) -> Output:
     data: object
     match command:
         case local.Status():
-            data = summary = status.summary(home, running(client), command.since)
+            data = summary = status.summary(home, running(client), command.since, style)
             text = status.show(summary, style)
         case local.Doctor():
             return _doctor(client, invocation, style)

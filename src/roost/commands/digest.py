@@ -11,19 +11,20 @@ from roost.usage import ledger
 from roost.usage.api import Amount
 from roost.usage.render import amount
 
-DAY = 86400  # the default, which takes in an evening, the night and a late morning
+SINCE = "24h"  # the default, which takes in an evening, the night and a late morning
 MOST = 100  # outcomes, in JSON
 LINE = 200  # cells of each
 
 # A turn that a limit cut off goes on in another, and one that was withdrawn never began.
 _ENDED = """FROM turns JOIN sessions ON sessions.id = session WHERE ended >= ?1
     AND joined IS NULL AND state != 'dropped' AND NOT hidden AND run IS NULL"""
-_BAD = ("failed", "rejected", "crashed", "budget", "refused")
+BAD = ("failed", "rejected", "crashed", "budget", "refused")
 _OUTCOMES = f"""SELECT *, count(*) OVER () FROM (
-        SELECT name, 'session', state, max(ended) AS at, turns.id AS id {_ENDED} GROUP BY session
+        SELECT name, 'session', state, max(ended) AS at, turns.id AS id {_ENDED}
+        GROUP BY session, state IN {BAD}
         UNION ALL SELECT name, 'run', how, updated, id FROM runs
         WHERE state = 'ended' AND updated >= ?1 AND number > 0)
-    ORDER BY state IN {_BAD} DESC, at DESC LIMIT {MOST}"""
+    ORDER BY state IN {BAD} DESC, at DESC LIMIT {MOST}"""
 _SAID = {
     "session": f"""SELECT verdict, coalesce(nullif(error, ''), nullif(verdict_reason, ''),
         substr(text, 1, {4 * LINE})) FROM turns WHERE id = ?""",
@@ -35,7 +36,7 @@ _AUTOMATIC = """SELECT CAST(answer AS TEXT) LIKE '{"decision":"deny"%', count(*)
 
 
 class Outcome(Struct):
-    """How a run ended, or the latest of a session's turns to end."""
+    """How a run ended, or the latest of a session's turns to fail, or to end otherwise."""
 
     name: str
     kind: str
@@ -59,9 +60,8 @@ class Digest(Struct, kw_only=True):
     usage: Amount
 
 
-def read(store: Reader, seconds: float | None) -> Digest:
-    since = max(clock.now() - (DAY if seconds is None else seconds), 0)
-    sql = f"SELECT count(*), count(*) FILTER (WHERE state IN {_BAD}) {_ENDED}"
+def read(store: Reader, since: float) -> Digest:
+    sql = f"SELECT count(*), count(*) FILTER (WHERE state IN {BAD}) {_ENDED}"
     turns, failed = store.run(sql, since).fetchone()
     outcomes, total = [], 0
     for name, kind, state, at, id, total in store.run(_OUTCOMES, since).fetchall():  # noqa: B007
@@ -70,6 +70,7 @@ def read(store: Reader, seconds: float | None) -> Digest:
         outcomes.append(Outcome(name, kind, state, at, line(text, LINE)))
     automatic = dict(store.run(_AUTOMATIC, since).fetchall())
     consents = "SELECT count(*) FROM consents WHERE state = 'given' AND closed >= ?"
+    refusals = "SELECT count(*) FROM refusals WHERE at >= ?"
     fired = """SELECT count(*) FROM turns
         WHERE (ended >= ? OR ended IS NULL) AND sender GLOB 'schedule:*' AND joined IS NULL"""
     return Digest(
@@ -79,7 +80,7 @@ def read(store: Reader, seconds: float | None) -> Digest:
         outcomes=outcomes,
         more=total - len(outcomes),
         allowed=automatic.get(0, 0),
-        denied=automatic.get(1, 0),
+        denied=automatic.get(1, 0) + store.value(refusals, since),
         consents=store.value(consents, since),
         schedules_fired=store.value(fired, since),
         usage=ledger.total(store, since),
@@ -92,7 +93,9 @@ def facts(digest: Digest, style: Style) -> dict[str, object]:
     answered = ", ".join(f"{number:,} {what}" for what, number in automatic.items() if number)
     failed = f", {digest.failed_turns:,} failed" if digest.failed_turns else ""
     return {
-        "since": f"{style.time(digest.since)}, {age(clock.now() - digest.since)} ago",
+        "since": f"{style.time(digest.since)}, {age(clock.now() - digest.since)} ago"
+        if digest.since
+        else "the beginning",
         "turns": f"{digest.turns:,} ended{failed}",
         "approvals": answered and f"{answered}, without you",
         "schedules": count(digest.schedules_fired, "firing") if digest.schedules_fired else "",
@@ -101,7 +104,7 @@ def facts(digest: Digest, style: Style) -> dict[str, object]:
 
 
 def row(outcome: Outcome, style: Style) -> tuple[str, str, str, str]:
-    colour = "red" if outcome.state in _BAD else "green" if "done" in outcome.state else "dim"
+    colour = "red" if outcome.state in BAD else "green" if "done" in outcome.state else "dim"
     # Whether it still asks, or works, is for the sections on the present to say.
     words = "asked" if outcome.state in NEEDS_YOU else render.words(outcome.state)
     state = style.paint(colour, "reported" if outcome.state == "working" else words)

@@ -41,7 +41,10 @@ class Status(Command):
 
     names = ("status",)
 
-    since: Annotated[float | None, Option("How far back to look.", "DURATION", "duration")] = None
+    since: Annotated[
+        str | None,
+        Option("A duration, a date, `today`, `yesterday` or `all`. By default, 24 hours.", "WHEN"),
+    ] = None
 
 
 class Init(Command):

@@ -10,13 +10,13 @@ from msgspec import Struct
 from roost.agents import accounts, choice
 from roost.commands import digest
 from roost.commands.digest import Digest
-from roost.core import clock, config, processes
+from roost.core import clock, config, lookback, processes
 from roost.core.api import Daemon
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Holds
 from roost.core.paths import Home
 from roost.core.store import Reader
-from roost.core.style import Style, age
+from roost.core.style import Style, age, safe
 from roost.inbox import items
 from roost.inbox.api import Item
 from roost.inbox.render import summary as item_summary
@@ -26,13 +26,14 @@ from roost.runs import rows as run_rows
 from roost.runs import views as run_views
 from roost.runs.api import Run
 from roost.sessions import lists, origins, render, rows, views
-from roost.sessions.api import NEEDS_YOU, Session
+from roost.sessions.api import NEEDS_YOU, RuntimeState, Session
 from roost.sessions.keepers import Place
 from roost.sessions.reconcile import Evidence, reconcile
 
 Row = tuple[str, str, str, str]
 
 ROWS = 15  # in each section, so that the whole fits a screen or two
+_FAILING = "SELECT name, why FROM targets WHERE outcome = 'failed'"
 
 
 class Summary(Struct):
@@ -42,6 +43,7 @@ class Summary(Struct):
     runs: list[Run] = []
     away: bool = False
     digest: Digest | None = None
+    failing_targets: dict[str, str] = {}  # why the last notification to each failed
 
 
 def open_store(home: Home) -> Reader | None:
@@ -53,7 +55,8 @@ def open_store(home: Home) -> Reader | None:
     return store if store and store.version else None
 
 
-def summary(home: Home, daemon: Daemon | None, since: float | None = None) -> Summary:
+def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) -> Summary:
+    start = lookback.parse(digest.SINCE if since is None else since, style.timezone()) or 0
     if (store := open_store(home)) is None:
         return Summary(daemon)
     store.run("BEGIN")  # one instant, while the daemon goes on writing
@@ -77,14 +80,10 @@ def summary(home: Home, daemon: Daemon | None, since: float | None = None) -> Su
                 keeper="gone",
             )
             verdict = reconcile(seen)
-            gone.state, gone.runtime.state = "needs_action", verdict.state
-            gone.reason = gone.runtime.reason = verdict.reason
-            gone.in_prose, gone.waiting_since = False, gone.updated_at
+            _lose(gone, verdict.state, verdict.reason)
     for one in [] if daemon else sessions.values():
         if one.runtime.state == "parked" and not origins.kept(home, one.id):
-            one.state, one.runtime.state = "needs_action", "lost"
-            one.reason = one.runtime.reason = origins.GONE
-            one.in_prose, one.waiting_since = False, one.updated_at
+            _lose(one, "lost", origins.GONE)
     sessions = {id: one for id, one in sessions.items() if one.runtime.state != "ended"}
     held_by = {id for id, one in sessions.items() if one.runtime.state != "lost"}
     held_by |= runs.keys()
@@ -92,7 +91,15 @@ def summary(home: Home, daemon: Daemon | None, since: float | None = None) -> Su
     waiting = [items.view(store, row) for row in alive]
     away = hosts.everywhere(store).all
     ordered = sorted(sessions.values(), key=views.urgency)
-    return Summary(daemon, ordered, waiting, list(runs.values()), away, digest.read(store, since))
+    past, failing = digest.read(store, start), list(store.run(_FAILING))
+    return Summary(daemon, ordered, waiting, list(runs.values()), away, past, dict(failing))
+
+
+def _lose(session: Session, state: RuntimeState, reason: str) -> None:
+    """Nobody knows when it happened, so it has no `waiting_since`."""
+    session.state, session.runtime.state = "needs_action", state
+    session.reason = session.runtime.reason = reason
+    session.in_prose, session.waiting_since = False, None
 
 
 def candidates(home: Home, holds: Holds) -> list[str]:
@@ -134,6 +141,10 @@ def show(found: Summary, style: Style) -> str:
             "runs": ", ".join(f"{number} {state}" for state, number in runs.items()),
             "inbox": f"{waiting}: roost inbox" if waiting else "empty",
             "away": "runs' questions go unanswered until `roost away off`" * found.away,
+            "notify": "; ".join(
+                style.paint("red", safe(f"the last message to {name} failed: {why}"))
+                for name, why in found.failing_targets.items()
+            ),
         }
     )
     sections = [head, _section(("NEEDS YOU", "STATE", "FOR", "WHY"), needy, style)]
@@ -141,7 +152,8 @@ def show(found: Summary, style: Style) -> str:
     if past := found.digest:
         # One whose last turn is why it needs you has been told of already.
         told = {one.name for one in found.sessions if one.state in NEEDS_YOU and one.in_prose}
-        ended = [digest.row(one, style) for one in past.outcomes if one.name not in told]
+        untold = (one for one in past.outcomes if one.name not in told or one.state in digest.BAD)
+        ended = [digest.row(one, style) for one in untold]
         sections.append(style.facts(digest.facts(past, style)))
         sections.append(_section(("ENDED", "HOW", "AGO", ""), ended, style, past.more))
     return "\n\n".join(filter(None, sections))
@@ -155,7 +167,7 @@ def _needy(found: Summary, style: Style) -> list[Row]:
         for item in found.items
     ]
     waits += (
-        (one.waiting_since or one.updated_at, one.name, render.state(one, style), one.reason)
+        (one.waiting_since or 0, one.name, render.state(one, style), one.reason)
         for one in found.sessions
         if one.state in NEEDS_YOU and one.id not in asking
     )
@@ -165,7 +177,10 @@ def _needy(found: Summary, style: Style) -> list[Row]:
         if run.state == "interrupted"
     )
     now = clock.now()
-    return [(style.bold(name), state, age(now - at), why) for at, name, state, why in sorted(waits)]
+    return [
+        (style.bold(name), state, age(now - at) if at else "?", why)
+        for at, name, state, why in sorted(waits)
+    ]
 
 
 def _busy(found: Summary, style: Style) -> list[Row]:

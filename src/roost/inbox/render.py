@@ -1,11 +1,13 @@
 """Items, for people. What is to be approved is always shown whole."""
 
+import math
+
 import msgspec
 
 from roost.agents.api import Answer, Field, Request
 from roost.core import clock
 from roost.core.errors import Code, RoostError
-from roost.core.style import Style, age, indent, line, safe, some
+from roost.core.style import Style, age, indent, line, safe, some, span
 from roost.inbox.api import Dismissed, Item, Items
 
 SUMMARY_CELLS = 200
@@ -23,9 +25,15 @@ def card(item: Item, style: Style) -> str:
     title = line(item.title, style.columns)
     head = f"{style.paint('yellow', item.id)}  {style.bold(item.session_name)}  {title}"
     if item.deadline:
-        waited += f", denied in {age(item.deadline - clock.now())}"
-    left = f"\n{style.dim(f'Left for you: {safe(item.why)}')}" if item.why else ""
-    return f"{head}  {style.dim(waited)}\n{indent(body(item, style) + left, '    ')}"
+        waited += f", denied in {left(item.deadline)}"
+    why = f"\n{style.dim(f'Left for you: {safe(item.why)}')}" if item.why else ""
+    return f"{head}  {style.dim(waited)}\n{indent(body(item, style) + why, '    ')}"
+
+
+def left(until: float) -> str:
+    """In whole minutes, unless it is less than one."""
+    seconds = max(math.ceil(until - clock.now()), 0)
+    return span(seconds if seconds < 60 else math.ceil(seconds / 60) * 60)
 
 
 def body(request: Request, style: Style) -> str:
@@ -96,6 +104,8 @@ def closed(item: Item, style: Style) -> str:
     outcome = verdict(item.answer, item.by or "", style) if item.answer else style.dim("withdrawn")
     about = item.text if item.format == "command" else summary(item)
     id = "" if item.id == item.session else f"{item.id}  "  # else it was asked in prose
+    if item.why and not id:
+        return f"{item.session_name}  {style.paint('yellow', safe(item.why))}"
     return f"{id}{item.session_name}  {line(about, style.columns // 2)}  {outcome}"
 
 

@@ -108,6 +108,8 @@ def _of_state(store: Reader, row: SessionRow) -> list[Cause]:
     turn = rows.turn(store, row.last_turn) if row.last_turn else None
     if turn is None or (state not in NEEDS_YOU and row.seen == turn.id):
         return []
+    if session.in_prose and row.asking and turn.verdict not in NEEDS_YOU:
+        turn = rows.turn(store, row.asking)  # it is still the same question
     what = _STATES[state] if turn.state == "done" else "has failed"
     topic: Topic = "needs" if state in NEEDS_YOU else "finished"
     return [Cause(f"turn:{turn.id}", what, reason or turn.text, topic, since=turn.ended or 0)]

@@ -3,7 +3,7 @@
 from itertools import chain, groupby
 
 from roost.core import clock
-from roost.core.style import Style, age, count, indent, line, safe
+from roost.core.style import Style, age, cells, count, indent, line, safe
 from roost.inbox import render as inbox
 from roost.inbox.api import Item
 from roost.sessions import api
@@ -11,6 +11,8 @@ from roost.sessions.api import NEEDS_YOU, Session
 from roost.sessions.render import cost, latest, next_step, state, warnings, why
 
 BRANCH_WIDTH = 28
+HEADER = ("NAME", "AGENT", "STATE", "FOR", "COST", "IN", "LATEST")
+ROOMY, CRAMPED = 40, 16  # cells for the last column
 
 
 def is_news(session: Session) -> bool:
@@ -41,8 +43,8 @@ def table(sessions: list[Session], style: Style) -> str:
         )
         for one in ordered
     ]
-    header = ("NAME", "AGENT", "STATE", "FOR", "COST", "IN", "LATEST")
-    head, *drawn = style.table(header, rows).split("\n")
+    header, *fitted = _fitted([HEADER, *rows], style)
+    head, *drawn = style.table(header, fitted).split("\n")
     lines, next_row = [head], iter(drawn).__next__
     # With one project and no branch, the column IN has said it.
     headed = len({one.project for one in ordered}) > 1 or any(one.branch for one in ordered[:1])
@@ -53,6 +55,21 @@ def table(sessions: list[Session], style: Style) -> str:
             lines.append(next_row())
             lines += (style.paint("yellow", f"  ! {warning}") for warning in warnings(one))
     return "\n".join(lines)
+
+
+def _fitted(rows: list[tuple[str, ...]], style: Style) -> list[tuple[str, ...]]:
+    """A narrow terminal loses first the columns that are alike in every row, and then others."""
+    if not style.terminal:
+        return rows
+    columns = {column[0]: column for column in zip(*rows, strict=True)}
+    widths = {name: max(map(cells, columns[name])) + 2 for name in HEADER[:-1]}
+    alike = [name for name in ("IN", "AGENT") if len(set(columns[name][1:])) == 1]
+    alike += ["COST"] * (not any(columns["COST"][1:]))
+    for wanted, spare in ((ROOMY, alike), (CRAMPED, ["IN", "AGENT", "COST"])):
+        for name in spare:
+            if name in widths and style.columns - sum(widths.values()) < wanted:
+                del widths[name], columns[name]
+    return list(zip(*columns.values(), strict=True))
 
 
 def listed(reply: api.Many, style: Style) -> str:

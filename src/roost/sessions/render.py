@@ -51,6 +51,14 @@ def why(session: Session, style: Style) -> str:
     return paused(pause, style) if pause else latest(session)
 
 
+def held(session: Session) -> str:
+    """Why a message that it has just been given has to wait, if it is paused."""
+    if not (pause := _pause(session)):
+        return ""
+    step = f" Next: {next_step(session)}" if pause.next else ""
+    return f"It is paused, so this is queued: {pause.reason}.{step}"
+
+
 def next_step(session: Session) -> str:
     """The command that leads on from a session that needs a person, and has no item."""
     name = shlex.quote(session.name)

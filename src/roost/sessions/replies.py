@@ -41,6 +41,8 @@ class Replies:
                 messages.require_certainty(self._store, row, conversation.turns.open)
                 if not conversation.generation:
                     self._engine.park(conversation, call.origin)  # the message launches it
+        if session.in_prose and row.asking not in (None, row.last_turn):
+            text = f"Earlier you wrote: {session.reason}\n\n{text}"  # other turns came between
         sent = Driving(self._engine).queue(row, api.Send(row.id, text), (), call)
         return Item(
             kind="question" if answer.decision == "answer" else "approval",
@@ -58,6 +60,7 @@ class Replies:
             closed_at=clock.now(),
             answer=answer,
             by=call.caller.name,
+            why=render.held(sent.session),
         )
 
     def _message(self, row: SessionRow, session: api.Session, answer: Answer) -> str:
@@ -118,10 +121,10 @@ class Replies:
             step = "roost inbox" if items.pending(store, row.id) else render.next_step(session)
             why = f"{row.name} cannot go on without you: {session.reason}"
             raise RoostError(Code.CONFLICT, why, f"Next: {step}", session=row.id)
-        if session.state in api.NEEDS_YOU:
-            store.run("UPDATE turns SET verdict = 'done_followups' WHERE id = ?", row.last_turn)
         if session.in_prose:
-            store.update("sessions", row, seen=row.last_turn)
+            sql = "UPDATE turns SET verdict = 'done_followups' WHERE id = ? AND verdict IN"
+            store.run(f"{sql} {api.NEEDS_YOU}", row.last_turn)
+            store.update("sessions", row, seen=row.last_turn, asking=None)
             self._engine.log.touch(row.id)
 
     @handles(inbox.Saw)

@@ -84,6 +84,7 @@ class SessionRow(Struct):
     follows: bool = False
     deadline: float | None = None
     seen: str | None = None
+    asking: str | None = None
     hidden: bool = False
 
     @property

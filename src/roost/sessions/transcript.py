@@ -1,6 +1,5 @@
 """Events as a transcript for people. Pure, so `show`, `watch` and `attach` all read alike."""
 
-import math
 from collections.abc import Iterable
 
 from msgspec import Raw
@@ -8,7 +7,7 @@ from msgspec import Raw
 from roost.agents import api as agent
 from roost.core import clock
 from roost.core.events import Event
-from roost.core.style import Style, count, indent, line, safe, span
+from roost.core.style import Style, count, indent, line, safe
 from roost.inbox import render as inbox
 from roost.inbox.api import Answered, Asked, Withdrawn
 from roost.sessions import api
@@ -181,8 +180,7 @@ def paused(pause: api.Pause, style: Style) -> str:
     """The time comes first, where a narrow column cannot cut it off."""
     if pause.until is None:
         return pause.reason
-    left = pause.until - clock.now()
-    soon = f" (in {span(math.ceil(left / 60) * 60)})" if left > 0 else ""
+    soon = f" (in {inbox.left(pause.until)})" if pause.until > clock.now() else ""
     return f"until {style.time(pause.until)}{soon}: {pause.reason}"
 
 

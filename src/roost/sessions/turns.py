@@ -13,7 +13,7 @@ from roost.core.log import Log, last_seq
 from roost.core.store import Store
 from roost.core.style import line
 from roost.sessions import rows
-from roost.sessions.api import File, Queued, TurnEnded, TurnStarted, User
+from roost.sessions.api import NEEDS_YOU, File, Queued, TurnEnded, TurnStarted, User
 from roost.sessions.rows import SessionRow, TurnRow
 from roost.sessions.states import SHOWN, TURN
 
@@ -136,6 +136,8 @@ class Turns:
             files = [File(one.name, one.media_type, one.size) for one in turn.files()]
             said = User(rows.message(self._store, turn), turn.sender, running is not None, files)
             self._log.append(turn.session, (running or turn).id, said)
+            if self._session.asking and turn.sender.partition(":")[0] not in (ROOST, "schedule"):
+                self._store.update("sessions", self._session, asking=None)  # this is its reply
 
     def give_back(self, turn: TurnRow) -> None:
         self._move(turn, "return", steer=False, input=None)
@@ -162,6 +164,8 @@ class Turns:
             status, output = ("failed", None) if error else (status, msgspec.json.encode(value))
         verdict = self._verdict(turn, text) if status == "done" else {}
         self._end(turn, status, error, text=text, output=output, **verdict)
+        if turn.verdict in NEEDS_YOU and not self._session.asking:
+            self._store.update("sessions", self._session, asking=turn.id)
         if ended.seen:
             self._store.update("sessions", self._session, seen=turn.id)
 

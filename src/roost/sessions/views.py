@@ -46,8 +46,9 @@ _STRANDED = f"""{_STIRRED} AND (
     runtime = 'parked' AND (state IN ('failed', 'rejected', 'unknown') OR NOT {_UNPAUSED})
     OR runtime = 'lost' AND NOT EXISTS (  -- resuming its run is what it needs
         SELECT 1 FROM runs WHERE runs.id = run AND runs.state = 'interrupted'))"""
-_ASKING = f"{_LISTED} AND {_AT_REST} AND verdict IN {NEEDS_YOU}"
-UNSEEN = f"{_LISTED} AND seen IS NOT last_turn AND {_AT_REST} AND verdict NOT IN {NEEDS_YOU}"
+_ASKING = f"{_LISTED} AND {_AT_REST} AND asking IS NOT NULL"
+UNSEEN = f"""{_LISTED} AND seen IS NOT last_turn AND {_AT_REST} AND asking IS NULL
+    AND verdict IS NOT NULL"""
 
 usage = msgspec.json.Decoder(Usage).decode
 
@@ -106,13 +107,16 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
     last = turn(store, latest, brief) if latest else None
     options, subagents = row.chosen(), row.running_subagents()
     state, reason = attention(row, open_turns, item, len(subagents), last)
-    in_prose = False
+    in_prose, ended = False, latest and latest.ended
     if latest and latest.verdict and state == "done":
         state, reason, in_prose = latest.verdict, latest.verdict_reason, True
-        if state == "working" and not row.running_tasks():
+        if row.asking not in (None, latest.id):
+            earlier = rows.turn(store, row.asking)
+            (state, reason), ended = _still_asked(earlier, latest), earlier.ended
+        elif state == "working" and not row.running_tasks():
             state = "done_caveats"  # whatever it waits for, nothing will make it report back
     unseen = in_prose and state != "working" and row.seen != row.last_turn
-    from_turn = latest and (in_prose or reason == latest.error) and latest.ended
+    from_turn = latest and (in_prose or reason == latest.error) and ended
     waits = (unseen or state in NEEDS_YOU) and row.runtime != "ended"
     return Session(
         id=row.id,
@@ -154,6 +158,16 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         created_at=row.created,
         updated_at=row.updated,
     )
+
+
+def _still_asked(earlier: TurnRow, latest: TurnRow) -> tuple[State, str]:
+    """A turn that a schedule or the agent itself began is no reply to what was asked before it."""
+    assert earlier.verdict
+    if latest.verdict in NEEDS_YOU and latest.verdict_reason != earlier.verdict_reason:
+        return "needs_answer", f"{earlier.verdict_reason} Later: {latest.verdict_reason}"
+    if latest.verdict in NEEDS_YOU and latest.verdict != earlier.verdict:
+        return "needs_answer", earlier.verdict_reason  # the same words, about something riskier
+    return earlier.verdict, earlier.verdict_reason
 
 
 def worktree(store: Reader, row: SessionRow) -> Worktree:

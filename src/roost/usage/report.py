@@ -1,14 +1,13 @@
 """`roost usage`. This blocks."""
 
 from collections import defaultdict
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from roost.core import clock, durations, naming, zones
-from roost.core.errors import Code, RoostError
+from roost.core import lookback, naming, zones
 from roost.core.store import Reader
 from roost.projects import rows as projects
 from roost.sessions import rows as sessions
@@ -102,27 +101,10 @@ def _add(total: api.Amount, more: api.Amount) -> None:
 
 
 def _since(given: str | None, zone: tzinfo) -> datetime | None:
-    now = clock.now()
-    today = datetime.combine(datetime.fromtimestamp(now, zone), time(), zone)
-    match given and given.strip().lower():
-        case None:
-            return today - timedelta(days=DAYS - 1)
-        case "all":
-            return None
-        case "today":
-            return today
-        case "yesterday":
-            return today - timedelta(days=1)
-        case word:
-            try:
-                if "-" in word:
-                    start = datetime.combine(date.fromisoformat(word), time(), zone).timestamp()
-                else:
-                    start = now - durations.parse(word)
-                return datetime.fromtimestamp(max(start, 0) // SLOT * SLOT, zone)
-            except (ValueError, OverflowError, RoostError):
-                hint = "Write a duration such as 12h or 30d, a date as YYYY-MM-DD, today or all."
-                raise RoostError(Code.INVALID_INPUT, f"--since cannot be {given!r}", hint) from None
+    if given is None:
+        return lookback.midnight(zone, DAYS - 1)
+    start = lookback.parse(given, zone)
+    return None if start is None else datetime.fromtimestamp(start // SLOT * SLOT, zone)
 
 
 def _session(store: Reader, given: str) -> str:

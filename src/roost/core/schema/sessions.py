@@ -55,6 +55,7 @@ TABLES = """
         follows INTEGER NOT NULL,         -- whether its approval mode is the default one
         deadline REAL,                    -- seconds for its items; 0 is never, NULL the default
         seen TEXT,                        -- the last turn whose end a person has been shown
+        asking TEXT,                      -- the first turn whose prose still waits for a person
         hidden INTEGER NOT NULL           -- Roost's own: no list shows it, and no name finds it
     );
     CREATE INDEX sessions_unended ON sessions (created) WHERE runtime != 'ended';
