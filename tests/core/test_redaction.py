@@ -41,6 +41,13 @@ PREFIXES = ["sk-ant-api03-", "sk-proj-", "sk_live_", "ghp_", "github_pat_", "glp
         ("X-Api-Key: {}", RANDOM),
         ("login --password {} --user me", "hunter2"),
         ("login --token={}", "abc"),
+        ("mysql -u root -p{} shop", "hunter33"),
+        ("sshpass -p '{}' ssh db", "hunter33"),
+        ("redis-cli -h cache -a {} ping", "hunter33"),
+        ("- **Password:** `{}`.", "hunter33"),
+        ("\x1b[1mkey\x1b[m \x1b[32m{}\x1b[0m.", "ghp_" + RANDOM),
+        ("\x1b[01;31m\x1b[KTOKEN\x1b[m\x1b[K={}\n", "abc"),
+        ("\\u001b[31m{} ", f"ghp_\\u001b[0m{RANDOM}"),
     ],
 )
 def test_a_credential_goes_and_what_is_around_it_stays(around, secret):
@@ -57,6 +64,7 @@ def test_a_credential_goes_and_what_is_around_it_stays(around, secret):
         "-H 'Authorization: Bearer $TOKEN' https://example.com:8080/a@b git@github.com:a/b",
         "the task-management-and-planning-board at 3f9c01ab52de3f9c01ab52de3f9c01ab52de3f9c",
         "About the token: it expires.",
+        'mysql -P3306 -p shop && mkdir -pv x; mysql -p"$PASS"; TOKEN=`cat file`',
     ],
 )
 def test_code_and_prose_are_left_alone(text):
@@ -86,6 +94,7 @@ def test_no_text_takes_quadratic_time():
     for unit in (
         *("a", "A", " ", "-", "eyJ-", "\\neyJ", "sk-", "://a:", "://a", "token=", "token=f(", "a:"),
         *('token="', 'token=\\"', "--token ", "TOKEN=a&", "Cookie:", "curl ", "Bearer ", BEGIN),
+        *("mysql", "token=`", "\x1b[", "\x1b[mTOKEN=a "),
     ):
         began = time.process_time()
         Redactor({"TOKEN": "a" * 30}).text(unit * (200_000 // len(unit)))

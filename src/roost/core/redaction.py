@@ -57,6 +57,8 @@ _SHAPES = [
         r"Bearer +([\w.~+/=-]{16,})",
         r"Cookie: ?([\w.-]++=[^\n\"']+)",
         r"curl\b[^\n]{0,200}? (?:-u ?|--user[ =])[\"']?[^\s:]{0,64}+:(?!\$)([^\s\"']+)",
+        r"(?:(?:mysql|mariadb)[^\n|;&]{0,200}? -p|sshpass -p ?|redis-cli[^\n|;&]{0,200}? -a )"
+        r"[\"']?(?![$<])([^\s\"'`]+)",
         r"hooks\.slack\.com/services/([\w/]+)",
     )
 ]
@@ -68,12 +70,15 @@ _VALUE = re.compile(
         \\"(?!\$)((?:[^\\\n]|\\(?!"))++)             # in quotes, within JSON
         | "(?!\$[{(A-Z_])((?:[^"\\\n]|\\.)++)
         | '([^'\n]++)
+        | (?:\*\*[ ])?`(?![$<])([^`\s]{6,}+)`         # in Markdown
         | (?!\$[{(A-Z_] | [<{\[(] | [A-Za-z_.]++[(\[]    # a variable, a placeholder or a call
             | (?i:str|string|bytes|bool|boolean|true|false|none|null|nil|await|new)\b)
           ((?:[^\s"'`\\&]|&(?![&\s]|\w++=))++)
     )""",
     re.VERBOSE,
 )
+# Programs colour what they print, as grep does its match. JSON and summaries spell the escape out.
+_COLOUR = re.compile(r"(?:\x1b|\\u001b|\\x1b)\[[0-9;:]*+[mK]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SECRET = re.compile(
     r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|\b(?:api|access|private|signing|"
@@ -151,8 +156,19 @@ class Redactor:
         return self.value(value)
 
     def _spans(self, text: str) -> list[Span]:
-        spans = [*occurrences(self._known, text), *_shaped(text), *_named(text), *_cut(text)]
-        return [(start, end) for start, end in merged(spans) if text[start:end] != MARK]
+        """They are looked for in the text without its colours."""
+        *pieces, last = _COLOUR.split(text)
+        bare, places = "".join([*pieces, last]), list(itertools.accumulate(map(len, pieces)))
+        shifts = [0, *itertools.accumulate(map(len, _COLOUR.findall(text) if pieces else ()))]
+        spans = [*occurrences(self._known, bare), *_shaped(bare), *_named(bare), *_cut(bare)]
+        return [
+            (
+                start + shifts[bisect.bisect_right(places, start)],
+                end + shifts[bisect.bisect_left(places, end)],
+            )
+            for start, end in merged(spans)
+            if bare[start:end] != MARK
+        ]
 
 
 def spellings(secrets: Iterable[str]) -> list[str]:
