@@ -1,5 +1,6 @@
 """Notifications, through the installed command, to receivers on loopback."""
 
+import asyncio
 import shlex
 from contextlib import suppress
 from datetime import datetime
@@ -9,6 +10,7 @@ import psutil
 import pytest
 
 from roost.notify import api
+from roost.notify.sending import Order, Senders
 from tests.e2e.test_crashes import arm_commit
 from tests.e2e.test_usage import has_cost
 from tests.support.receivers import Ntfy, Smtp, free_port
@@ -140,12 +142,34 @@ def test_runs_caps_exits_and_finished_work_are_each_told_once(world, flows, ntfy
     title, body = ntfy.next("all")
     assert title == "Roost: 4 things need you, and 1 more"
     assert {row.partition(" (")[0] for row in body.splitlines()[:-1]} == {
-        *("capped has reached its cost cap", "done has finished", "make has exited with status 1"),
+        *("capped is paused by a cost cap", "done has finished", "make has exited with status 1"),
         *("run f-1 has a question", "run f-1 was interrupted"),
     }
     target(world, "ntfy")
+    world.ok("send", "capped", "say Another message waits.")
     world.ok("session", "note", "capped", "stirred")
     assert target(world, "ntfy", lambda _: True).waiting == 0
+
+
+def test_a_parked_session_is_told_of_each_time_that_it_is_lost(world, ntfy):
+    world.ok("notify", "add", ntfy.url("topic"))
+    world.ok("config", "set", "park_after", "0.01s")
+    world.new("s", "say Done.", "--wait")
+    for _ in range(2):
+        world.parked("s")
+        world.reboot()
+        world.ok("daemon", "start")
+        world.lost("s")
+        world.move_clock(by=DEBOUNCE)
+        assert ntfy.next("topic")[0] == "Roost: s was lost"
+        world.ok("resume", "--all")
+
+
+def test_a_message_is_cut_to_what_its_service_takes(world, ntfy):
+    order = Order(f"json://127.0.0.1:{ntfy.server_port}/?:topic=topic", {}, "title", "a " * 20_000)
+    senders = Senders(world.home)
+    assert asyncio.run(senders.once("receipt", lambda: order)).outcome == "sent"
+    assert 30_000 < len(ntfy.next("topic")[1]) <= 32_768
 
 
 def test_a_bad_url_is_refused_with_the_cause_and_an_agent_is_refused_everything(world):
@@ -163,6 +187,7 @@ def test_a_bad_url_is_refused_with_the_cause_and_an_agent_is_refused_everything(
     assert (
         world.fails(1, "FAILED", "notify", "test")["message"] == "json failed: Connection refused"
     )
+    assert world.out("notify", "list").endswith("\njson failed: Connection refused\n")
     world.new("s", "shell roost notify list 2>&1; roost notify rm json 2>&1", "--wait")
     assert world.text("s").count("an agent cannot use `notify") == 2
 

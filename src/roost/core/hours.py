@@ -37,7 +37,7 @@ class Hours(Struct, frozen=True):
 
 
 def parse(text: str) -> Hours:
-    advice = "Write 08:00-22:00, or 22:00-06:00 to cross midnight."
+    advice = "Write 08:00-22:00, 22:00-06:00 to cross midnight, or always."
     if not (found := _STRETCH.fullmatch(text)):
         raise RoostError(Code.INVALID_INPUT, f"{text!r} is not a stretch of the day", advice)
     hour, minute, last_hour, last_minute = (int(number or 0) for number in found.groups())

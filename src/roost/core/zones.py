@@ -28,5 +28,5 @@ def zone(name: str | None) -> tzinfo:
         raise RoostError(
             Code.INVALID_INPUT,
             f"there is no time zone {name}",
-            "Name one as in Europe/Berlin or America/New_York.",
+            "Name one as in Europe/Berlin. It comes from --timezone, config.toml or else TZ.",
         ) from None

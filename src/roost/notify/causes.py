@@ -23,7 +23,7 @@ _STATES = {
     "done_followups": "has finished, with follow-ups",
     "done_caveats": "has finished, with caveats",
 }
-_PAUSES = {"cap": "has reached its cost cap", "limit": "is paused at a usage limit"}
+_PAUSES = {"cap": "is paused by a cost cap", "limit": "is paused at a usage limit"}
 _RUNS = {
     "interrupted": "was interrupted",
     "failed": "has failed",
@@ -91,20 +91,20 @@ def _of_state(store: Reader, row: SessionRow) -> list[Cause]:
     session = views.session(store, row, brief=True)
     state, reason = session.state, session.reason
     if pause := next((pause for pause in session.pauses if pause.reason == reason), None):
-        key = f"{pause.cause}:{pause.until or row.last_turn}:{row.cap}"
+        key = f"{pause.cause}:{_latest(store, row, 'paused')}"
         return [Cause(key, _PAUSES[pause.cause], reason, "limits" if pause.until else "needs")]
     if state not in _STATES or (row.run and row.runtime != "conflict"):
         return []  # its flow hears of the rest, and decides
+    if row.runtime == "lost":  # it can be parked and lost again with no launch in between
+        return [Cause(f"lost:{_latest(store, row, 'runtime')}", "was lost", reason)]
     if row.runtime not in ("live", "parked"):
-        what = "was lost" if row.runtime == "lost" else _STATES[state]
-        return [Cause(f"{row.runtime}:{row.generation}", what, reason)]
+        return [Cause(f"{row.runtime}:{row.generation}", _STATES[state], reason)]
     if reason == IN_DOUBT:
         doubted = (turn.id for turn in rows.open_turns(store, row.id) if turn.state == "unknown")
         return [Cause(f"doubt:{next(doubted, '')}", f"needs you: {IN_DOUBT}")]
-    if row.activity and reason.startswith(row.activity_reason) and not session.in_prose:
-        sql = "SELECT seq FROM events WHERE session = ? AND kind = 'activity' ORDER BY seq DESC"
-        if state in NEEDS_YOU:
-            return [Cause(f"screen:{store.value(sql, row.id)}", "waits in its terminal", reason)]
+    on_screen = row.activity and reason.startswith(row.activity_reason) and not session.in_prose
+    if on_screen and state in NEEDS_YOU:
+        return [Cause(f"screen:{_latest(store, row, 'activity')}", "waits in its terminal", reason)]
     turn = rows.turn(store, row.last_turn) if row.last_turn else None
     if turn is None or (state not in NEEDS_YOU and row.seen == turn.id):
         return []
@@ -113,3 +113,10 @@ def _of_state(store: Reader, row: SessionRow) -> list[Cause]:
     what = _STATES[state] if turn.state == "done" else "has failed"
     topic: Topic = "needs" if state in NEEDS_YOU else "finished"
     return [Cause(f"turn:{turn.id}", what, reason or turn.text, topic, since=turn.ended or 0)]
+
+
+def _latest(store: Reader, row: SessionRow, kind: str) -> int | None:
+    """Its last event of this kind, which tells one spell in a state from the next."""
+    sql = "SELECT seq FROM events WHERE session = ? AND kind = ? ORDER BY seq DESC LIMIT 1"
+    seq: int | None = store.value(sql, row.id, kind)
+    return seq

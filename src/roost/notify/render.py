@@ -23,11 +23,13 @@ def listed(reply: api.Targets, style: Style) -> str:
     if not reply.targets:
         return "No targets. Add one with `roost notify add desktop`, or with an Apprise URL."
     rows = [
-        [one.name, safe(one.service), _options(one), str(one.waiting or ""), _last(one)]
+        [one.name, _last(one), str(one.waiting or ""), _options(one), one.service]
         for one in reply.targets
     ]
-    table = style.table(["NAME", "SERVICE", "WITH", "WAITING", "LAST MESSAGE"], rows)
-    return table if reply.hours.hours == "always" else f"{table}\n\n{hours(reply.hours, style)}"
+    table = style.table(["NAME", "LAST MESSAGE", "WAITING", "WITH", "SERVICE"], rows)
+    notes = [f"{one.name} {outcome(one)}" for one in reply.targets if one.why]
+    notes += [hours(reply.hours, style)] * (reply.hours.hours != "always")
+    return "\n".join([table, "", *notes]) if notes else table
 
 
 def tested(reply: api.Targets, style: Style) -> str:
@@ -47,7 +49,9 @@ def outcome(target: api.Target) -> str:
 
 
 def _last(target: api.Target) -> str:
-    return f"{age(clock.now() - target.tried_at)} ago, {outcome(target)}" if target.tried_at else ""
+    if not (target.outcome and target.tried_at):
+        return ""
+    return f"{_OUTCOMES[target.outcome]}, {age(clock.now() - target.tried_at)} ago"
 
 
 def _options(target: api.Target) -> str:

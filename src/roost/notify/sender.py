@@ -89,6 +89,8 @@ def through_apprise(order: Order) -> Report:
     if getattr(service, "topics", None) == [] and scheme.lower().startswith("ntfy"):
         return Report("failed", "it names no topic")
     if order.title:
+        if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # it would be refused whole
+            service.overflow_mode = apprise.OverflowMode.TRUNCATE
         (client := apprise.Apprise(asset=asset)).add(service)
         if not client.notify(order.body, order.title, body_format=apprise.NotifyFormat.TEXT):
             return complaints.report()

@@ -61,6 +61,11 @@ def find(store: Reader, name: str) -> TargetRow:
     raise RoostError(Code.NOT_FOUND, what, "`roost notify list` shows their names.")
 
 
+def failing(store: Reader) -> list[api.Target]:
+    """Those whose last message failed, or may not have arrived."""
+    return [view(store, row) for row in every(store) if row.outcome not in (None, "sent")]
+
+
 def view(store: Reader, row: TargetRow) -> api.Target:
     sql = "SELECT count(*) FROM notices WHERE target = ? AND state IN ('waiting', 'sending')"
     return api.Target(
