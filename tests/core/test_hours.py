@@ -59,6 +59,10 @@ def test_a_setting_takes_the_type_that_config_gives_it(tmp_path: Path) -> None:
     assert (found.cap, found.projects["p"].check) == (2.5, "[ -e Makefile ]")
     assert found.presets["p"] == config.Preset(agent="demo", cap=3, fast=False, model="4")
     assert found.agents["a"] == config.AgentConfig(command=["a", "b"], env={"plan": "true"})
-    for key, why in {"timezone": "no time zone x", "notify.hours": "08:00", "cap": "float"}.items():
+    for key, why in {
+        "timezone": "no time zone x",
+        "notify.hours": "08:00",
+        "cap": "be .x.",
+    }.items():
         with pytest.raises(RoostError, match=why):
             settings.set(api.Set(key, "x"), None)  # type: ignore[arg-type]
