@@ -186,7 +186,7 @@ def test_a_keeper_from_a_newer_release_is_listed_and_can_be_stopped(world):
 
 def test_a_fault_in_roost_costs_one_session_and_none_of_its_output(world):
     fault = (
-        "sessions/conversation.py",
+        "sessions/reports.py",
         "case Spent():",
         "case Text(text='bad'):\n                1 / 0\n            case Spent():",
     )

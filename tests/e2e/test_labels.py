@@ -87,7 +87,7 @@ def test_a_bad_preset_is_refused_with_its_name(world):
     assert "a name that no agent has" in refused("claude.agent", "codex")
     world.ok("config", "set", "presets.p.agent", "demo")
     assert "presets.p.fast" in refused("p.fast", "yes")
-    assert "one of ask, all" in refused("p.approvals", "some")
+    assert "one of ask, edits, limited, all" in refused("p.approvals", "some")
     world.ok("config", "set", "presets.p.read_only", "true")
     presets = tomllib.loads(world.config.read_text())["presets"]
     assert presets == {"p": {"agent": "demo", "read_only": True}}
