@@ -16,6 +16,8 @@ from roost.sessions.rows import SessionRow
 from roost.sessions.transcript import Transcript
 from roost.sessions.turns import Turns
 from tests.e2e.test_crashes import arm_commit
+from tests.e2e.test_notify import target
+from tests.support.receivers import Ntfy
 from tests.support.world import kill
 
 CONSENT = "say The fix is one line. Shall I go ahead?"
@@ -194,13 +196,19 @@ def test_a_pause_is_shown_with_its_end_on_the_clients_clock():
 
 
 def test_a_question_outlasts_the_turns_of_a_schedule(world):
-    world.config.write_text(f'timezone = "Asia/Tokyo"\n{world.config.read_text()}')
-    asked = begin(world, "s", QUESTION)
+    settings = f'timezone = "Asia/Tokyo"\n{world.config.read_text()}[notify]\ndebounce = "0s"\n'
+    world.config.write_text(settings)
+    with Ntfy() as ntfy:
+        world.ok("notify", "add", ntfy.url("phone"), "--name", "phone")
+        asked = begin(world, "s", QUESTION)
+        target(world, "phone", lambda found: found.outcome)
     world.ok("schedule", "add", "s", "say Nothing new.", "--every", "1h")
     world.move_clock(by=3601)
     later = ended(world, "s", 2)
     assert (later.reason, later.waiting_since) == ("Postgres or SQLite?", asked.waiting_since)
     assert inbox(world) == [("s", "needs_answer")]
+    told = target(world, "phone")  # whose receiver is gone, so that a second message would fail
+    assert told.outcome == "sent"
     assert "00:00 JST" in world.out("status", "--since", "yesterday")
     world.ok("answer", "s", "say SQLite it is.")
     assert ended(world, "s", 3).state == "done"

@@ -170,9 +170,10 @@ async def _decide(item: Item, style: Style) -> Operation[api.Items] | None:
 async def fill_in(item: Item, style: Style) -> api.AnswerItem:
     """Ask for each field. An empty line leaves one to its default."""
     values: dict[str, Value] = {}
-    for field in item.fields:
-        if text := await _line(f"{render.label(field, style)}: ", field.secret):
-            values[field.key] = text
+    with PromptSession[str]().input.raw_mode():  # or what is typed between two fields is echoed
+        for field in item.fields:
+            if text := await _line(f"{render.label(field, style)}: ", field.secret):
+                values[field.key] = text
     return api.AnswerItem(item.id, fields=values)
 
 

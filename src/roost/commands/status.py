@@ -20,6 +20,9 @@ from roost.core.style import Style, age, safe
 from roost.inbox import items
 from roost.inbox.api import Item
 from roost.inbox.render import summary as item_summary
+from roost.notify import targets
+from roost.notify.api import Target
+from roost.notify.render import outcome as target_outcome
 from roost.runs import finding, hosts
 from roost.runs import render as run_render
 from roost.runs import rows as run_rows
@@ -33,7 +36,6 @@ from roost.sessions.reconcile import Evidence, reconcile
 Row = tuple[str, str, str, str]
 
 ROWS = 15  # in each section, so that the whole fits a screen or two
-_FAILING = "SELECT name, why FROM targets WHERE outcome = 'failed'"
 
 
 class Summary(Struct):
@@ -43,7 +45,7 @@ class Summary(Struct):
     runs: list[Run] = []
     away: bool = False
     digest: Digest | None = None
-    failing_targets: dict[str, str] = {}  # why the last notification to each failed
+    failing_targets: list[Target] = []
 
 
 def open_store(home: Home) -> Reader | None:
@@ -91,8 +93,8 @@ def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) 
     waiting = [items.view(store, row) for row in alive]
     away = hosts.everywhere(store).all
     ordered = sorted(sessions.values(), key=views.urgency)
-    past, failing = digest.read(store, start), list(store.run(_FAILING))
-    return Summary(daemon, ordered, waiting, list(runs.values()), away, past, dict(failing))
+    past, failing = digest.read(store, start), targets.failing(store)
+    return Summary(daemon, ordered, waiting, list(runs.values()), away, past, failing)
 
 
 def _lose(session: Session, state: RuntimeState, reason: str) -> None:
@@ -142,8 +144,8 @@ def show(found: Summary, style: Style) -> str:
             "inbox": f"{waiting}: roost inbox" if waiting else "empty",
             "away": "runs' questions go unanswered until `roost away off`" * found.away,
             "notify": "; ".join(
-                style.paint("red", safe(f"the last message to {name} failed: {why}"))
-                for name, why in found.failing_targets.items()
+                style.paint("red", safe(f"{one.name} {target_outcome(one)}"))
+                for one in found.failing_targets
             ),
         }
     )
