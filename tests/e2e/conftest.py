@@ -2,13 +2,14 @@ import pytest
 
 from tests.support.hosts import Hosts
 from tests.support.runs import Flows
-from tests.support.world import SITE, World
+from tests.support.world import World
 
 
 @pytest.fixture
 def world(rig, monkeypatch):
     world = World(rig)
-    monkeypatch.setenv("PYTHONPATH", SITE)  # for a supervisor that the SDK starts
+    for name in ("PYTHONPATH", "ROOST_CLOCK"):  # for a supervisor that the SDK starts
+        monkeypatch.setenv(name, world.env[name])
     yield world
     assert "Traceback" not in world.close()
 

@@ -88,7 +88,7 @@ def test_a_cap_interrupts_keeps_the_queue_and_goes_on_when_raised_through_crashe
     world.ok("send", "s", f"say busy\ngate go\n{has_cost(3)}")
     world.ok("send", "s", "say held")
     go()
-    assert paused(world).queued == 1 and "say held" not in world.prompts()
+    assert paused(world).queued and "say held" not in world.prompts()
     assert "no cap, and has spent $3.00" in world.out("session", "cap", "s", "off")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from roost.commands import doctor, execute, local, logs, status
+from roost.commands import execute, local, logs
 from roost.commands.execute import Output
 from roost.commands.registry import show_daemon
 from roost.commands.tree import Invocation
@@ -29,6 +29,8 @@ def upkeep(client: Client, invocation: Invocation, style: Style) -> Output:
     data: object
     match command:
         case local.Status():
+            from roost.commands import status  # which loads the store; `daemon …` does without
+
             data = summary = status.summary(home, running(client), command.since, style)
             text = status.show(summary, style)
         case local.Doctor():
@@ -112,6 +114,8 @@ def require_owner(client: Client, command: str) -> None:
 
 
 def _doctor(client: Client, invocation: Invocation, style: Style) -> Output:
+    from roost.commands import doctor
+
     daemon: api.Daemon | RoostError | None
     try:
         daemon = running(client)

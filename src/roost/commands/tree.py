@@ -156,7 +156,8 @@ def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | st
 
         message = error.format_message().replace(_ESCAPE, "")
         option = error.option_name if isinstance(error, click.NoSuchOption) else ""
-        hint = hints.for_arguments(message, option, context.command_path, node.markers, bool(rest))
+        taken = [name for name, one in node.markers.items() if isinstance(one, Argument)]
+        hint = hints.for_arguments(message, option, context.command_path, taken, bool(rest))
         raise RoostError(Code.INVALID_INPUT, message, hint) from None
     return node.invocation(context.params | rest, in_client)
 
@@ -180,7 +181,7 @@ def _parameter(
     settings: dict[str, Any] = {"type": int if kind is int else str}
     if get_origin(kind) is Literal:
         settings["type"] = click.Choice(get_args(kind))
-    elif marker.holds in ("directory", "file", "json"):
+    elif marker.holds in ("directory", "file", "output", "json"):
         settings["shell_complete"] = click.Path(
             file_okay=marker.holds != "directory"
         ).shell_complete

@@ -27,7 +27,7 @@ R = TypeVar("R", bound=Struct)
 
 # What a value on the command line stands for, where that changes how it is read or completed.
 Holds = Literal[
-    "word", "text", "secret", "duration", "json", "directory", "file", "command",
+    "word", "text", "secret", "duration", "json", "directory", "file", "output", "command",
     "session", "project", "item", "agent", "run", "flow", "schedule", "account",
 ]  # fmt: skip
 

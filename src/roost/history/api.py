@@ -125,7 +125,8 @@ class Export(Command):
         Format | None, Option("JSON for a FILE that ends in .json; else Markdown.")
     ] = None
     out: Annotated[
-        str | None, Option("Write to this file instead of stdout.", "FILE", flags=("-o", "--out"))
+        str | None,
+        Option("Write to this file instead of stdout.", "FILE", "output", ("-o", "--out")),
     ] = None
     force: Annotated[bool, Option("Replace the file if it exists.")] = False
 

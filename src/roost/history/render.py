@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from datetime import datetime, tzinfo
 from typing import Any
 
 from roost.core.operations import Command
@@ -16,14 +17,15 @@ _OUTCOMES = {False: ("green", "✓"), True: ("red", "✗"), None: ("dim", "?")}
 def found(reply: api.Found, style: Style) -> str:
     if not reply.hits:
         return "No matches. A message must have all the words, and those in quotes side by side."
-    blocks = [_hit(hit, style) for hit in reply.hits]
+    zone = style.timezone()
+    blocks = [_hit(hit, style, zone) for hit in reply.hits]
     more = "There are older matches: add a word, or use --session or --limit."
     return "\n\n".join(blocks + [style.dim(more)] * reply.more)
 
 
-def _hit(hit: api.Hit, style: Style) -> str:
+def _hit(hit: api.Hit, style: Style, zone: tzinfo) -> str:
     turn = [f"turn {hit.turn}"] if hit.turn else []
-    head = [style.bold(hit.session_name), *turn, line(hit.who, 40), _when(hit.at)]
+    head = [style.bold(hit.session_name), *turn, line(hit.who, 40), _when(hit.at, zone)]
     text, at = "", 0
     for start, end in hit.matches:
         match = safe(hit.snippet[start:end])
@@ -39,10 +41,11 @@ def turns(reply: api.TurnRecords, style: Style) -> str:
             return f"{reply.session_name} has had no turns."
         case [turn]:
             return _turn(turn, style)
+    zone = style.timezone()
     rows = [
         (
             str(turn.number),
-            _when(turn.started_at),
+            _when(turn.started_at, zone),
             span(turn.duration),
             _status(turn, style),
             f"{tokens:,}" if (tokens := turn.input_tokens + turn.output_tokens) else "",
@@ -64,7 +67,7 @@ def _turn(turn: api.TurnRecord, style: Style) -> str:
         "turn": turn.number,
         "message": line(turn.prompt, max(style.columns - 10, 20)),
         "status": _status(turn, style) + (f": {safe(turn.error)}" if turn.error else ""),
-        "began": _when(turn.started_at),
+        "began": _when(turn.started_at, style.timezone()),
         "took": span(turn.duration),
         "tokens": tokens if turn.input_tokens or turn.output_tokens else "",
         "cost": _cost(turn),
@@ -122,8 +125,8 @@ def _size(size: float) -> str:
     return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
-def _when(at: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+def _when(at: float, zone: tzinfo) -> str:
+    return f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M}"
 
 
 COMMANDS: dict[type[Command], Any] = {

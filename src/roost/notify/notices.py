@@ -158,7 +158,10 @@ class Notices:
         store, now = self._store, clock.now()
         sending = "WHERE target = ? AND state = 'sending'"
         if report is None:
-            store.run(f"DELETE FROM notices {sending}", target.id)
+            # A question is no cause while a schedule's turn runs, and may be one again by now.
+            dropped = store.run(f"DELETE FROM notices {sending} RETURNING session", target.id)
+            for (session,) in dropped.fetchall():
+                self._stirred(session)
         else:
             self.record(target, report)
         for tries, wait in enumerate(RETRIES if report and report.outcome == "failed" else ()):

@@ -22,7 +22,7 @@ class Trace(Command):
     run: RunName
     output: Annotated[
         str | None,
-        Option("Instead of NAME.trace.json; - is stdout.", "FILE", flags=("-o", "--output")),
+        Option("Instead of NAME.trace.json; - is stdout.", "FILE", "output", ("-o", "--output")),
     ] = None
 
 
