@@ -53,11 +53,12 @@ def test_a_session_without_a_process_is_changed_without_getting_one(world):
 def test_a_change_that_cannot_work_is_refused_and_changes_nothing(two):
     world = two
     world.puppet("forgetful", "--forgetful")
-    before = world.new("s", "shell sleep 600 >/dev/null 2>&1 &", "--wait")
+    world.new("s", "shell sleep 600 >/dev/null 2>&1 &", "--wait")
     world.new("f", "say one", "--wait", agent="forgetful")
     world.new("busy", "hold")
     world.program("p", "cat")
     world.until("busy", lambda now: now.session.last_turn.delivery != "waiting")
+    before = world.ok("session", "inspect", "s")["session"]
     for cause, *argv in (
         ("give --model", "set", "s"),
         ("does not exist", "set", "s", "--cwd", "nowhere"),
@@ -65,7 +66,7 @@ def test_a_change_that_cannot_work_is_refused_and_changes_nothing(two):
         ("still running", "set", "s", "--cwd", ".."),
         ("cannot resume", "set", "f", "--cwd", ".."),
         ("plain program", "set", "p", "--model", "m"),
-        ("no account work", "switch", "s", "other@work"),
+        ("has no accounts", "switch", "s", "other@work"),
         ("no agent named", "switch", "s", "nobody"),
         ("not on your PATH", "switch", "s", "claude"),
         ("is working", "switch", "busy", "other"),

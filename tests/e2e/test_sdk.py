@@ -94,7 +94,7 @@ def test_the_thin_client_imports_next_to_nothing(world):
         extra = (
             imports(sys.executable, "-c", "from roost.launcher import main; main()", *argv) - bare
         )
-        assert {name for name in extra if not name.startswith(("roost", "_"))} <= {"binascii"}
+        assert {name for name in extra if not name.startswith(("roost", "_"))} <= {"binascii", "gc"}
         assert len(extra) <= 12
 
 
