@@ -91,7 +91,7 @@ def _converse(store, log, author, row, needle):
         events += (said := author.turn(number, prompt))
         last = log.append(row.id, id, *said)
         turn = TurnRow(id, row.id, 0, number, "done", first_seq=first, last_seq=last)
-        turn.text = author.text(3 * PIECES)
+        turn.text, turn.ended = author.text(3 * PIECES), row.updated
         store.insert("turns", turn)
         store.run("INSERT INTO messages (turn, text) VALUES (?, ?)", id, prompt)
         if number % 4 == 0:

@@ -9,9 +9,9 @@ from roost.inbox.render import SUMMARY_CELLS
 _ITEMS = """SELECT coalesce(closed, asked) AS at, session, name, items.id, turn, summary,
         coalesce(substr(by, 8), approvals), coalesce(CAST(answer AS TEXT) ->> 'decision', 'left'),
         why, coalesce(closed - asked, 0)
-    FROM items JOIN sessions ON sessions.id = session
-    WHERE (by GLOB 'policy:*' OR (state = 'pending' AND why != '')) {of}
-    ORDER BY items.rowid DESC LIMIT ?1"""
+    FROM items CROSS JOIN sessions ON sessions.id = session"""
+_ANSWERED = _ITEMS + " WHERE by GLOB 'policy:*' {of} ORDER BY closed DESC LIMIT ?1"
+_LEFT = _ITEMS + " WHERE state = 'pending' AND why != '' {of} ORDER BY asked DESC LIMIT ?1"
 _CONSENTS = """SELECT closed, consents.session, name, NULL, turns.id, verdict_reason, 'consent',
         iif(consents.state = 'given', 'allow', 'left'), why, closed - at
     FROM consents JOIN turns USING (id) JOIN sessions ON sessions.id = consents.session
@@ -38,7 +38,7 @@ def latest(store: Reader, session: str | None, limit: int) -> list[Evidence]:
     of, values = ("AND sessions.id = ?2", (limit, session)) if session else ("", (limit,))
     found = [
         row
-        for sql in (_ITEMS, _CONSENTS, _REFUSALS)
+        for sql in (_ANSWERED, _LEFT, _CONSENTS, _REFUSALS)
         for row in store.run(sql.format(of=of), *values)
     ]
     found.sort(key=lambda row: row[0])

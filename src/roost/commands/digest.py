@@ -16,8 +16,8 @@ MOST = 100  # outcomes, in JSON
 LINE = 200  # cells of each
 
 # A turn that a limit cut off goes on in another, and one that was withdrawn never began.
-_ENDED = """FROM turns JOIN sessions ON sessions.id = session WHERE ended >= ?1
-    AND joined IS NULL AND state != 'dropped' AND NOT hidden AND run IS NULL"""
+_ENDED = """FROM turns INDEXED BY turns_by_end JOIN sessions ON sessions.id = session
+    WHERE ended >= ?1 AND joined IS NULL AND state != 'dropped' AND NOT hidden AND run IS NULL"""
 BAD = ("failed", "rejected", "crashed", "budget", "refused")
 _OUTCOMES = f"""SELECT *, count(*) OVER () FROM (
         SELECT name, 'session', state, max(ended) AS at, turns.id AS id {_ENDED}
@@ -33,6 +33,10 @@ _SAID = {
 }
 _AUTOMATIC = """SELECT CAST(answer AS TEXT) LIKE '{"decision":"deny"%', count(*) FROM items
     WHERE closed >= ? AND by GLOB 'policy:*' GROUP BY 1"""
+_FIRED = """SELECT count(*) FROM (SELECT sender, joined FROM turns WHERE ended >= ?
+        UNION ALL SELECT sender, joined FROM turns INDEXED BY turns_open
+        WHERE state IN ('queued', 'sent', 'running', 'unknown'))
+    WHERE sender GLOB 'schedule:*' AND joined IS NULL"""
 
 
 class Outcome(Struct):
@@ -71,8 +75,6 @@ def read(store: Reader, since: float) -> Digest:
     automatic = dict(store.run(_AUTOMATIC, since).fetchall())
     consents = "SELECT count(*) FROM consents WHERE state = 'given' AND closed >= ?"
     refusals = "SELECT count(*) FROM refusals WHERE at >= ?"
-    fired = """SELECT count(*) FROM turns
-        WHERE (ended >= ? OR ended IS NULL) AND sender GLOB 'schedule:*' AND joined IS NULL"""
     return Digest(
         since=since,
         turns=turns,
@@ -82,7 +84,7 @@ def read(store: Reader, since: float) -> Digest:
         allowed=automatic.get(0, 0),
         denied=automatic.get(1, 0) + store.value(refusals, since),
         consents=store.value(consents, since),
-        schedules_fired=store.value(fired, since),
+        schedules_fired=store.value(_FIRED, since),
         usage=ledger.total(store, since),
     )
 

@@ -143,6 +143,7 @@ TABLES = """
     );
     CREATE INDEX items_of_session ON items (session);
     CREATE INDEX items_pending ON items (session, asked) WHERE state = 'pending';
+    CREATE INDEX items_by_policy ON items (closed) WHERE by GLOB 'policy:*';
     CREATE INDEX items_due ON items (deadline) WHERE state = 'pending' AND deadline IS NOT NULL;
 
     CREATE TABLE events (
