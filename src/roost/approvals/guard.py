@@ -5,20 +5,19 @@ daemon, and sees the commands that the agent would run without asking.
 """
 
 import sys
+from types import SimpleNamespace
 
 import msgspec
 
 from roost.approvals import matching
-from roost.sessions.rules import RuleRow
 
 
 def main() -> None:
     given = msgspec.json.decode(sys.stdin.buffer.read())
     match given:
         case {"tool_name": "Bash", "tool_input": {"command": str(command)}}:
-            finding = matching.judge(
-                command, [RuleRow(None, "deny", rule) for rule in sys.argv[1:]]
-            )
+            rules = [SimpleNamespace(effect="deny", command=rule) for rule in sys.argv[1:]]
+            finding = matching.judge(command, rules)
             if finding and finding.verdict == "deny":
                 print(f"a rule denies `{finding.rules[0].command}`", file=sys.stderr)
                 sys.exit(2)  # which is how a hook refuses

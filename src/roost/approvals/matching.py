@@ -11,7 +11,7 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import chain
-from typing import Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -19,7 +19,6 @@ from roost.approvals import shell, wrappers
 from roost.approvals.shell import HOLE, Unreadable, Word
 from roost.approvals.wrappers import UNKNOWN
 from roost.core.errors import Code, RoostError
-from roost.sessions.rules import RuleRow
 
 MAX_WORDS = 20_000  # in all the commands that a line may run, or it is suspect
 MAX_RULE = 500  # characters
@@ -32,11 +31,17 @@ _GROUP = re.compile(r"-[A-Za-z]{1,4}")  # in a rule, a longer one is a name, suc
 _OPEN = re.compile(r"\$?\{(?:.*\}|.*)", re.DOTALL)
 
 
+class Rule(Protocol):
+    id: int | None
+    effect: Literal["allow", "deny"]
+    command: str
+
+
 class Finding(Struct):
     """`rules` are those that allow the line's parts, or the one that denies or may deny it."""
 
     verdict: Literal["allow", "deny", "suspect"]
-    rules: list[RuleRow]
+    rules: list[Rule]
 
 
 def words_of(rule: str) -> list[str]:
@@ -64,7 +69,7 @@ def written(words: list[str]) -> str:
     return " ".join(word if _BARE.fullmatch(word) else shlex.quote(word) for word in words)
 
 
-def judge(text: str, rules: Sequence[RuleRow]) -> Finding | None:
+def judge(text: str, rules: Sequence[Rule]) -> Finding | None:
     denying = [rule for rule in rules if rule.effect == "deny"]
     try:
         line = shell.read(text)
@@ -73,14 +78,17 @@ def judge(text: str, rules: Sequence[RuleRow]) -> Finding | None:
     commands = _commands(line) if denying else []
     suspected = None
     for rule in denying:
-        wanted = rule.words()
+        wanted = shlex.split(rule.command)
         verdicts = {_denies(wanted, words) for words in commands}
         if True in verdicts:
             return Finding("deny", [rule])
         suspected = suspected or (Finding("suspect", [rule]) if None in verdicts else None)
     if suspected or not (line.plain and line.commands):
         return suspected
-    allowing, used = [(rule, rule.words()) for rule in rules if rule.effect == "allow"], []
+    allowing, used = (
+        [(rule, shlex.split(rule.command)) for rule in rules if rule.effect == "allow"],
+        [],
+    )
     for words in line.commands:
         if not (covering := next((rule for rule, own in allowing if _allows(own, words)), None)):
             return None

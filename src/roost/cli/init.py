@@ -102,7 +102,7 @@ def _completion(client: Client, style: Style) -> Offer:
         return f"wrote to {changed}; it works in your next shell"
 
     if (shell := os.path.basename(os.environ.get("SHELL", ""))) not in completion.SHELLS:
-        why = f"$SHELL is {shell or 'not set'}, and none of {', '.join(completion.SHELLS)}"
+        why = f"it is for {', '.join(completion.SHELLS)}, and $SHELL is {shell or 'not set'}"
         raise RoostError(Code.UNAVAILABLE, why)
     saved, start_up = completion.files(shell)
     question = f"Complete commands in {shell}, through {style.path(str(start_up or saved))}?"

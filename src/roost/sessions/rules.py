@@ -1,7 +1,6 @@
 """Allow and deny rules as they are stored. `roost.approvals` says what they mean."""
 
 import re
-import shlex
 from contextlib import closing
 from typing import Literal
 
@@ -23,9 +22,6 @@ class RuleRow(Struct):
     command: str
     project: str | None = None
     session: str | None = None
-
-    def words(self) -> list[str]:
-        return shlex.split(self.command)
 
 
 def applying(store: Reader, project: str | None, session: str | None) -> list[RuleRow]:
