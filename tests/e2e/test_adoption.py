@@ -138,7 +138,8 @@ def test_an_open_conversation_is_refused_until_its_process_is_dead(world, agent)
     resume = "--resume" if agent == "claude" else "resume", found["id"]
     tui = Tui(world, agent, *resume)
     tui.enter("say: beta", "[●•] beta")
-    [holder] = [one.pid for one in (tui.process, *tui.process.children()) if one.name() == agent]
+    family = (tui.process, *tui.process.children())  # a child has its name too, until it execs
+    holder = next(one.pid for one in family if one.name() == agent)
     assert [one["pid"] for one in discovered(world)] == [holder]
     assert f"process {holder}" in refused(world, found, 1, "CONFLICT")["message"]
     tui.kill()

@@ -21,11 +21,15 @@ def answer(world, name, text):
     return world.until(name, answered).last_turn.text
 
 
-def move(world, name, directory):
-    directory.mkdir(exist_ok=True)
+def trust(world, directory):
+    """Before Claude runs, or it could write the file back without this."""
+    directory.mkdir()
     settings = json.loads((path := world.rig.claude_home / ".claude.json").read_text())
     settings["projects"][str(directory)] = {"hasTrustDialogAccepted": True}
     path.write_text(json.dumps(settings))
+
+
+def move(world, name, directory):
     world.ok("stop", name)
     world.ok("session", "set", name, "--cwd", str(directory))
     world.ok("resume", name)
@@ -34,6 +38,8 @@ def move(world, name, directory):
 @pytest.mark.parametrize("agent", FLAGS)
 def test_a_tui_is_resumed_and_forked_in_another_directory(world, agent):
     world.rig.install(agent)
+    for name in ("copy", "s"):
+        trust(world, world.rig.root / name)
     world.new("s", None, "--terminal", "--approvals=all", *FLAGS[agent], agent=agent)
     answer(world, "s", "say: alpha")
     world.ok("fork", "s", "--name", "copy")
