@@ -238,6 +238,9 @@ def test_a_missed_cancellation_is_repeated_and_a_steer_waits_behind_it():
     peer.interrupt()
     peer.chunk("Still going")
     assert [line["method"] for line in peer.sent[-2:]] == ["session/cancel"] * 2
+    sent = len(peer.sent)
+    peer.update("usage_update", used=1, size=100)  # with which it ends a turn
+    assert len(peer.sent) == sent
     steer = peer.say("Left", steer=True)
     assert peer.reports[-1] == Returned(steer)
     assert peer.result(stopReason="end_turn") == [Ended("interrupted")]

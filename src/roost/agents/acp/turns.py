@@ -242,7 +242,10 @@ class Acp(Approvals):
             case _:
                 raise Unknown(f"unknown notification {method}")
         # An agent that had not yet begun to work on the prompt has missed the cancellation.
-        if self.state.interrupting:
+        # opencode gives its usage just before its response, and a cancellation that comes after
+        # that lets the next prompt's response overtake its text.
+        closing = method == "session/update" and params["update"]["sessionUpdate"] == "usage_update"
+        if self.state.interrupting and not closing:
             self._cancel()
 
     def _update(self, update: Json, session: str | None) -> None:
