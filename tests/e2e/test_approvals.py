@@ -95,9 +95,10 @@ def test_rules_hold_in_every_mode_and_a_denial_wins(world):
     world.new("s", asks("make test && make docs", "make deploy", "make $WHAT", "ls"))
     waiting = world.item("s")
     assert world.ok("approvals", "allow", "make", "test", "--project", "work")["answered"] == []
-    reached = arm_commit(world, "approvals.deny")
+    crashes = [
+        arm_commit(world, f"approvals.{verb}") for verb in ("deny", "allow", "set", "revoke")
+    ]
     world.ok("approvals", "deny", "make deploy")
-    assert reached()
     assert world.ok("approvals", "allow", "make", "-s", "s")["answered"] == [waiting.id]
     assert "may run `make deploy`" in world.item("s").why
     assert world.ok("approvals", "set", "all")["answered"] == []
@@ -106,6 +107,7 @@ def test_rules_hold_in_every_mode_and_a_denial_wins(world):
     assert world.text("s") == ALLOWED + DENIED + ALLOWED * 2
     by = [("rule", "allow"), ("rule", "deny"), ("all", "allow"), ("all", "allow")]
     assert evidence(world, "s") == by
+    assert all(reached() for reached in crashes)
 
     world.sdk.session("s").send('form {"properties": {"name": {"type": "string"}}}')
     assert world.item("s").kind == "form"
