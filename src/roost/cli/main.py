@@ -43,7 +43,7 @@ def run(argv: list[str], key: str, waited: float, stopped: bool) -> int:
             invocation.key = invocation.key or key
             client = Client(Home(), Blocking(), kind="cli")
             if isinstance(request := invocation.command, Operation):
-                invocation.command = request.after(waited)
+                invocation.command = request.waited(waited)
                 client.stopped = stopped and (request.waits or "wait" in invocation.switches)
             output = _carry_out(client, invocation, style)
     except RoostError as error:

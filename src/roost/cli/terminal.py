@@ -134,7 +134,7 @@ class _Attendant:
     async def wait(self, request: api.Awaiting[R]) -> R:
         began, seen = time.monotonic(), list[str]()
         while True:
-            attempt = msgspec.structs.replace(request.after(time.monotonic() - began), seen=seen)
+            attempt = msgspec.structs.replace(request.waited(time.monotonic() - began), seen=seen)
             try:
                 return await self._showing(attempt)
             except RoostError as error:

@@ -188,6 +188,9 @@ SECTIONS = [
         (_of("services"), "services"),
         (_of("gateway.signing"), "services"),
         (_of("tools"), "mcp"),
+        (_of("teamwork.memory"), "memory"),
+        (_of("teamwork.peers"), "peers"),
+        (_of("teamwork.work"), "work"),
         (_upkeep, "status init doctor demo completion config daemon"),
     )
 ]
@@ -231,6 +234,9 @@ FAMILIES = {
     "schedule": "Give a session a prompt that recurs.",
     "account": "Keep several logins, and see their limits.",
     "services": "Add OpenAPI and MCP services, sign in, and choose what they may do.",
+    "memory": "Keep notes for a session, and share them with its project.",
+    "peers": "Choose whether agents may look at and message one another.",
+    "work": "Plan tasks as a graph, and have agents claim, submit and review them.",
     "config": "Read and change config.toml.",
     "daemon": "Start, stop, install and look at the daemon.",
 }

@@ -20,7 +20,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R", bound=Struct)
 
 KEY_LIFETIME = 7 * 24 * 3600
-AUTOMATA = ("agent", "aside", "flow", "policy", "roost", "schedule")  # alone, or before a colon
+# The names of all that is no person, alone or before a colon.
+AUTOMATA = ("agent", "aside", "flow", "peer", "policy", "roost", "schedule", "work")
 
 
 class Caller(Struct, frozen=True):

@@ -29,6 +29,7 @@ R = TypeVar("R", bound=Struct)
 Holds = Literal[
     "word", "text", "secret", "duration", "json", "directory", "file", "output", "command", "words",
     "session", "project", "item", "agent", "run", "flow", "schedule", "account", "service",
+    "work",
 ]  # fmt: skip
 
 
@@ -68,7 +69,7 @@ class Operation(Command, Generic[R]):
     endless: ClassVar[bool] = False  # then its reply may be too long to draw on the daemon's loop
     private: ClassVar[tuple[str, ...]] = ()  # the fields that can hold a secret
 
-    def after(self, seconds: float) -> Self:
+    def waited(self, seconds: float) -> Self:
         """The request to try again with, when it has already been waited on for this long."""
         return self
 

@@ -35,10 +35,14 @@ if TYPE_CHECKING:
     from roost.runs.starting import RunStarting
     from roost.terminals.handlers import Terminals
 
+# Teamwork has to listen only while one of these is there, and it makes them all itself.
+TEAMWORK_UNDER_WAY = "SELECT 1 FROM works WHERE state = 'open'"
+
 
 class Joined:
     def __init__(self, engine: Engine, control: Control, tasks: asyncio.TaskGroup) -> None:
         self._engine, self._store, self._home = engine, engine.store, engine.home
+        self._tasks = tasks
         self._runs = Runs(engine, tasks)
         self._conflicts, self._removing = Conflicts(engine, tasks), Removing(engine)
         asides = Asides(engine)
@@ -47,7 +51,7 @@ class Joined:
         self._policies = Policies(engine, tasks)
         self._proposals = Proposals(engine, tasks, lambda: self._relay)
         control.before_stop.append(partial(link.stop, self._home))
-        at_start = [
+        at_start: list[object] = [
             control,
             self._removing,
             self._aside_handlers,
@@ -64,8 +68,12 @@ class Joined:
             self._of_tools,
             lambda: [self._terminals],
             self._of_runs,
+            self._teamwork,
             self._rare,
         ]
+        if self._store.value(TEAMWORK_UNDER_WAY):
+            later.remove(self._teamwork)
+            at_start += self._teamwork()
         self.dispatcher = Dispatcher(self._store, at_start, later)
         self.frontends = Frontends(
             self._runs, asides, self.dispatcher.perform, control.daemon, tasks
@@ -127,6 +135,14 @@ class Joined:
             Library(self._home, self._store),
             RunWorktrees(self._runs, self._removing),
         ]
+
+    def _teamwork(self) -> Features:
+        from roost.teamwork.memory.handlers import Memory
+        from roost.teamwork.peers.handlers import Peers
+        from roost.teamwork.work import handlers as work
+
+        engine, tasks = self._engine, self._tasks
+        return [Memory(engine, tasks), Peers(engine, tasks), *work.features(engine, tasks)]
 
     def _rare(self) -> Features:
         from roost.approvals.handlers import Approvals

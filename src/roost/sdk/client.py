@@ -89,7 +89,7 @@ class Client:
                     raise _unavailable(cause, request, key) from error
             await self._io.sleep(pause)
             pause = min(pause * 2 or 0.005, LONGEST_PAUSE)
-            attempt = request.after(time.monotonic() - began)
+            attempt = request.waited(time.monotonic() - began)
 
     async def detached(self) -> socket.socket:
         """A connection for the caller to keep, to a daemon that is running and up to date."""

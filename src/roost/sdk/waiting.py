@@ -23,7 +23,7 @@ async def wait(client: Client, request: Awaiting[R], on_item: OnItem | None) -> 
     began, seen = time.monotonic(), list[str]()
     while True:
         passing = {"past_items": on_item is None, "seen": seen}
-        attempt = msgspec.structs.replace(request.after(time.monotonic() - began), **passing)
+        attempt = msgspec.structs.replace(request.waited(time.monotonic() - began), **passing)
         try:
             return await client.call(attempt)
         except RoostError as error:

@@ -164,7 +164,7 @@ class ReadOutput(Operation[Output]):
         float, Option("Wait this long for output, when there is none.", "DURATION", "duration")
     ] = 0
 
-    def after(self, seconds: float) -> Self:
+    def waited(self, seconds: float) -> Self:
         return replace(self, wait=max(self.wait - seconds, 0))
 
 

@@ -9,12 +9,15 @@ from roost.core.schema import (
     approvals,
     gateway,
     history,
+    memory,
     notify,
+    peers,
     projects,
     runs,
     schedules,
     sessions,
     usage,
+    work,
 )
 
 _FIRST = (
@@ -29,6 +32,9 @@ _FIRST = (
     schedules,
     usage,
     gateway,
+    memory,
+    peers,
+    work,
 )
 
 MIGRATIONS = ("".join(part.TABLES for part in _FIRST),)

@@ -150,7 +150,7 @@ class History(Operation[Page]):
     cursor: str | None = None
     wait: float = 0
 
-    def after(self, seconds: float) -> Self:
+    def waited(self, seconds: float) -> Self:
         return replace(self, wait=max(self.wait - seconds, 0))
 
 

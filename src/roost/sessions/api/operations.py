@@ -187,7 +187,7 @@ class Events(Operation[Page]):
         float, Option("Wait this long for an event, when there is none.", "DURATION", "duration")
     ] = 0
 
-    def after(self, seconds: float) -> Self:
+    def waited(self, seconds: float) -> Self:
         return replace(self, wait=max(self.wait - seconds, 0))
 
 
@@ -203,7 +203,7 @@ class Awaiting(Operation[R], kw_only=True):
     past_items: bool = False  # go on waiting while items wait for someone else
     seen: list[str] = []  # the same, for these items only, or the screens of these sessions
 
-    def after(self, seconds: float) -> Self:
+    def waited(self, seconds: float) -> Self:
         return replace(self, timeout=self.timeout and max(self.timeout - seconds, 0))
 
 

@@ -1,0 +1,4 @@
+"""The tables of peers."""
+
+TABLES = """
+"""

@@ -1,0 +1,5 @@
+"""How memory is shown to a person."""
+
+from typing import Any
+
+COMMANDS: dict[Any, Any] = {}

@@ -1,0 +1,406 @@
+"""The operations that change work. A verb is also the `kind` that `work apply` takes."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from roost.core.operations import Access, Argument, Operation, Option, R
+from roost.teamwork.work.api.objects import (
+    LEASE,
+    Attempt,
+    Decision,
+    NewTask,
+    Signal,
+    Submission,
+    Task,
+    Tombstone,
+    Work,
+)
+
+W = Annotated[str, Argument("WORK", "work")]
+T = Annotated[str, Argument("TASK")]
+A = Annotated[str, Argument("ATTEMPT")]
+For = Annotated[str | None, Option("The session to do it for.", "S", "session")]
+Project = Annotated[str | None, Option("In this project, and not here.", "PROJECT", "project")]
+Check = Annotated[str | None, Option("A command that must pass before a review.", "COMMAND")]
+Reason = Annotated[str, Option("Why, for the record.", "TEXT", "text")]
+Lease = Annotated[
+    float, Option("How long it is held while its session is idle.", "DURATION", "duration")
+]
+
+
+class OneWork(Struct):
+    work: Work
+
+
+class Added(Struct):
+    work: Work
+    tasks: list[Task]
+
+
+class OneTask(Struct):
+    task: Task
+
+
+class Claimed(Struct):
+    """`attempt` is null when no task is ready. `brief` is what its holder is to do."""
+
+    attempt: Attempt | None
+    brief: str = ""
+    notes: list[str] = []
+
+
+class ClaimedBatch(Struct):
+    attempts: list[Attempt]
+
+
+class OneAttempt(Struct):
+    attempt: Attempt
+
+
+class Judged(Struct):
+    task: Task
+    attempt: Attempt
+    submission: Submission | None
+
+
+class OneSignal(Struct):
+    signal: Signal
+
+
+class Released(Struct):
+    tombstone: Tombstone
+
+
+class Change(Operation[R]):
+    access = Access.ANYONE
+    mutates = True
+
+
+class Create(Change[Added]):
+    """Begin a work: a graph of tasks. An agent that makes one is its coordinator.
+
+    Example: roost work create "Port the parser" --check "make test"
+    """
+
+    verb = "work.create"
+    names = ("work create",)
+    launches = True
+
+    title: Annotated[str, Argument("TITLE")]
+    tasks: list[NewTask] = []
+    check: Check = None
+    project: Project = None
+
+
+class Load(Operation[Added]):
+    """Make a work of a plan, which is a TOML file or a Markdown list.
+
+    Example: roost work load plan.md
+    """
+
+    verb = "work.load"
+    names = ("work load",)
+    mutates = launches = True
+
+    plan: Annotated[str, Argument("FILE", "file")]
+    into: Annotated[str | None, Option("Add its tasks to this work.", "WORK", "work")] = None
+    title: Annotated[str | None, Option("In place of the plan's own.", "TITLE")] = None
+    check: Check = None
+    project: Project = None
+
+
+class Add(Change[OneTask]):
+    """Add a task. TEXT says more than its title does.
+
+    A TIME is such as 2027-03-01T09:00, or 2h for two hours from now.
+
+    Example: roost work add 3f9c01 "Write the tests" --after 1
+    """
+
+    verb = "task.add"
+    names = ("work add",)
+    launches = True
+
+    work: W
+    title: Annotated[str, Argument("TITLE")]
+    body: Annotated[str, Argument("TEXT", "text")] = ""
+    after: Annotated[list[str], Option("It waits for this task.", "TASK")] = []
+    key: Annotated[str | None, Option("A name for it within the work.", "KEY")] = None
+    agent: Annotated[
+        str | None, Option("Only this agent may claim it.", "AGENT", "agent", ("-a", "--agent"))
+    ] = None
+    account: Annotated[str | None, Option("Only on this account.", "NAME", "account")] = None
+    preset: Annotated[str | None, Option("Only as this preset has it.", "NAME")] = None
+    not_before: Annotated[str | None, Option("It is not ready until then.", "TIME")] = None
+    deadline: Annotated[str | None, Option("It fails unless submitted by then.", "TIME")] = None
+    check: Check = None
+    reviews: Annotated[int, Option("How many sessions must accept it.", "N")] = 1
+    attempts: Annotated[int, Option("It fails when this many have.", "N")] = 3
+
+
+class AddBatch(Change[Added]):
+    """Add tasks, all or none."""
+
+    verb = "task.addBatch"
+    launches = True
+
+    work: str
+    tasks: list[NewTask]
+
+
+class Join(Change[OneWork]):
+    """Make a session a member, which can claim, review and be signalled.
+
+    An agent can join a work of its project, and a coordinator can enrol the sessions it started.
+
+    Example: roost work join 3f9c01 --session reviewer
+    """
+
+    verb = "work.join"
+    names = ("work join",)
+
+    work: W
+    session: For = None
+
+
+class Claiming(Change[R], kw_only=True):
+    session: For = None
+    lease: Lease = LEASE
+    dispatch: Annotated[bool, Option("Also send the session its brief.")] = False
+
+
+class Claim(Claiming[Claimed]):
+    """Claim a task for a session: the one named, or else the first that is ready for it.
+
+    Example: roost work claim 3f9c01 --session builder --dispatch
+    """
+
+    verb = "task.claim"
+    names = ("work claim",)
+
+    work: W
+    task: Annotated[str | None, Argument("TASK")] = None
+
+
+class ClaimNext(Claiming[Claimed]):
+    """Claim the first task that is ready for the session. With none, the attempt is null."""
+
+    verb = "task.claimNext"
+
+    work: str
+
+
+class ClaimBatch(Claiming[ClaimedBatch]):
+    """Claim several tasks, all or none."""
+
+    verb = "task.claimBatch"
+
+    work: str
+    tasks: list[str]
+
+
+class Retry(Change[OneTask]):
+    """Give a failed task its attempts again. A deadline that has passed is lifted.
+
+    Example: roost work retry 3f9c01-7
+    """
+
+    verb = "task.retry"
+    names = ("work retry",)
+
+    task: T
+
+
+class Drop(Change[OneTask]):
+    """Cancel one task, which no other may still wait for.
+
+    Example: roost work drop 3f9c01-7 --reason "not needed"
+    """
+
+    verb = "task.cancel"
+    names = ("work drop",)
+
+    task: T
+    reason: Reason = ""
+
+
+class Renew(Change[OneAttempt]):
+    """Begin an attempt's lease again.
+
+    Example: roost work renew 3f9c01-7.1 --lease 2h
+    """
+
+    verb = "attempt.renew"
+    names = ("work renew",)
+
+    attempt: A
+    lease: Annotated[float | None, Option("Its new length.", "DURATION", "duration")] = None
+
+
+class Unclaim(Change[OneAttempt]):
+    """Give a task back, for another to claim. That does not count as a failure.
+
+    Example: roost work unclaim 3f9c01-7.1
+    """
+
+    verb = "attempt.release"
+    names = ("work unclaim",)
+
+    attempt: A
+    reason: Reason = ""
+
+
+class Dispatch(Change[OneAttempt]):
+    """Send an attempt's brief to its holder S, as a new turn. That happens once.
+
+    Example: roost work dispatch 3f9c01-7.1 builder
+    """
+
+    verb = "attempt.dispatch"
+    names = ("work dispatch",)
+
+    attempt: A
+    session: Annotated[str, Argument("S", "session")]
+
+
+class Report(Change[Judged]):
+    """Submit an attempt's result with evidence, and wait for its check; or report short of that.
+
+    Example: roost work report 3f9c01-7.1 "Ported." --evidence "pytest: 41 passed"
+    """
+
+    verb = "attempt.report"
+    names = ("work report",)
+    waits = slow = True
+
+    attempt: A
+    summary: Annotated[str, Argument("TEXT", "text")]
+    evidence: Annotated[
+        list[str], Option("What shows it: a file, a commit, a command's result.", "TEXT")
+    ] = []
+    result: Annotated[
+        dict[str, Any] | None, Option("For programs, and later tasks.", "JSON", "json")
+    ] = None
+    outcome: Annotated[
+        Literal["done", "progress", "failed"], Option("Only `done` submits it.", "OUTCOME")
+    ] = "done"
+
+
+class Reconcile(Change[OneAttempt]):
+    """Settle an attempt whose agent died, and may or may not have been given its brief.
+
+    With `resume` it goes on in the same session. With `release` its task is ready again.
+
+    Example: roost work reconcile 3f9c01-7.1 release
+    """
+
+    verb = "attempt.reconcile"
+    names = ("work reconcile",)
+
+    attempt: A
+    outcome: Annotated[Literal["resume", "release", "fail"], Argument("resume|release|fail")]
+
+
+class Judge(Change[Judged]):
+    """Review one exact revision of another session's submission.
+
+    `revise` sends it back to its holder, and `reject` ends that attempt. Both need notes as TEXT.
+
+    Example: roost work review 3f9c01-7 1 revise "The empty file has no test."
+    """
+
+    verb = "submission.review"
+    names = ("work review",)
+
+    task: T
+    revision: Annotated[int, Meta(ge=1), Argument("REVISION")]
+    decision: Annotated[Decision, Argument("accept|revise|reject")]
+    notes: Annotated[str, Argument("TEXT", "text")] = ""
+
+
+class Send(Change[OneSignal]):
+    """Signal a member, or by default the coordinator. It shows in `poll` until it is acknowledged.
+
+    Example: roost work signal 3f9c01 "The schema has changed." --to builder --mode steer
+    """
+
+    verb = "signal.send"
+    names = ("work signal",)
+
+    work: W
+    text: Annotated[str, Argument("TEXT", "text")]
+    to: Annotated[str | None, Option("The member that it is for.", "S", "session")] = None
+    task: Annotated[str | None, Option("The task that it is about.", "TASK")] = None
+    mode: Annotated[
+        Literal["queue", "steer", "poll"],
+        Option("As a turn of its own, into the running one, or only for `poll`.", "MODE"),
+    ] = "queue"
+
+
+class Acknowledge(Change[OneSignal]):
+    """Say that a signal to you has been dealt with.
+
+    Example: roost work ack 3f9c01-s4
+    """
+
+    verb = "signal.ack"
+    names = ("work ack",)
+
+    signal: Annotated[str, Argument("SIGNAL")]
+
+
+class Ending(Change[OneWork]):
+    work: W
+    reason: Reason = ""
+
+
+class Complete(Ending):
+    """End a work whose tasks have all been accepted or cancelled.
+
+    Example: roost work complete 3f9c01
+    """
+
+    verb = "work.complete"
+    names = ("work complete",)
+
+
+class Fail(Ending):
+    """End a work as failed. What was accepted stays so, and the other tasks are cancelled.
+
+    Example: roost work fail 3f9c01 --reason "the approach is wrong"
+    """
+
+    verb = "work.fail"
+    names = ("work fail",)
+
+
+class Cancel(Ending):
+    """End a work that is no longer wanted. What was accepted stays so.
+
+    Example: roost work cancel 3f9c01
+    """
+
+    verb = "work.cancel"
+    names = ("work cancel",)
+
+
+class Release(Change[Released]):
+    """Delete an ended work with its whole history, leaving a tombstone.
+
+    Example: roost work release 3f9c01 --acknowledge-data-loss
+    """
+
+    verb = "work.release"
+    names = ("work release",)
+
+    work: W
+    acknowledge_data_loss: Annotated[bool, Option("Yes, none of it can be had back.")] = False
+    revision: Annotated[int | None, Option("Only if it is still at this revision.", "N")] = None
+
+
+CHANGES: tuple[type[Operation[Any]], ...] = (
+    *(Create, Join, Complete, Fail, Cancel, Release),
+    *(AddBatch, Claim, ClaimNext, ClaimBatch, Retry, Drop),
+    *(Renew, Unclaim, Dispatch, Report, Reconcile, Judge, Send, Acknowledge),
+)
