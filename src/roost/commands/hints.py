@@ -7,6 +7,19 @@ from roost.commands.registry import COMMANDS
 
 HABITS = {"kill": "stop", "logs": "show", "log": "show", "list": "ls", "ps": "ls"}
 HABITS |= {"redo": "undo", "worktree": "ls", "race": "run", "notifications": "notify"}
+# In a family, each of these words stands for the first of the commands that it has.
+SYNONYMS = {
+    "new make init": "create",
+    "set add put save write": "remember",
+    "show read cat": "get",
+    "status tree graph tasks": "snapshot",
+    "import plan": "load",
+    "rm delete remove": "release forget",
+    "submit done finish": "report",
+    "accept approve reject revise": "review",
+    "send queue steer tell": "message signal",
+    "next take assign": "claim",
+}
 # Options of `new` that another command changes later.
 ELSEWHERE = {
     "--cap": "roost session cap S DOLLARS",
@@ -19,7 +32,12 @@ ELSEWHERE = {
 def for_command(name: str, known: list[str], path: str) -> str:
     if name == "detach":
         return "Press Ctrl-] in an attached terminal."
+    if name == "peer-policy":
+        return "Did you mean `roost peers policy`?"
     close = [HABITS[name]] if HABITS.get(name) in known else []
+    if path in ("roost work", "roost memory", "roost peers"):
+        meant = next((to for words, to in SYNONYMS.items() if name in words.split()), "")
+        close = [one for one in meant.split() if one in known] or close
     if name not in HABITS and path == "roost":
         close = [one for declared in COMMANDS for one in declared.names if one.endswith(f" {name}")]
     close = close or difflib.get_close_matches(name, known, 1)

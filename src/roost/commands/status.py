@@ -123,6 +123,8 @@ def candidates(home: Home, holds: Holds) -> list[str]:
             return [row.id for row in items.pending(store)]
         if holds == "run" and (store := open_store(home)):
             return [name for (name,) in store.run("SELECT name FROM runs WHERE number > 0")]
+        if holds == "work" and (store := open_store(home)):
+            return [work for (work,) in store.run("SELECT id FROM works")]
         if holds == "service":
             return list(services.load(home).written)
         if holds == "flow":

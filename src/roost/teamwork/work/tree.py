@@ -1,0 +1,71 @@
+"""A page of tasks, drawn as a tree: each once, beneath the last task that it waits for."""
+
+from collections import defaultdict
+
+from roost.core.style import Style, cells, line, some
+from roost.teamwork.work.api import Task
+
+DEPTH = 5  # levels of indent. A task below that names what it waits for, so a chain stays in view.
+_COLOURS = {"accepted": "green", "failed": "red", "claimed": "cyan", "ready": "bold"}
+_COLOURS |= {"submitted": "yellow", "blocked": "red"}
+
+
+def drawn(tasks: list[Task], style: Style) -> list[str]:
+    places = {task.id: place for place, task in enumerate(tasks)}
+    beneath: dict[str | None, list[Task]] = defaultdict(list)
+    for task in tasks:
+        shown = (one for one in task.after if one in places)
+        beneath[max(shown, key=places.__getitem__, default=None)].append(task)
+    blockers, width = _blockers(tasks), max(map(len, places), default=0)
+    rows = []
+    stack: list[tuple[Task, str | None, str, str]]
+    stack = [(task, None, "", "") for task in reversed(beneath[None])]
+    while stack:
+        task, above, branch, stem = stack.pop()
+        state = "blocked" if task.id in blockers else task.state
+        front = f"{task.id:{width}}  {style.paint(_COLOURS.get(state, 'dim'), f'{state:9}')}  "
+        room = max(style.columns - cells(front + stem), 12)
+        title = line(task.title if task.key.isdecimal() else f"{task.key}: {task.title}", room)
+        notes = line(_notes(task, above, blockers.get(task.id)), room - 2)
+        rows.append(front + style.dim(branch) + title)
+        children = beneath[task.id]
+        indented = len(stem) < DEPTH * 3
+        if notes and cells(f"{title}  {notes}") <= room:
+            rows[-1] += f"  {style.dim(notes)}"
+        elif notes:
+            trunk = "│ " if children and indented else "  "
+            rows.append(" " * cells(front) + style.dim(stem + trunk + notes))
+        for child in reversed(children):
+            fork, trunk = ("└─ ", "   ") if child is children[-1] else ("├─ ", "│  ")
+            deeper = child, task.id, stem + fork, stem + trunk
+            stack.append(deeper if indented else (child, None, stem, stem))
+    return rows
+
+
+def _notes(task: Task, above: str | None, blocker: str | None) -> str:
+    others = some([_number(one) for one in task.after if one != above])
+    notes = (
+        task.holder,
+        others and f"{'also ' * bool(above)}after {others}",
+        f"task {_number(blocker)} failed" if blocker else task.reason,
+    )
+    return "; ".join(filter(None, notes))
+
+
+def _blockers(tasks: list[Task]) -> dict[str, str]:
+    """For each task that waits for a failed one, however indirectly, that one."""
+    waiting = defaultdict(list)
+    for task in tasks:
+        for one in task.after if task.state == "waiting" else ():
+            waiting[one].append(task.id)
+    blockers: dict[str, str] = {}
+    reached = [task.id for task in tasks if task.state == "failed"]
+    for one in reached:
+        fresh = [other for other in waiting[one] if other not in blockers]
+        blockers |= dict.fromkeys(fresh, blockers.get(one, one))
+        reached += fresh
+    return blockers
+
+
+def _number(task: str) -> str:
+    return task.rpartition("-")[2]
