@@ -73,6 +73,10 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
             from roost.cli.services import carry_out
 
             return carry_out(client, invocation, style)
+        case _ if command.names[0] in ("work apply", "work protocol", "work watch"):
+            from roost.cli.teamwork import carry_out as carry_out_work
+
+            return finish(carry_out_work(client, invocation, style))
         case tools.Serve():
             from roost.cli.tools import serve
 

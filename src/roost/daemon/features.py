@@ -121,8 +121,10 @@ class Joined:
 
     def _of_tools(self) -> Features:
         from roost.tools.handlers import Tools
+        from roost.tools.offered import Means
 
-        return [*self._relay.handlers, Tools(self._engine, self._relay)]
+        means = Means(self._engine, self._relay, self.dispatcher.perform)
+        return [*self._relay.handlers, Tools(means)]
 
     def _of_runs(self) -> Features:
         from roost.runs.library import Library

@@ -5,5 +5,5 @@ tool: it passes MCP's requests on to the daemon, and the daemon's results back. 
 hundreds, so it imports very little, and all of that at its start. The operations in `api` only gain
 fields.
 
-A new tool is a subclass of `Tool` in `offered`.
+`offered` says what a tool is. Those in `teamwork` are made from the declarations of operations.
 """

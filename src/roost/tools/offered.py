@@ -1,13 +1,16 @@
-"""The tools. Each subclass of `Tool` here is one, and its fields are its input."""
+"""What a tool is, and the one for services."""
 
 import asyncio
 import base64
-from typing import Annotated, ClassVar
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from roost.core import origin, words
-from roost.core.calls import Call
+from roost.core.calls import Call, Caller, Origin
+from roost.core.errors import Code, RoostError
+from roost.core.operations import Operation
 from roost.core.style import line
 from roost.gateway import api as gateway
 from roost.gateway.daemon.relay import Relay
@@ -18,6 +21,7 @@ from roost.tools.api import Json
 
 NAMED = 30  # services; a description is in every request to the model
 ABOUT_CELLS = 60
+EXAMPLE = "Such as: SERVICE COMMAND ARGUMENT --flag VALUE"
 
 
 class Means(Struct):
@@ -25,32 +29,34 @@ class Means(Struct):
 
     engine: Engine
     relay: Relay
+    perform: Callable[[Operation[Any], Caller, str | None, Origin | None], Awaitable[Any]]
 
 
-class Tool(Struct, forbid_unknown_fields=True):
-    name: ClassVar[str]  # one word, in small letters
+class Tool(Protocol):
+    name: str  # one word, in small letters
+    schema: Json  # of its arguments
 
-    @classmethod
-    async def description(cls, means: Means) -> str | None:
-        """None while it is not on offer."""
-        raise NotImplementedError
-
-    async def run(self, means: Means, call: Call) -> list[Json]:
+    async def run(self, arguments: Json, means: Means, call: Call) -> list[Json]:
         """MCP's content blocks. After a restart it runs again, with the same `call.key`.
 
         No agent asks before it calls a tool, even in a session that is read-only or planning: what
         may be done is for the tool to decide.
         """
-        raise NotImplementedError
+
+    def refusal(self, error: RoostError) -> str: ...
 
 
-class Api(Tool):
+class Api:
     name = "api"
+    schema: Json = {
+        "type": "object",
+        "properties": {"command": {"type": "string", "description": EXAMPLE}},
+        "required": ["command"],
+        "additionalProperties": False,
+    }
 
-    command: Annotated[str, Meta(description="Such as: SERVICE COMMAND ARGUMENT --flag VALUE")]
-
-    @classmethod
-    async def description(cls, means: Means) -> str | None:
+    async def description(self, means: Means) -> str | None:
+        """None while it is not on offer."""
         if not (services := await _services(means)):
             return None
         names = [
@@ -66,8 +72,10 @@ class Api(Tool):
             "A write that is refused says how to have it approved."
         )
 
-    async def run(self, means: Means, call: Call) -> list[Json]:
-        given = await asyncio.to_thread(words.split, self.command)
+    async def run(self, arguments: Json, means: Means, call: Call) -> list[Json]:
+        if len(arguments) > 1 or not isinstance(command := arguments.get("command"), str):
+            raise RoostError(Code.INVALID_INPUT, "api wants one string", "It takes: command.")
+        given = await asyncio.to_thread(words.split, command)
         if given[:2] == ["roost", "api"]:
             del given[:2]
         elif given[:1] == ["api"] and "api" not in await _services(means):
@@ -85,6 +93,9 @@ class Api(Tool):
             images if images and not said else [text(said or "Done. The answer is empty."), *images]
         )
 
+    def refusal(self, error: RoostError) -> str:
+        return f"{error.message}\n{error.recover}".strip()
+
 
 def text(said: str) -> Json:
     return {"type": "text", "text": said}
@@ -92,6 +103,3 @@ def text(said: str) -> Json:
 
 async def _services(means: Means) -> dict[str, Service]:
     return (await asyncio.to_thread(file.load, means.engine.home)).by_name
-
-
-TOOLS = {tool.name: tool for tool in Tool.__subclasses__()}

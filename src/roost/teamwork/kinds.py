@@ -1,0 +1,120 @@
+"""Operations written as JSON, `{"kind": …, fields…}`, by a model or by a script.
+
+A *shape* is a JSON Schema in the few words that every model's provider takes: one `type` for each
+value, `items`, `properties`, `required` and `enum`.
+"""
+
+import difflib
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct, inspect
+
+from roost.core import durations
+from roost.core.errors import Code, RoostError
+from roost.core.operations import Option
+from roost.teamwork.api import filled
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+_SCALARS: dict[type, str] = {
+    inspect.IntType: "integer",
+    inspect.FloatType: "number",
+    inspect.BoolType: "boolean",
+    inspect.DictType: "object",
+}
+DURATION = {"type": "number", "format": "duration"}
+
+
+def named(table: Mapping[str, T], name: object, what: str = "kind") -> T:
+    if isinstance(name, str) and name in table:
+        return table[name]
+    why = f"there is no {what} {name!r:.80}" if name else f"the request has no `{what}`"
+    near = [one for one in table if one.lower().endswith(f".{name}".lower())]
+    near = near or difflib.get_close_matches(f"{name!s:.80}", table, 1)
+    hint = f"Did you mean {near[0]}?" if name and near else f"Give one of: {', '.join(table)}."
+    raise RoostError(Code.INVALID_INPUT, why, hint)
+
+
+def request(declared: type[T], fields: Json) -> T:
+    """The request that these fields mean, however they are spelled."""
+    built: T = filled(declared, _mended(fields, shape(declared)))  # type: ignore[type-var]
+    return built
+
+
+@cache
+def shape(declared: type[Struct]) -> Json:
+    fields, marked = msgspec.structs.fields(declared), options(declared)
+    timed = [name for name, option in marked.items() if option.holds == "duration"]
+    properties = {one.name: _shape(inspect.type_info(one.type)) for one in fields}
+    return {
+        "type": "object",
+        "properties": properties | dict.fromkeys(timed, DURATION),
+        "required": [one.name for one in fields if one.required],
+    }
+
+
+def options(declared: type[Struct]) -> dict[str, Option]:
+    return {
+        field.name: note
+        for field in msgspec.structs.fields(declared)
+        for note in getattr(field.type, "__metadata__", ())
+        if isinstance(note, Option)
+    }
+
+
+def summary(declared: type) -> str:
+    """The first sentence of its docstring."""
+    return re.split(r"(?<=\.)\s", declared.__doc__ or "")[0]
+
+
+def snake_case(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _shape(kind: inspect.Type) -> Json:
+    match kind:
+        case inspect.UnionType():
+            return _shape(kind.types[0])  # the other is None
+        case inspect.LiteralType():
+            return {"type": "string", "enum": list(kind.values)}
+        case inspect.ListType():
+            return {"type": "array", "items": _shape(kind.item_type)}
+        case inspect.StructType():
+            return shape(kind.cls)
+    return {"type": _SCALARS.get(type(kind), "string")}
+
+
+def _mended(value: Any, wanted: Json) -> Any:
+    """Put right the slips that leave no doubt. Any other is left, to be refused by name."""
+    match value, wanted:
+        case str(), {"format": "duration"}:
+            return durations.parse(value)
+        case str(), {"type": "array"} if not re.match(r'\[\s*["{\]]', value):
+            return [value]
+        case str(), {"type": kind} if kind != "string":
+            with suppress(msgspec.DecodeError, RecursionError):
+                return _mended(msgspec.json.decode(value), wanted)
+        case int(), {"type": "string"} if not isinstance(value, bool):
+            return str(value)
+        case list(), {"items": item}:
+            return [_mended(one, item) for one in value]
+        case dict(), {"properties": properties, "required": required}:
+            given = {_spelled(name, properties): one for name, one in value.items()}
+            return {
+                name: _mended(one, properties.get(name, {}))
+                for name, one in given.items()
+                if one not in (None, "") or name in required or name not in properties
+            }
+    return value
+
+
+def _spelled(name: str, fields: Json) -> str:
+    """`notBefore` is `not_before`, and `workId` is `work`."""
+    spellings = (snake := snake_case(name), snake.removesuffix("_id"))
+    return next((one for one in spellings if one in fields), name)
