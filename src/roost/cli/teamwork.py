@@ -43,7 +43,7 @@ async def carry_out(client: Client, invocation: Invocation, style: Style) -> Out
             return await _watch(client, command, style)
         case local.Protocol():
             said = protocol.describe(command)
-            return execute.result(said, msgspec.json.format(json_line(said)), invocation)
+            return execute.result(said, msgspec.yaml.encode(said).decode().rstrip(), invocation)
     raise RoostError(Code.INVALID_INPUT, "a stream is not one object", "Use --jsonl.")
 
 

@@ -41,10 +41,9 @@ def named(table: Mapping[str, T], name: object, what: str = "kind") -> T:
     raise RoostError(Code.INVALID_INPUT, why, hint)
 
 
-def request(declared: type[T], fields: Json) -> T:
+def request(declared: Any, fields: Json) -> Any:
     """The request that these fields mean, however they are spelled."""
-    built: T = filled(declared, _mended(fields, shape(declared)))  # type: ignore[type-var]
-    return built
+    return filled(declared, _mended(fields, shape(declared)))
 
 
 @cache
