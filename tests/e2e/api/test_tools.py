@@ -107,7 +107,8 @@ def test_a_read_only_claude_has_no_other_server_and_only_reads(world, pets):
     world.new("s", script, "--read-only", own, agent="claude")
     assert "read-only" in outcome(world)
     assert "Rex" in world.events("s", "tool_result")[0].text
-    assert {name for name in offered(world) if name.startswith("mcp")} == {"mcp__roost__api"}
+    served = {name for name in offered(world) if name.startswith("mcp")}
+    assert served == {f"mcp__roost__{name}" for name in ("api", "memory", "peers", "work")}
     assert not pets.sent("DELETE")
 
 
