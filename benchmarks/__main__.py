@@ -14,6 +14,7 @@ from benchmarks import (
     terminals,
     turns,
     unattended,
+    work,
     worktrees,
 )
 from benchmarks.stage import Stage
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "history": history.large_store,
     "worktrees": worktrees.costs,
     "unattended": unattended.costs,
+    "work": work.costs,
     "openapi": gateway.openapi,
     "mcp": gateway.mcp,
     "drain": terminals.drain,
