@@ -28,7 +28,7 @@ def test_a_toml_plan_gives_its_fields_with_numbers_as_places_in_the_batch(load):
         [[task]]\ntitle = "b"\nafter = "parse"\nreviews = 2
         [[task]]\ntitle = "c"\nafter = [1, "2"]"""
     tasks = [
-        NewTask("a", "parse", deadline="2030-01-02T03:04:05+00:00"),
+        NewTask("a", "parse", deadline="2030-01-02T03:04:05Z"),
         NewTask("b", after=["parse"], reviews=2),
         NewTask("c", after=["#1", "#2"]),
     ]
@@ -92,7 +92,8 @@ def test_each_worker_gets_the_text_that_bears_on_its_task(load):
             "line 1: there is no setting tasks Did you mean task?",
         ),
         ("p.toml", "[[task]]\ntitle = 'a'\n[[task]]\ntitle = 'b'\nagnt = 'x'", "line 5: there is"),
-        ("p.toml", "[task]\ntitle = 'a'", "line 1: each task must be a [[task]] table"),
+        ("p.toml", "[task]\ntitle = 'a'", "line 1: title and check are text, and a task is"),
+        ("p.md", "word " * 20_000 + "\n\n- a", "line 3: this task's text"),
         ("p.toml", "\ntitle = a", "line 2"),
     ],
     ids=lambda value: value[:30],

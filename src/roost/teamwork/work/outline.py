@@ -5,13 +5,10 @@ task of a line that is two spaces in beneath `1.`, and code of a list that is fo
 """
 
 import re
-import textwrap
 
 from msgspec import Struct
 
-ITEM = re.compile(
-    r"\s*(?:[-*+•–]|([0-9]{1,9})[.)]|(?=\[[ xX]\]))(?:\s*\[([ xX]?)\](?!\S)|\s|$)(.*)"
-)
+ITEM = re.compile(r"\s*(?:[-*+•–]|(\d{1,9})[.)]|(?=\[[ xX]\]))(?:\s*\[([ xX]?)\](?!\S)|\s|$)(.*)")
 _TASKS = re.compile(r"[\W\d]*(implementation )?(tasks|steps|to[ -]?do)\W*", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A---(\n\w+:.*?\n)---$", re.DOTALL | re.MULTILINE)
 
@@ -29,37 +26,31 @@ class Item(Struct):
     numbered: bool
     ticked: bool
     head: str
-    verbatim: set[int]
     rest: dict[int, str] = {}
     settings: dict[str, str] = {}
 
-    def body(self) -> str:
-        return textwrap.dedent("\n".join(self.rest.values())).strip("\n")
-
 
 class Outline(Struct):
+    verbatim: set[int]  # the lines of code and of comments
+    prose: list[tuple[Section, list[str]]]
     title: str = ""
     title_at: int = 0
     items: list[Item] = []
-    prose: list[tuple[Section, list[str]]] = []
     with_tasks: set[Section] = set()
 
     def about(self, item: Item) -> str:
         """The text of the sections that it is in, and of those that have no tasks."""
-        rows = (
-            row
-            for section, rows in self.prose
-            if section == item.section[: len(section)] or section not in self.with_tasks
-            for row in rows
-        )
-        text = re.sub(r"\n{3,}", "\n\n", "\n".join(rows)).strip("\n")
+        own = {item.section[:length] for length in range(len(item.section) + 1)}
+        parts = (rows for where, rows in self.prose if where in own or where not in self.with_tasks)
+        text = "\n\n".join(filter(None, ("\n".join(rows).strip("\n") for rows in parts)))
         return text and f"From the plan that this task is part of:\n\n{text}"
 
 
 def read(text: str) -> Outline:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page
     rows = [row.rstrip() for row in text.split("\n")]
     headings, verbatim, skipped = _blocks(_FRONT_MATTER.sub(r"```\1```", text), rows)
-    found = Outline(prose=[((), [])])
+    found = Outline(verbatim, [((), [])])
     levels = [level for level, _ in headings.values()]
     if levels and all(level > levels[0] for level in levels[1:]):
         found.title_at, (_, found.title) = next(iter(headings.items()))
@@ -71,7 +62,8 @@ def read(text: str) -> Outline:
         marked = at not in verbatim and ITEM.match(row)
         if at in skipped:
             continue
-        if item and (not row or indent > depth + 1):
+        follows = not marked and at not in headings and (at in verbatim or rows[at - 2])
+        if item and (not row or indent > depth + 1 or follows):
             item.rest[at] = row
         elif at in headings:
             outer = (one for one in section if headings[one][0] < headings[at][0])
@@ -82,13 +74,11 @@ def read(text: str) -> Outline:
             if marked[1] and item and item.numbered and number == 1:
                 number = item.number + 1  # every item may be written `1.`
             ticked = marked[2] in ("x", "X")
-            item = Item(at, section, number, bool(marked[1]), ticked, marked[3].strip(), verbatim)
+            item = Item(at, section, number, bool(marked[1]), ticked, marked[3].strip())
             depth = indent
             found.items.append(item)
             found.with_tasks |= {section[:length] for length in range(len(section) + 1)}
             found.prose[-1][1].extend([row] * ticked)
-        elif item and (at in verbatim or rows[at - 2]):
-            item.rest[at] = row
         else:
             item = None
             found.prose[-1][1].append(row)

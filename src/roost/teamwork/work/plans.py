@@ -2,9 +2,9 @@
 
 import difflib
 import re
+import textwrap
 import tomllib
 from collections.abc import Collection
-from datetime import date, time
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,12 @@ from msgspec import Struct
 from roost.core.errors import Code, RoostError
 from roost.core.style import line
 from roost.teamwork.work import outline
-from roost.teamwork.work.api import MAX_BATCH, MAX_BATCH_BYTES, MAX_TITLE, NewTask
+from roost.teamwork.work.api import MAX_BATCH, MAX_BATCH_BYTES, MAX_TEXT, MAX_TITLE, NewTask
 from roost.teamwork.work.outline import Fault, Item
 
 _SETTINGS = [name for name in NewTask.__struct_fields__ if name not in ("title", "body")]
-_ALIASES = {"depends_on": "after", "depends": "after"}
-_TRAILING = re.compile(r"\(([\w -]+):((?:[^()]|\([^()]*\))*)\)\.?\s*$")
-_NEXT_SETTING = re.compile(r"[;,]\s*([a-z][a-z_ -]*):(?!:)", re.IGNORECASE)
+_TRAILING = re.compile(r"\(([\w\s-]+):((?:[^()]|\([^()]*\))*)\)\.?\s*$")
+_NEXT_SETTING = re.compile(r"[;,]\s*([a-z][a-z_\s-]*):(?!:)", re.IGNORECASE)
 _NUMBER = re.compile(r"#?([0-9]{1,9})")
 
 
@@ -41,18 +40,15 @@ def load(path: str) -> Plan:
     except OSError as error:
         code = Code.NOT_FOUND if isinstance(error, FileNotFoundError) else Code.INVALID_INPUT
         raise RoostError(code, f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise RoostError(Code.INVALID_INPUT, f"{path} is not UTF-8 text: {error}") from None
-    except tomllib.TOMLDecodeError as error:
-        raise RoostError(Code.INVALID_INPUT, f"{path} is not valid TOML: {error}") from None
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise RoostError(Code.INVALID_INPUT, f"cannot read {path}: {error}") from None
     except Fault as fault:
         at, why, *recover = fault.args
         raise RoostError(Code.INVALID_INPUT, f"{path}, line {at}: {why}", *recover) from None
     if not plan.tasks:
         how = "Write each as an unticked list item, or in a .toml file as a [[task]] table."
         raise RoostError(Code.INVALID_INPUT, f"{path} has no task to do", how)
-    plan.title = plan.title or file.stem
-    return plan
+    return Plan(plan.title or file.stem, plan.tasks, plan.check)
 
 
 def _toml(text: str) -> Plan:
@@ -60,24 +56,19 @@ def _toml(text: str) -> Plan:
 
     def line_of(name: str, start: int = 1) -> int:
         setting = re.compile(rf"[\s\[\"']*{re.escape(name)}[\s\"']*[=\].]")
-        return next(
-            (at for at in range(start, len(rows) + 1) if setting.match(rows[at - 1])), start
-        )
+        later = range(start, len(rows) + 1)
+        return next((at for at in later if setting.match(rows[at - 1])), start)
 
     for name, value in written.items():
         _require_known(name, ("title", "check", "task"), line_of(name))
-        if name != "task" and not isinstance(value, str):
-            raise Fault(line_of(name), f"{name} must be text, in quotes")
-    tables = written.get("task", [])
-    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        raise Fault(line_of("task"), "each task must be a [[task]] table")
+        tables = isinstance(value, list) and all(isinstance(one, dict) for one in value)
+        if not (tables if name == "task" else isinstance(value, str)):
+            raise Fault(line_of(name), "title and check are text, and a task is a [[task]] table")
     tasks, at = [], 0
-    for table in tables:
+    for table in msgspec.to_builtins(written.get("task", [])):  # which makes text of times
         at = line_of("task", at + 1)
-        for name, value in table.items():
-            if name not in NewTask.__struct_fields__:
-                _require_known(name, NewTask.__struct_fields__, line_of(name, at))
-            table[name] = value.isoformat() if isinstance(value, date | time) else value
+        for name in table.keys() - NewTask.__struct_fields__:
+            _require_known(name, NewTask.__struct_fields__, line_of(name, at))
         after = table.get("after", [])
         names = map(str, after if isinstance(after, list) else [after])
         table["after"] = [f"#{name}" if name.isdecimal() else name for name in names]
@@ -89,11 +80,9 @@ def _markdown(text: str) -> Plan:
     found = outline.read(text)
     todo = [item for item in found.items if not item.ticked]
     if len(todo) > MAX_BATCH:
-        how = "Split it, and load the other parts with --into."
-        raise Fault(todo[MAX_BATCH].at, f"a plan can have {MAX_BATCH:,} tasks", how)
+        raise Fault(todo[MAX_BATCH].at, f"a plan can have {MAX_BATCH:,} tasks", "Split it.")
     for item in found.items:
-        item.head, item.settings = _settings(item.head, item.at)
-        _settle_rest(item)
+        _take_settings(item, found.verbatim)
     places = {item.at: place for place, item in enumerate(todo, 1)}
     in_order = not any("after" in item.settings for item in found.items)
     tasks: list[NewTask] = []
@@ -103,24 +92,24 @@ def _markdown(text: str) -> Plan:
         if in_order and item.numbered:
             after, previous = previous, [f"#{places[item.at]}"]
         title = line(head := re.sub(r"^\*\*(.+?)\*\*", r"\1", item.head), MAX_TITLE)
-        parts = (head * (title != head and title.endswith("…")), item.body(), found.about(item))
+        body = textwrap.dedent("\n".join(item.rest.values())).strip("\n")
+        parts = (head * title.endswith("…"), body, found.about(item))
         fields = {"title": title, "body": "\n\n".join(filter(None, parts)), "after": after}
         tasks.append(_task(item.settings | fields, item.at))
     title, settings = _settings(found.title, found.title_at, ["check"])
     return Plan(line(title, MAX_TITLE), tasks, settings.get("check"))
 
 
-def _settle_rest(item: Item) -> None:
-    """Settings may also end a later line of an item, as when its first sentence is wrapped."""
+def _take_settings(item: Item, verbatim: set[int]) -> None:
+    """They may end any of its lines, since its first sentence may be wrapped."""
+    item.head, item.settings = _settings(item.head, item.at)
     nested = False
-    for at, row in item.rest.items():
-        if at not in item.verbatim:
-            nested = nested or bool(outline.ITEM.match(row))
-            item.rest[at], more = _settings(row, at)
-            if more and nested:
-                why = "a nested item is part of its parent's text, and takes no settings"
-                raise Fault(at, why, "Unindent it to make it a task.")
-            item.settings |= more
+    for at in sorted(item.rest.keys() - verbatim):
+        nested = nested or bool(outline.ITEM.match(item.rest[at]))
+        item.rest[at], more = _settings(item.rest[at], at)
+        if more and nested:
+            raise Fault(at, "a nested item takes no settings", "Unindent it to make it a task.")
+        item.settings |= more
 
 
 def _settings(text: str, at: int, known: list[str] = _SETTINGS) -> tuple[str, dict[str, str]]:
@@ -141,8 +130,7 @@ def _settings(text: str, at: int, known: list[str] = _SETTINGS) -> tuple[str, di
 
 
 def _name(written: str) -> str:
-    name = re.sub("[ -]", "_", written.strip().lower())
-    return _ALIASES.get(name, name)
+    return re.sub(r"[\s-]", "_", written.strip().lower()).replace("depends_on", "after")
 
 
 def _after(item: Item, items: list[Item], places: dict[int, int]) -> list[str]:
@@ -174,6 +162,8 @@ def _require_known(name: str, known: Collection[str], at: int) -> None:
 def _task(fields: dict[str, Any], at: int) -> NewTask:
     if fields.get("title", "") == "":
         raise Fault(at, "this task has no title")
+    if len(str(fields.get("body"))) > MAX_TEXT:
+        raise Fault(at, f"this task's text, with the plan's prose, is over {MAX_TEXT >> 10} KiB")
     try:
         return msgspec.convert(fields, NewTask, strict=False)
     except msgspec.ValidationError as error:

@@ -8,6 +8,7 @@ from roost.core import clock
 from roost.core.operations import Command
 from roost.core.style import Style, age, count, indent, line, safe
 from roost.teamwork.work import api, tree
+from roost.teamwork.work.api import local
 
 SHOWN_TASKS = 20  # of a plan that was loaded
 
@@ -20,13 +21,10 @@ def _why(reason: str) -> str:
     return reason and f": {line(reason, 200)}"
 
 
-def _counts(work: api.Work) -> str:
-    return ", ".join(f"{number:,} {state}" for state, number in work.counts.items() if number)
-
-
 def _work(work: api.Work, style: Style) -> list[str]:
     title = f"{style.bold(work.id)}  {line(work.title, max(style.columns - 8, 12))}"
-    return [title, f"{work.state}{_why(work.reason)}; {_counts(work) or 'no tasks'}"]
+    counts = ", ".join(f"{number:,} {state}" for state, number in work.counts.items() if number)
+    return [title, f"{work.state}{_why(work.reason)}; {counts or 'no tasks'}"]
 
 
 def _step(work: api.Work) -> str:
@@ -35,13 +33,8 @@ def _step(work: api.Work) -> str:
         return f"release {work.id} --acknowledge-data-loss"
     if states <= {"accepted", "cancelled"}:
         return f"complete {work.id}" if states else f"add {work.id} TITLE"
-    if "ready" in states and "submitted" not in states:
-        return f"claim {work.id} --session S --dispatch"
-    return (
-        f"retry {work.id}-N"
-        if states & {"failed", "submitted"} == {"failed"}
-        else f"poll {work.id}"
-    )
+    steps = {"submitted": "poll {}", "ready": "claim {} --session S", "failed": "retry {}-N"}
+    return next((steps[state] for state in steps if state in states), "watch {}").format(work.id)
 
 
 def _attempt(attempt: api.Attempt, style: Style) -> str:
@@ -130,18 +123,15 @@ def _task_step(reply: api.Detail | api.Judged) -> str | None:
     task, work = reply.task, reply.task.id.rpartition("-")[0]
     if reply.submission and reply.submission.state == "pending":
         return f"review {task.id} {reply.submission.revision} accept|revise|reject [NOTES]"
-    steps = {
-        "ready": f"claim {work} {task.id} --session S --dispatch",
-        "failed": f"retry {task.id}",
-    }
+    steps = {"ready": f"claim {work} {task.id} --session S", "failed": f"retry {task.id}"}
     return steps.get(task.state) or (_attempt_step(reply.attempt) if reply.attempt else None)
 
 
-def _attempt_step(attempt: api.Attempt) -> str | None:
+def _attempt_step(attempt: api.Attempt) -> str:
     if attempt.state == "uncertain":
         return f"reconcile {attempt.id} resume|release|fail"
     if attempt.state == "working" and not attempt.dispatch:
-        return f"report {attempt.id} TEXT --evidence TEXT"
+        return f"dispatch {attempt.id} {attempt.session_name}"
     return f"snapshot {attempt.work}"
 
 
@@ -211,4 +201,5 @@ COMMANDS: dict[type[Command], Any] = {
     **dict.fromkeys((api.Complete, api.Fail, api.Cancel), changed),
     api.Release: released,
     **dict.fromkeys((api.ShowHistory, api.Events), events),
+    **dict.fromkeys((local.Watch, local.Apply, local.Protocol)),
 }
