@@ -14,6 +14,17 @@ from roost.projects import api, rows, settings
 from roost.projects.locating import Location, locate, require_directory
 from roost.projects.rows import ProjectRow
 
+# What to do about each thing that keeps a project from being removed.
+_LISTED = "`roost ls --all --project {0}` lists what to remove first."
+_FIRST = {
+    "session": _LISTED,
+    "worktree": _LISTED,
+    "shared page": "Save its memory with `roost memory export DIR --project {0}`, "
+    "then delete it with `roost memory forget {0} --shared --all`.",
+    "work": "For each of `roost work list --all --project {0}`, run `roost work cancel WORK` if it "
+    "is open, then `roost work release WORK --acknowledge-data-loss`.",
+}
+
 
 class ProjectHandlers:
     def __init__(self, home: Home, store: Store, flows: Callable[[str], dict[str, str]]) -> None:
@@ -79,13 +90,13 @@ class ProjectHandlers:
     @handles(api.Remove)
     def remove(self, request: api.Remove, call: Call) -> api.OneProject:
         project = self._view(row := rows.find(self._store, request.project))
-        if project.sessions or project.worktrees:
-            left = count(project.sessions, "session"), count(project.worktrees, "worktree")
-            raise RoostError(
-                Code.CONFLICT,
-                f"{row.name} still has {left[not project.sessions]}",
-                f"`roost ls --all --project {shlex.quote(row.name)}` lists what to remove first.",
-            )
+        pages = self._store.value("SELECT pages FROM lanes WHERE project = ?", row.id)
+        works = self._store.value("SELECT count(*) FROM works WHERE project = ?", row.id)
+        left = {"session": project.sessions, "worktree": project.worktrees}
+        for noun, number in (left | {"shared page": pages, "work": works}).items():
+            if number:
+                why = f"{row.name} still has {count(number, noun)}"
+                raise RoostError(Code.CONFLICT, why, _FIRST[noun].format(shlex.quote(row.name)))
         self._store.run("DELETE FROM projects WHERE id = ?", row.id)
         return api.OneProject(project)
 

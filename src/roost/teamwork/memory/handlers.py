@@ -1,10 +1,164 @@
-"""The operations on memory."""
+"""The daemon's side of memory."""
 
 import asyncio
 
+import msgspec
+
+from roost.core import clock
+from roost.core.calls import Call, handles
+from roost.core.errors import Code, RoostError
+from roost.projects import rows as projects
 from roost.sessions.engine import Engine
+from roost.sessions.rows import SessionRow
+from roost.teamwork import actors
+from roost.teamwork.memory import api, lanes, pages, render, searching, transfer
+from roost.teamwork.memory.lanes import View
+from roost.teamwork.memory.pages import PageRow
 
 
 class Memory:
     def __init__(self, engine: Engine, tasks: asyncio.TaskGroup) -> None:
-        self._engine = engine
+        self._engine, self._store = engine, engine.store
+        self._bulk = asyncio.Lock()  # a client that tries again waits for its first attempt
+
+    @handles(api.Remember)
+    def remember(self, request: api.Remember, call: Call) -> api.One:
+        session = actors.session_for(self._store, call.caller, request.session)
+        if not request.body.strip():
+            raise RoostError(Code.INVALID_INPUT, "the body is empty", "`memory forget` deletes.")
+        texts = [request.key, request.title, request.summary, request.body]
+        page = pages.drafted(*actors.masked(self._engine, call.caller, texts))
+        page.record = msgspec.json.encode(api.Record(self._actor(call, session), clock.now()))
+        view = self._of_session(session)
+        lanes.put(self._store, view.working, [page])
+        return api.One(view.shown(self._store, page, body=page.body))
+
+    @handles(api.Share)
+    def share(self, request: api.Share, call: Call) -> api.One:
+        store = self._store
+        view = self._of_session(session := actors.session_for(store, call.caller, request.session))
+        reason = pages.one_line("reason", actors.masked(self._engine, call.caller, request.reason))
+        if call.caller.session and not reason:
+            raise RoostError(Code.INVALID_INPUT, "an agent must give a `reason` to share a page")
+        if not (page := view.working.page(store, request.key)):
+            raise _missing("working page", request.key)
+        lanes.drop(store, view.working, [page])
+        if (current := view.shared.page(store, page.key)) and current.texts() == page.texts():
+            return api.One(view.shown(store, current, body=current.body))
+        if current and current.sharer != session.id and current.version != request.replaces:
+            both = (view.shown(store, p, body=p.body, record=p.recorded()) for p in (current, page))
+            raise render.conflict(session.name, *both)
+        record = page.recorded()
+        record.shared_by, record.shared_at = self._actor(call, session), clock.now()
+        record.reason = reason
+        page.record, page.sharer = msgspec.json.encode(record), session.id
+        lanes.put(store, view.shared, [page])
+        return api.One(view.shown(store, page, body=page.body))
+
+    @handles(api.Get)
+    async def get(self, request: api.Get, call: Call) -> api.One:
+        store, view = self._store, await self._read(request.session, call)
+        if request.version:
+            kept = {page.version: page for page in view.shared.versions(store, request.key)}
+            if not (page := kept.get(request.version)):
+                why = f"no version {request.version} of {request.key[:80]!r} is kept"
+                raise RoostError(Code.NOT_FOUND, why, "`memory explain` lists those that are.")
+        else:
+            own = None if request.shared else view.working.page(store, request.key)
+            if not (page := own or view.shared.page(store, request.key)):
+                raise _missing("shared page" if request.shared else "page", request.key)
+        return api.One(view.shown(store, page, body=page.body))
+
+    @handles(api.List)
+    async def list_pages(self, request: api.List, call: Call) -> api.Pages:
+        store, view = self._store, await self._read(request.session, call)
+        sql = f"{lanes.CURRENT} AND key > ? ORDER BY key LIMIT {request.limit + 1}"
+        both = (store.all(PageRow, sql, x.id, request.cursor) for x in (view.shared, view.working))
+        found = {page.key: page for some in both for page in some}
+        keys = sorted(found)[: request.limit]
+        shown = [view.shown(store, found[key]) for key in keys]
+        return api.Pages(shown, keys[-1] if len(found) > len(keys) else None)
+
+    @handles(api.Search)
+    async def search(self, request: api.Search, call: Call) -> api.Pages:
+        view = await self._read(request.session, call)
+        return await self._store.read(lambda store: searching.search(store, view, request))
+
+    @handles(api.Explain)
+    async def explain(self, request: api.Explain, call: Call) -> api.Pages:
+        store, view = self._store, await self._read(request.session, call)
+        found = view.working.versions(store, request.key) + view.shared.versions(store, request.key)
+        if not found:
+            raise _missing("page", request.key)
+        return api.Pages([view.shown(store, page, record=page.recorded()) for page in found])
+
+    @handles(api.Status)
+    async def status(self, request: api.Status, call: Call) -> api.Usage:
+        view = await self._view(request.session, call)
+        usage = api.Usage(view.project, {})
+        for lane in (view.working, view.shared) if view.working.session else (view.shared,):
+            most, largest = lanes.QUOTAS[lane.name]
+            usage.lanes[lane.name] = api.Use(lane.pages, most, lane.bytes, largest, lane.expires)
+        return usage
+
+    @handles(api.Forget)
+    async def forget(self, request: api.Forget, call: Call) -> api.Tally:
+        def forget_one() -> api.Tally:
+            if not (page := lane.page(store, request.key or "")):
+                raise _missing(f"{lane.name} page", request.key or "")
+            lanes.drop(store, lane, [page])
+            return api.Tally(removed=1)
+
+        if request.shared and call.caller.session:
+            raise actors.forbidden("forget a shared page", "Share a corrected one in its place.")
+        if request.all == (request.key is not None):
+            raise RoostError(Code.INVALID_INPUT, "give either a `key` or `all`")
+        store, view = self._store, await self._view(request.session, call)
+        lane = view.shared if request.shared else view.working
+        if not request.all:
+            return call.commit(forget_one, finished=True)
+        async with self._bulk:
+            return call.earlier(finished=True) or await transfer.clear(store, call, lane)
+
+    @handles(api.Export)
+    async def export(self, request: api.Export, call: Call) -> api.Tally:
+        project = await actors.project_of(self._store, call, request.project)
+        directory = call.origin.directory(request.directory)
+        async with self._bulk:
+            return await self._store.read(lambda store: transfer.export(store, project, directory))
+
+    @handles(api.Import)
+    async def import_files(self, request: api.Import, call: Call) -> api.Tally:
+        project = await actors.project_of(self._store, call, request.project)
+        async with self._bulk:
+            done: api.Tally | None = call.earlier(finished=True)
+            return done or await transfer.take_in(self._store, call, project, request)
+
+    async def _read(self, given: str, call: Call) -> View:
+        view = await self._view(given, call)
+        lanes.note_read(self._store, view.working)
+        return view
+
+    async def _view(self, given: str, call: Call) -> View:
+        """A session's, or else for the owner a project's."""
+        store = self._store
+        try:
+            return self._of_session(actors.session_for(store, call.caller, given))
+        except RoostError:
+            if call.caller.session or not (given == "." or projects.taken(store, given)):
+                raise
+        project = await actors.project_of(store, call, None if given == "." else given)
+        return View(project.name, lanes.working(store, None), lanes.shared(store, project.id))
+
+    def _of_session(self, session: SessionRow) -> View:
+        store, project = self._store, projects.project(self._store, session.project or "")
+        return View(project.name, lanes.working(store, session.id), lanes.shared(store, project.id))
+
+    def _actor(self, call: Call, session: SessionRow) -> str:
+        name = actors.name_of(self._store, call.caller)
+        return name if call.caller.session else f"{name} for {session.name}"
+
+
+def _missing(what: str, key: str) -> RoostError:
+    why = f"there is no {what} {key[:80]!r}"
+    return RoostError(Code.NOT_FOUND, why, "`memory list` and `memory search` show what there is.")

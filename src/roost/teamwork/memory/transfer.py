@@ -1,0 +1,121 @@
+"""A whole lane at once: export, import and clearing. Each can be run again after a crash."""
+
+import itertools
+import os
+from pathlib import Path
+
+import msgspec
+
+from roost.core import clock
+from roost.core.calls import Call
+from roost.core.errors import Code, RoostError
+from roost.core.store import Reader, Store
+from roost.core.style import count, some
+from roost.projects import rows as projects
+from roost.projects.rows import ProjectRow
+from roost.teamwork.memory import api, lanes, markdown
+from roost.teamwork.memory.lanes import LaneRow
+from roost.teamwork.memory.pages import PageRow
+
+NAMED = 20  # files or pages in a refusal
+
+
+def export(store: Reader, project: ProjectRow, directory: str) -> api.Tally:
+    def is_own(file: markdown.File) -> bool:
+        """Whether it is just as it would be exported, and says what this lane once did."""
+        exported = markdown.written(file.page, file.base) == markdown.text_of(file.path)
+        return exported and file.page.digest() in held and not file.path.is_symlink()
+
+    lane, root, tally = lanes.shared(store, project.id), Path(directory), api.Tally()
+    if lane.id is None:
+        raise RoostError(Code.NOT_FOUND, f"{project.name} has no shared pages")
+    held = {one for (one,) in store.run("SELECT digest FROM page_digests WHERE lane = ?", lane.id)}
+    files, _ = markdown.read(root)
+    writes, blocked = [], []
+    for page in itertools.starmap(PageRow, store.run(lanes.CURRENT, lane.id)):
+        if not (file := files.pop(page.key, None)):
+            tally.added += 1
+            writes.append((path := root / markdown.name_for(page.key), page))
+            blocked += [path.name] * os.path.lexists(path)
+        elif file.page.texts() == page.texts() and (file.base == page.digest() or not is_own(file)):
+            tally.unchanged += 1
+        else:
+            tally.replaced += 1
+            writes.append((file.path, page))
+            blocked += [file.path.name] * (not is_own(file))
+    if blocked:
+        why = f"the export would overwrite what is not in memory: {some(blocked, NAMED)}"
+        raise RoostError(Code.CONFLICT, why, "Import those files first, or move them away.")
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        draft = root / ".roost-export"
+        for path, page in writes:
+            draft.unlink(missing_ok=True)
+            draft.write_bytes(markdown.written(page, page.digest()).encode())
+            draft.replace(path)
+        for file in filter(is_own, files.values()):
+            file.path.unlink()
+            tally.removed += 1
+    except OSError as error:
+        raise RoostError(Code.FAILED, f"cannot write to {root}: {error.strerror}") from None
+    return tally
+
+
+async def take_in(store: Store, call: Call, project: ProjectRow, request: api.Import) -> api.Tally:
+    root = Path(call.origin.directory(request.path))
+    changed, seen, planned = await store.read(lambda at: _plan(at, project, root, request.replace))
+    tally = call.commit(lambda: planned)  # so that a retry reports what the first attempt would
+    who, now = call.caller.name, clock.now()
+    record = msgspec.json.encode(api.Record(who, now, who, now, f"imported from {root}"))
+    for batch in lanes.slices(changed):
+        with store.transaction("memory.import.slice"):
+            lane = lanes.shared(store, projects.add(store, project.root).id)
+            for page in batch:
+                page.record, current = record, lane.page(store, page.key)
+                if current and current.version != seen.get(page.key):
+                    why = f"{page.key!r} was shared during the import, which stopped there"
+                    raise RoostError(Code.CONFLICT, why, "Run the import again.")
+            lanes.put(store, lane, batch)
+        await store.synced()
+    return tally
+
+
+def _plan(
+    store: Reader, project: ProjectRow, root: Path, replace: bool
+) -> tuple[list[PageRow], dict[str, int | None], api.Tally]:
+    """The pages to write, and the versions that they replace."""
+    files, faults = markdown.read(root)
+    if faults or not files:
+        why = some([f"\n  {fault}" for fault in faults], NAMED) or " it has no Markdown files"
+        raise RoostError(Code.INVALID_INPUT, f"cannot import {root}:{why}", "Nothing was changed.")
+    lane, changed, seen, unseen, freed = lanes.shared(store, project.id), [], {}, [], 0
+    for key, file in files.items():
+        if (current := lane.page(store, key)) and current.texts() == file.page.texts():
+            continue
+        changed.append(file.page)
+        if current:
+            seen[key], freed = current.version, freed + current.size()
+            unseen += [key] * (file.base != current.digest())
+    if unseen and not replace:
+        raise RoostError(
+            Code.CONFLICT,
+            f"{count(len(unseen), 'shared page')} would be overwritten: {some(unseen, NAMED)}",
+            "Nothing was changed. Compare with `roost memory get . KEY`, then give --replace.",
+            keys=unseen[:NAMED],
+        )
+    added = len(changed) - len(seen)
+    lane.require_room(added, sum(map(PageRow.size, changed)) - freed)
+    return changed, seen, api.Tally(added, len(seen), unchanged=len(files) - len(changed))
+
+
+async def clear(store: Store, call: Call, lane: LaneRow) -> api.Tally:
+    tally = call.commit(lambda: api.Tally(removed=lane.pages))
+    sql = "SELECT * FROM lanes WHERE session = ? OR project = ?"
+    while left := store.first(LaneRow, sql, lane.session, lane.project):
+        with store.transaction("memory.forget.slice"):
+            if found := store.all(PageRow, f"{lanes.CURRENT} LIMIT 50", left.id):
+                lanes.drop(store, left, next(lanes.slices(found)))
+            else:
+                store.run("DELETE FROM lanes WHERE id = ?", left.id)
+        await store.synced()
+    return tally
