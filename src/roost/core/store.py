@@ -91,7 +91,7 @@ class Store(Reader):
         # The daemon before this one may have died between a commit and its sync.
         self._commits, self._synced = 1, 0
         self._before: list[tuple[Callable[..., None], tuple[object, ...]]] = []
-        self._after: list[Callable[[], None]] = []
+        self._after: list[Callable[[], object]] = []
 
     @contextmanager
     def transaction(self, name: str) -> Iterator[None]:
@@ -126,7 +126,7 @@ class Store(Reader):
             self._before.remove((change, arguments))
         self._before.append((change, arguments))
 
-    def after_commit(self, callback: Callable[[], None]) -> None:
+    def after_commit(self, callback: Callable[[], object]) -> None:
         self._after.append(callback)
 
     def insert(self, table: str, row: Struct) -> int | None:

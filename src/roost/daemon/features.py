@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from roost.terminals.handlers import Terminals
 
 # Teamwork has to listen only while one of these is there, and it makes them all itself.
-TEAMWORK_UNDER_WAY = "SELECT 1 FROM works WHERE state = 'open'"
+TEAMWORK_UNDER_WAY = "SELECT 1 FROM works WHERE state IN ('open', 'released')"
 
 
 class Joined:

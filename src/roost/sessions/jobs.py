@@ -114,11 +114,15 @@ class Jobs:
 
     async def cancel(self, session: str) -> None:
         """End the command that a session's job is running, if any, and wait for the job."""
+        if job := self.call_off(session):
+            await self.outcomes(job.key, session)
+
+    def call_off(self, session: str) -> JobRow | None:
         sql = "SELECT * FROM jobs WHERE session = ? AND outcome IS NULL"
         if job := self._store.first(JobRow, sql, session):
             (files := self._files(job)).directory.mkdir(parents=True, exist_ok=True)
             files.cancel.touch()
-            await self.outcomes(job.key, session)
+        return job
 
     def progress(self, key: str, place: str) -> tuple[str, str]:
         """What a request's job has said since `place`, in whole lines, and the place after that."""
@@ -205,7 +209,7 @@ class Jobs:
             if row := rows.get(self._store, job.session):
                 with self._engine.conversation(row) as conversation:
                     conversation.hold("")
-                    for hear in (self.endings[type(work)], *self.listeners):
+                    for hear in filter(None, (self.endings.get(type(work)), *self.listeners)):
                         hear(work, Ended(conversation, job, finished, origin))
                     if rows.get(self._store, row.id):
                         conversation.advance()

@@ -117,7 +117,7 @@ def plan(home: Home, settings: Config, session: SessionRow, origin: Origin) -> P
     given = (
         client
         if session.is_program and not session.parent
-        else _less_tokens(home, session.kind, client)
+        else less_tokens(home, session.kind, client)
     )
     environment = agent.environment(_for_terminal(given) if on_terminal else given)
     environment = accounts.environment(home, session.kind, session.account, environment)
@@ -202,7 +202,7 @@ def _terminal(home: Home, session: SessionRow, profile: TerminalProfile) -> dict
     }
 
 
-def _less_tokens(home: Home, kind: str, client: dict[str, str]) -> dict[str, str]:
+def less_tokens(home: Home, kind: str, client: dict[str, str]) -> dict[str, str]:
     """An agent reaches services through the gateway, which alone has their tokens."""
     from roost.services import file
 

@@ -29,6 +29,11 @@ def session_for(store: Reader, caller: Caller, given: str | None) -> SessionRow:
     return row
 
 
+def named_or_own(store: Reader, caller: Caller, given: str | None) -> SessionRow:
+    """The same, where an agent may name another. Whether it may is for the caller to decide."""
+    return session_for(store, caller, None) if given is None else sessions.find(store, given)
+
+
 def name_of(store: Reader, caller: Caller) -> str:
     """What an act is recorded under. It stays readable after its session has been removed."""
     if caller.session is None:

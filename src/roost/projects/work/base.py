@@ -1,8 +1,10 @@
 """What every piece of work has: a way to run, a way to recover, and somewhere to report."""
 
 import fcntl
+import math
 import os
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from roost.core.errors import Code, RoostError
-from roost.core.style import indent
+from roost.core.style import indent, span
 from roost.projects.api import Outcome
 from roost.projects.git import Git
 
@@ -65,24 +67,34 @@ class Worker:
             return msgspec.json.decode(self._files.note.read_bytes(), type=kind)
         return None
 
-    def shell(self, what: str, command: str, cwd: str, **variables: str) -> None:
+    def shell(
+        self, what: str, command: str, cwd: str, seconds: float = math.inf, /, **variables: str
+    ) -> None:
         self.say(f"$ {command}")
-        self.run(what, ["/bin/sh", "-c", command], cwd, self.git(cwd).user | variables)
+        self.run(what, ["/bin/sh", "-c", command], cwd, self.git(cwd).user | variables, seconds)
 
-    def run(self, what: str, argv: list[str], cwd: str, environment: dict[str, str]) -> str:
+    def run(
+        self,
+        what: str,
+        argv: list[str],
+        cwd: str,
+        environment: dict[str, str],
+        seconds: float = math.inf,
+    ) -> str:
         """Run something that may take long, and can be cancelled. Returns its last lines."""
         from roost.core import processes
 
-        began = self._files.log.stat().st_size
+        began, until = self._files.log.stat().st_size, time.monotonic() + seconds
         process = subprocess.Popen(
             argv, cwd=cwd, env=environment | {"PWD": cwd}, start_new_session=True
         )
         identity = (process.pid, processes.start_of(process.pid), processes.boot())
         self._files.command.write_bytes(msgspec.json.encode(identity))
         while process.poll() is None:
-            if self.cancelled:
+            if (late := time.monotonic() > until) or self.cancelled:
                 self.end_command()
-                raise RoostError(Code.FAILED, f"{what} was interrupted")
+                how = f"took over {span(seconds)}" if late else "was interrupted"
+                raise RoostError(Code.FAILED, f"{what} {how}")
             with suppress(subprocess.TimeoutExpired):
                 process.wait(HEED)
         with self._files.log.open("rb") as log:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from roost.core.errors import RoostError
 from roost.projects.api import Outcome
 from roost.projects.work.base import Work
+from roost.projects.work.checking import Check
 from roost.projects.work.creating import Create
 from roost.projects.work.landing import Merge
 from roost.projects.work.proposing import Propose
@@ -15,7 +16,7 @@ from roost.projects.work.rebasing import Rebase
 from roost.projects.work.removing import Remove
 from roost.projects.work.undoing import Undo
 
-_KINDS = msgspec.json.Decoder(Create | Remove | Merge | Rebase | Propose | Undo)
+_KINDS = msgspec.json.Decoder(Create | Remove | Merge | Rebase | Propose | Undo | Check)
 
 
 def decode(encoded: bytes) -> Work:

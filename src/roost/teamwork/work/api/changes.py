@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from roost.core.operations import Access, Argument, Operation, Option, R
 from roost.teamwork.work.api.objects import (
     LEASE,
+    MAX_ATTEMPTS,
+    MAX_REVIEWS,
     Attempt,
     Decision,
     NewTask,
@@ -66,6 +68,7 @@ class Judged(Struct):
 
 class OneSignal(Struct):
     signal: Signal
+    notes: list[str] = []
 
 
 class Released(Struct):
@@ -135,8 +138,12 @@ class Add(Change[OneTask]):
     not_before: Annotated[str | None, Option("It is not ready until then.", "TIME")] = None
     deadline: Annotated[str | None, Option("It fails unless submitted by then.", "TIME")] = None
     check: Check = None
-    reviews: Annotated[int, Option("How many sessions must accept it.", "N")] = 1
-    attempts: Annotated[int, Option("It fails when this many have.", "N")] = 3
+    reviews: Annotated[
+        int, Meta(ge=1, le=MAX_REVIEWS), Option("How many sessions must accept it.", "N")
+    ] = 1
+    attempts: Annotated[
+        int, Meta(ge=1, le=MAX_ATTEMPTS), Option("It fails when this many have.", "N")
+    ] = 3
 
 
 class AddBatch(Change[Added]):

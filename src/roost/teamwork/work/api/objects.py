@@ -10,13 +10,17 @@ from msgspec import Meta, Struct
 
 from roost.teamwork.api import Delivery
 
+ID_BYTES = 3
+MAX_OPEN = 1_000  # works of one project
 MAX_TASKS = 50_000  # in one work
 MAX_BATCH = 1_000  # tasks added at once, which is one transaction on the daemon's loop
 MAX_BATCH_BYTES = 8 << 20
 MAX_AFTER = 200  # dependencies of one task
-MAX_CLAIMS = 100  # that one session holds in one work
+MAX_CLAIMS = 100  # that one session holds
+MAX_REVIEWS, MAX_ATTEMPTS = 5, 100  # that a task may ask for
 MAX_TITLE = 200  # characters
-MAX_TEXT = 64 << 10  # bytes, of a task's body, a report, a review's notes or a signal
+MAX_TEXT = 64 << 10  # bytes, of a task's body or of a submission
+MAX_NOTE = 16 << 10  # of a review's notes, a signal, a reason or a report of progress
 MAX_SIGNALS = 120  # that one agent sends in an hour
 MAX_REPLY = 512 << 10  # bytes, of any read
 LEASE, MAX_LEASE = 1800.0, 86400.0  # seconds
@@ -37,7 +41,7 @@ Decision = Literal["accept", "revise", "reject"]
 class NewTask(Struct, forbid_unknown_fields=True, omit_defaults=True):
     """A task to add.
 
-    `after` names tasks by id, key or number; a key may be that of any task in the same batch.
+    `after` names tasks by id, key or number; #2 is the second of the same batch.
     `agent`, `account` and `preset` say which sessions may claim it. A time is ISO 8601, or a
     duration from now such as 2h. Only the owner can give a `check`.
     """
@@ -52,8 +56,10 @@ class NewTask(Struct, forbid_unknown_fields=True, omit_defaults=True):
     not_before: str | None = None
     deadline: str | None = None
     check: str | None = None
-    reviews: Annotated[int, Meta(ge=1, le=5)] = 1  # sessions that must accept; or one person
-    attempts: Annotated[int, Meta(ge=1, le=100)] = 3  # that may fail or be rejected
+    reviews: Annotated[int, Meta(ge=1, le=MAX_REVIEWS)] = (
+        1  # sessions that must accept; or one person
+    )
+    attempts: Annotated[int, Meta(ge=1, le=MAX_ATTEMPTS)] = 3  # that may fail or be rejected
 
 
 class Work(Struct, kw_only=True):
@@ -110,7 +116,7 @@ class Attempt(Struct, kw_only=True):
     dispatch: Delivery | None
 
 
-class Review(Struct, kw_only=True):
+class Review(Struct):
     by: str
     session: str | None
     decision: Decision
@@ -155,8 +161,8 @@ class WorkEvent(Struct, kw_only=True, omit_defaults=True):
     """One change. If it is to a task, `state`, `reason`, `attempt` and `holder` are as it left it.
 
     Its kinds: work_created, joined, work_ended; task_added, task_ready, task_ended, task_retried;
-    claimed, renewed, dispatched, progress, uncertain, reconciled, attempt_ended; submitted,
-    checked, reviewed; signal_sent, signal_acknowledged.
+    claimed, renewed, dispatched, delivery, progress, uncertain, reconciled, attempt_ended;
+    submitted, checked, reviewed; signal_sent, signal_acknowledged.
     """
 
     type: Literal["event"]

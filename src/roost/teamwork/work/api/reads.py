@@ -75,7 +75,7 @@ class History(Struct):
     next: str | None
 
 
-class Pending(Struct, kw_only=True):
+class Pending(Struct):
     """A submission that waits for a review."""
 
     task: str

@@ -1,0 +1,122 @@
+"""What time and the fate of sessions do to work: leases, deadlines, deliveries and deaths."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import groupby
+
+from roost.core import clock
+from roost.core.alarms import Alarm
+from roost.core.events import Event
+from roost.sessions import rows as sessions
+from roost.sessions.api import RuntimeChanged, TurnEnded
+from roost.sessions.engine import Engine
+from roost.sessions.rows import SessionRow
+from roost.teamwork import messaging
+from roost.teamwork.work import releasing, rows
+from roost.teamwork.work.graph import SLICE, Graphs
+from roost.teamwork.work.rows import AttemptRow, SignalRow, TaskRow
+
+_DUE = """SELECT min(due) FROM (
+    SELECT min(due) AS due FROM tasks WHERE due NOT NULL
+    UNION ALL SELECT min(expires) FROM attempts WHERE expires NOT NULL
+    UNION ALL SELECT 0 FROM works WHERE state = 'released')"""
+_EXPECTS = """SELECT 1 FROM attempts WHERE session = ?1 AND live AND turn NOT NULL
+    UNION ALL SELECT 1 FROM signals WHERE recipient = ?1 AND turn NOT NULL"""
+IN_DOUBT = "its agent died, and may or may not have been given the brief"
+
+
+class Upkeep:
+    def __init__(self, engine: Engine, tasks: asyncio.TaskGroup) -> None:
+        self._engine, self._store = engine, engine.store
+        alarm = Alarm("a lease or a deadline", lambda: self._store.value(_DUE), self._ring)
+        self.graphs = Graphs(engine, alarm)
+        engine.log.listeners.append(self._hear)
+        engine.log.watchers.append(self._watch)
+        engine.forgetting.append(self._forget)
+        tasks.create_task(alarm.run())
+
+    async def _ring(self) -> None:
+        store, now = self._store, clock.now()
+        with store.transaction("work.upkeep"):
+            sql = f"SELECT * FROM tasks WHERE due <= ? ORDER BY due LIMIT {SLICE}"
+            for work, tasks in groupby(store.all(TaskRow, sql, now), lambda task: task.work):
+                with self.graphs.change(rows.work(store, work)) as graph:
+                    for task in tasks:
+                        graph.catch_up(task)
+            sql = f"SELECT * FROM attempts WHERE expires <= ? ORDER BY expires LIMIT {SLICE}"
+            for attempt in store.all(AttemptRow, sql, now):
+                if self._at_work(attempt):
+                    store.update("attempts", attempt, expires=now + attempt.lease)
+                else:
+                    self._expire(attempt, "its lease ran out")
+            if released := store.value("SELECT id FROM works WHERE state = 'released'"):
+                releasing.shred(store, released)
+
+    def _at_work(self, attempt: AttemptRow) -> bool:
+        """No agent can be counted on to renew a lease in the middle of its work."""
+        if not (session := sessions.get(self._store, attempt.session)):
+            return False
+        with self._engine.conversation(session) as it:
+            return it.going and bool(it.busy or it.turns.open or session.activity == "working")
+
+    def _expire(self, attempt: AttemptRow, why: str) -> None:
+        with self.graphs.change(rows.work(self._store, attempt.work)) as graph:
+            graph.end_attempt(attempt, "expire", why)
+
+    def _hear(self, session: str, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, TurnEnded):
+                sql = """UPDATE attempts SET expires = ? + lease
+                    WHERE session = ? AND live AND state = 'working'"""
+                self._store.run(sql, clock.now(), session)
+            elif isinstance(event, RuntimeChanged) and event.state in ("ended", "lost"):
+                self._store.before_commit(self._recover, session, event.state)
+
+    def _recover(self, session: str, how: str) -> None:
+        """The claims of a dead session go back at once."""
+        self._note_deliveries(session)
+        for attempt in rows.held(self._store, session):
+            if attempt.state == "working":
+                gone = "was lost" if how == "lost" else "was stopped"
+                self._expire(attempt, f"{attempt.session_name} {gone}")
+
+    def _forget(self, session: SessionRow) -> None:
+        self._store.before_commit(self._removed, session.id)
+
+    def _removed(self, session: str) -> None:
+        for attempt in rows.held(self._store, session):
+            if attempt.state != "submitted":
+                self._expire(attempt, f"{attempt.session_name} was removed")
+
+    def _watch(self, session: str) -> None:
+        if self._store.value(_EXPECTS, session):
+            self._store.before_commit(self._note_deliveries, session)
+
+    def _note_deliveries(self, session: str) -> None:
+        store = self._store
+        sql = "SELECT * FROM signals WHERE recipient = ? AND turn NOT NULL"
+        for signal in store.all(SignalRow, sql, session):
+            self._note("signals", signal)
+        for attempt in rows.held(store, session):
+            if not (attempt.turn and self._note("attempts", attempt)):
+                continue
+            with self.graphs.change(rows.work(store, attempt.work)) as graph:
+                task = rows.task(store, attempt.task)
+                if attempt.delivery == "unknown" and attempt.state == "working":
+                    graph.step(attempt, "doubt", IN_DOUBT)
+                    store.update("tasks", task, reason=IN_DOUBT)
+                    graph.record("uncertain", task)
+                elif attempt.state == "uncertain" and attempt.delivery == "failed":
+                    graph.end_attempt(attempt, "release", "its brief was abandoned")
+                elif attempt.state == "uncertain":
+                    graph.resume(attempt)  # `session recover` has sent the brief again
+                else:
+                    graph.record("delivery", task, delivery=attempt.delivery)
+
+    def _note(self, table: str, row: AttemptRow | SignalRow) -> bool:
+        """Copy what became of its message, which outlasts the session. True if that is news."""
+        if (delivery := messaging.delivery(self._store, row.turn or "")) == row.delivery:
+            return False
+        settled = delivery in ("accepted", "failed")
+        self._store.update(table, row, delivery=delivery, turn=None if settled else row.turn)
+        return True
