@@ -51,10 +51,10 @@ class Claims:
 
     @handles(api.ClaimBatch)
     def claim_batch(self, request: api.ClaimBatch, call: Call) -> api.ClaimedBatch:
-        if not 0 < len(request.tasks) <= api.MAX_CLAIMS:
+        if not 0 < len(request.ids) <= api.MAX_CLAIMS:
             raise RoostError(Code.INVALID_INPUT, f"name 1 to {api.MAX_CLAIMS} tasks to claim")
         with self._claiming(request, request.work, call) as (graph, session):
-            tasks = (rows.find_task(self._store, graph.work, name) for name in request.tasks)
+            tasks = (rows.find_task(self._store, graph.work, name) for name in request.ids)
             attempts = [self._claim(graph, task, session, request) for task in tasks]
             return api.ClaimedBatch(list(map(views.attempt, attempts)))
 

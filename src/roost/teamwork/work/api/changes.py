@@ -204,7 +204,7 @@ class ClaimBatch(Claiming[ClaimedBatch]):
     verb = "task.claimBatch"
 
     work: str
-    tasks: list[str]
+    ids: list[str]
 
 
 class Retry(Change[OneTask]):
