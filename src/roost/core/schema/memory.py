@@ -46,7 +46,7 @@ TABLES = f"""
     END;
 
     CREATE TRIGGER lane_not_idle AFTER UPDATE OF updated ON sessions BEGIN
-        UPDATE lanes SET expires = new.updated + {IDLE_DAYS} * 86400
+        UPDATE lanes SET expires = max(expires, new.updated + {IDLE_DAYS} * 86400)
         WHERE session = new.id AND expires > new.updated;
     END;
 

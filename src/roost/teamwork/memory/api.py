@@ -10,7 +10,6 @@ Lane = Literal["working", "shared"]
 Key = Annotated[str, Argument("KEY")]
 Limit = Annotated[int, Meta(ge=1, le=200), Option("At most this many, up to 200.", "N")]
 Version = Annotated[int, Meta(ge=1, le=1 << 62)]
-Directory = Annotated[str, Argument("DIR", "directory")]
 Project = Annotated[str | None, Option("This project's, and not here.", "PROJECT", "project")]
 
 
@@ -128,7 +127,7 @@ class Search(_OfSession[Pages]):
     verb = "memory.search"
     names = ("memory search",)
 
-    words: Annotated[list[str] | str, Argument("WORDS")]
+    words: Annotated[list[str], Argument("WORDS")]
     limit: Limit = 10
 
 
@@ -183,7 +182,7 @@ class Forget(_OfSession[Tally]):
 
     key: Annotated[str | None, Argument("KEY")] = None
     shared: Annotated[bool, Option("The shared page and its versions. Not for agents.")] = False
-    all: Annotated[bool, Option("Every page of the lane.")] = False
+    all: Annotated[bool, Option("Every page. With --shared, S must be a project.")] = False
 
 
 class Export(Operation[Tally]):
@@ -196,7 +195,7 @@ class Export(Operation[Tally]):
     names = ("memory export",)
     launches = slow = True
 
-    directory: Directory
+    directory: Annotated[str, Argument("DIR", "directory")]
     project: Project = None
 
 

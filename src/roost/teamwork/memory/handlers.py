@@ -58,16 +58,11 @@ class Memory:
     @handles(api.Get)
     async def get(self, request: api.Get, call: Call) -> api.One:
         store, view = self._store, await self._read(request.session, call)
-        if request.version:
-            kept = {page.version: page for page in view.shared.versions(store, request.key)}
-            if not (page := kept.get(request.version)):
-                why = f"no version {request.version} of {request.key[:80]!r} is kept"
-                raise RoostError(Code.NOT_FOUND, why, "`memory explain` lists those that are.")
-        else:
-            own = None if request.shared else view.working.page(store, request.key)
-            if not (page := own or view.shared.page(store, request.key)):
-                raise _missing("shared page" if request.shared else "page", request.key)
-        return api.One(view.shown(store, page, body=page.body))
+        for page in view.versions(store, request.key):
+            if request.version in (None, page.version) and (page.version or not request.shared):
+                return api.One(view.shown(store, page, body=page.body))
+        what = "shared page" if request.shared else "page"
+        raise _missing(f"version {request.version} of" if request.version else what, request.key)
 
     @handles(api.List)
     async def list_pages(self, request: api.List, call: Call) -> api.Pages:
@@ -87,8 +82,7 @@ class Memory:
     @handles(api.Explain)
     async def explain(self, request: api.Explain, call: Call) -> api.Pages:
         store, view = self._store, await self._read(request.session, call)
-        found = view.working.versions(store, request.key) + view.shared.versions(store, request.key)
-        if not found:
+        if not (found := view.versions(store, request.key)):
             raise _missing("page", request.key)
         return api.Pages([view.shown(store, page, record=page.recorded()) for page in found])
 
@@ -113,7 +107,9 @@ class Memory:
             raise actors.forbidden("forget a shared page", "Share a corrected one in its place.")
         if request.all == (request.key is not None):
             raise RoostError(Code.INVALID_INPUT, "give either a `key` or `all`")
-        store, view = self._store, await self._view(request.session, call)
+        # A session that happens to have a project's name must not cost its own project everything.
+        find = self._of_project if request.all and request.shared else self._view
+        store, view = self._store, await find(request.session, call)
         lane = view.shared if request.shared else view.working
         if not request.all:
             return call.commit(forget_one, finished=True)
@@ -141,12 +137,15 @@ class Memory:
 
     async def _view(self, given: str, call: Call) -> View:
         """A session's, or else for the owner a project's."""
-        store = self._store
         try:
-            return self._of_session(actors.session_for(store, call.caller, given))
+            return self._of_session(actors.session_for(self._store, call.caller, given))
         except RoostError:
-            if call.caller.session or not (given == "." or projects.taken(store, given)):
+            if call.caller.session or not (given == "." or projects.taken(self._store, given)):
                 raise
+        return await self._of_project(given, call)
+
+    async def _of_project(self, given: str, call: Call) -> View:
+        store = self._store
         project = await actors.project_of(store, call, None if given == "." else given)
         return View(project.name, lanes.working(store, None), lanes.shared(store, project.id))
 
@@ -161,4 +160,4 @@ class Memory:
 
 def _missing(what: str, key: str) -> RoostError:
     why = f"there is no {what} {key[:80]!r}"
-    return RoostError(Code.NOT_FOUND, why, "`memory list` and `memory search` show what there is.")
+    return RoostError(Code.NOT_FOUND, why, "See `memory list`, `search` or `explain`.")

@@ -39,10 +39,6 @@ class LaneRow(Struct):
     def page(self, store: Reader, key: str) -> PageRow | None:
         return store.first(PageRow, f"{CURRENT} AND key = ?", self.id, normal(key))
 
-    def versions(self, store: Reader, key: str) -> list[PageRow]:
-        sql = "SELECT * FROM pages WHERE lane = ? AND key = ? ORDER BY version DESC"
-        return store.all(PageRow, sql, self.id, normal(key))
-
     def require_room(self, pages: int, size: int) -> None:
         most, largest = QUOTAS[self.name]
         if self.pages + pages > most or self.bytes + size > largest:
@@ -56,6 +52,11 @@ class View(Struct):
     project: str  # its name
     working: LaneRow
     shared: LaneRow
+
+    def versions(self, store: Reader, key: str) -> list[PageRow]:
+        """The working page, then the shared ones from the newest."""
+        sql = "SELECT * FROM pages WHERE lane IN (?, ?) AND key = ? ORDER BY -version NULLS FIRST"
+        return store.all(PageRow, sql, self.working.id, self.shared.id, normal(key))
 
     def shown(self, store: Reader, page: PageRow, **more: Any) -> api.Page:
         lane: api.Lane = "shared" if page.version else "working"

@@ -5,9 +5,8 @@ from typing import Any
 
 import msgspec
 
-from roost.core import clock
 from roost.core.errors import Code, RoostError
-from roost.core.style import Style, age, indent, line, safe
+from roost.core.style import Style, indent, line, safe
 from roost.teamwork.memory import api
 
 SHOWN = 2000  # characters of each side of a conflict
@@ -35,11 +34,9 @@ def saved(reply: api.One, style: Style) -> str:
 
 def got(reply: api.One, style: Style) -> tuple[str, str]:
     """The body alone goes to stdout, so that it can be edited and remembered again."""
-    page, body = reply.memory, reply.memory.body or ""
-    head = style.dim(f"{safe(page.title)} ({_place(page)})") + "\n"
-    return f"{safe(body) if style.terminal else body}\n", head * bool(
-        style.terminal or page.beneath
-    )
+    page = reply.memory
+    head = f"{_heading(page, style)}\n" if style.terminal or page.beneath else ""
+    return f"{safe(page.body or '')}\n", head
 
 
 def listed(reply: api.Pages, style: Style) -> str:
@@ -77,15 +74,11 @@ def tallied(reply: api.Tally, style: Style) -> str:
 def _explained(page: api.Page, style: Style) -> str:
     record = page.record
     assert record
-    rows = [page.summary, f"written by {record.written_by}, {_ago(record.written_at)}"]
+    rows = [page.summary, f"written by {record.written_by}, {style.time(record.written_at)}"]
     if record.shared_at:
         why = f": {record.reason}" if record.reason else ""
-        rows.append(f"shared by {record.shared_by}, {_ago(record.shared_at)}{why}")
+        rows.append(f"shared by {record.shared_by}, {style.time(record.shared_at)}{why}")
     return _heading(page, style) + "\n" + indent(safe("\n".join(rows)), "  ")
-
-
-def _ago(at: float) -> str:
-    return f"{age(clock.now() - at)} ago"
 
 
 def _heading(page: api.Page, style: Style) -> str:

@@ -22,7 +22,7 @@ _BODY = f"SELECT highlight(page_words, 3, '{words.OPEN}«', '»{words.CLOSE}') {
 
 
 def search(store: Reader, view: View, request: api.Search) -> api.Pages:
-    terms = _terms([request.words] if isinstance(request.words, str) else request.words)
+    terms = _terms(request.words)
     lanes = [lane.id for lane in (view.working, view.shared) if lane.id]
     scores = sorted(score for lane in lanes for score in _scores(store, lane * SPAN, terms))
     found: list[api.Page] = []

@@ -23,38 +23,36 @@ NAMED = 20  # files or pages in a refusal
 def export(store: Reader, project: ProjectRow, directory: str) -> api.Tally:
     def is_own(file: markdown.File) -> bool:
         """Whether it is just as it would be exported, and says what this lane once did."""
-        exported = markdown.written(file.page, file.base) == markdown.text_of(file.path)
-        return exported and file.page.digest() in held and not file.path.is_symlink()
+        exported = markdown.written(file.page, file.base)
+        return file.page.digest() in held and exported == markdown.text_of(root / file.name)
 
     lane, root, tally = lanes.shared(store, project.id), Path(directory), api.Tally()
-    if lane.id is None:
-        raise RoostError(Code.NOT_FOUND, f"{project.name} has no shared pages")
     held = {one for (one,) in store.run("SELECT digest FROM page_digests WHERE lane = ?", lane.id)}
     files, _ = markdown.read(root)
-    writes, blocked = [], []
+    writes, blocked = {}, []
     for page in itertools.starmap(PageRow, store.run(lanes.CURRENT, lane.id)):
         if not (file := files.pop(page.key, None)):
             tally.added += 1
-            writes.append((path := root / markdown.name_for(page.key), page))
-            blocked += [path.name] * os.path.lexists(path)
+            writes[name := markdown.name_for(page.key)] = page
+            blocked += [name] * os.path.lexists(root / name)
         elif file.page.texts() == page.texts() and (file.base == page.digest() or not is_own(file)):
             tally.unchanged += 1
         else:
             tally.replaced += 1
-            writes.append((file.path, page))
-            blocked += [file.path.name] * (not is_own(file))
+            writes[file.name] = page
+            blocked += [file.name] * (not is_own(file))
     if blocked:
         why = f"the export would overwrite what is not in memory: {some(blocked, NAMED)}"
         raise RoostError(Code.CONFLICT, why, "Import those files first, or move them away.")
     try:
         root.mkdir(parents=True, exist_ok=True)
         draft = root / ".roost-export"
-        for path, page in writes:
+        for name, page in writes.items():
             draft.unlink(missing_ok=True)
             draft.write_bytes(markdown.written(page, page.digest()).encode())
-            draft.replace(path)
+            draft.replace(root / name)
         for file in filter(is_own, files.values()):
-            file.path.unlink()
+            (root / file.name).unlink()
             tally.removed += 1
     except OSError as error:
         raise RoostError(Code.FAILED, f"cannot write to {root}: {error.strerror}") from None
@@ -86,7 +84,7 @@ def _plan(
     """The pages to write, and the versions that they replace."""
     files, faults = markdown.read(root)
     if faults or not files:
-        why = some([f"\n  {fault}" for fault in faults], NAMED) or " it has no Markdown files"
+        why = "\n  ".join(["", *faults[:NAMED]]) or " it has no Markdown files"
         raise RoostError(Code.INVALID_INPUT, f"cannot import {root}:{why}", "Nothing was changed.")
     lane, changed, seen, unseen, freed = lanes.shared(store, project.id), [], {}, [], 0
     for key, file in files.items():
