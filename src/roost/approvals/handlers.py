@@ -1,6 +1,7 @@
 """The daemon's side of `roost approvals`."""
 
 import shlex
+from functools import partial
 
 from roost.agents import catalog
 from roost.approvals import api, budgets, evidence, matching, modes, policy
@@ -13,7 +14,7 @@ from roost.core.store import Reader
 from roost.core.style import some
 from roost.inbox import items
 from roost.projects import rows as projects
-from roost.sessions import rows, rules
+from roost.sessions import authority, rows, rules
 from roost.sessions.rows import SessionRow
 from roost.sessions.rules import Effect, RuleRow
 from roost.settings import api as settings_api
@@ -93,7 +94,10 @@ class Approvals:
     @handles(api.Status)
     async def status(self, request: api.Status, call: Call) -> api.Overview:
         settings = config.load(self._engine.home.config)
-        return await self._store.read(lambda store: _overview(store, request, settings))
+        found = await self._store.read(lambda store: _overview(store, request, settings))
+        open_to = partial(authority.may_read, self._store, call.caller)
+        found.evidence = [one for one in found.evidence if open_to(one.session)]
+        return found
 
     @handles(api.Allow)
     def allow(self, request: api.Allow, call: Call) -> api.Rules:

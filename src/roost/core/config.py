@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tomlkit import TOMLDocument
 
 Approvals = Literal["ask", "edits", "limited", "all"]
+PeerPolicy = Literal["off", "inspect", "coordinate"]  # from the strictest to the laxest
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Dollars = Annotated[float, msgspec.Meta(gt=0)] | Literal["off"]
 Like = Literal["acp", "claude", "codex", "opencode", "gemini", "qwen"]
@@ -30,6 +31,7 @@ _PLAINER = {
     "Object contains unknown field": "no such setting:",
     "Invalid enum value": "cannot be",
     "approvals`": f"approvals`, which is one of {', '.join(get_args(Approvals))}",
+    "peers`": f"peers`, which is one of {', '.join(get_args(PeerPolicy))}",
     ".like`": f".like`, which is one of {', '.join(get_args(Like))}",
     ".state`": f".state`, which is one of {', '.join(get_args(ScreenState))}",
     "`$.": "`",
@@ -137,6 +139,7 @@ class ConsentConfig(Struct, kw_only=True, forbid_unknown_fields=True):
 class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     agent: str | None = None
     approvals: Approvals = "ask"
+    peers: PeerPolicy = "inspect"
     deadline: str = "never"
     cap: Dollars | None = None
     agents: dict[str, AgentConfig] = {}

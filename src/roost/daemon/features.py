@@ -36,7 +36,8 @@ if TYPE_CHECKING:
     from roost.terminals.handlers import Terminals
 
 # Teamwork has to listen only while one of these is there, and it makes them all itself.
-TEAMWORK_UNDER_WAY = "SELECT 1 FROM works WHERE state IN ('open', 'released')"
+TEAMWORK_UNDER_WAY = """SELECT 1 FROM works WHERE state IN ('open', 'released')
+    UNION ALL SELECT 1 FROM peer_messages WHERE state = 'held'"""
 
 
 class Joined:

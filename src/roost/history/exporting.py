@@ -40,7 +40,7 @@ def _block(event: Event) -> str:
         case TurnStarted():
             return f"## Turn {event.number}\n\n{_time(event.at)}"
         case User():
-            return f"**User** ({_title(event.by)})\n\n{_quoted(told(event))}"
+            return f"**{event.speaker}** ({_title(event.by)})\n\n{_quoted(told(event))}"
         case Switched():
             return f"**Switched** from {event.previous} to {event.agent}"
         case agent.Text():

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import TypeVar
 
 from roost.core.calls import Call, handles
@@ -10,6 +11,7 @@ from roost.core.store import Reader
 from roost.history import api, pruning, searching, turns
 from roost.history.index import Index
 from roost.review.looking import checkpointed
+from roost.sessions import authority
 from roost.sessions.engine import Engine
 
 Q = TypeVar("Q")
@@ -25,11 +27,12 @@ class History:
     @handles(api.Search)
     async def search(self, request: api.Search, call: Call) -> api.Found:
         await self._index.catch_up()
-        return await self._read(searching.search, request)
+        return await self._read(partial(searching.search, caller=call.caller), request)
 
     @handles(api.ListTurns)
     async def list_turns(self, request: api.ListTurns, call: Call) -> api.TurnRecords:
-        await checkpointed(self._engine, request.session)
+        row = await checkpointed(self._engine, request.session)
+        authority.require_reading(self._engine.store, call.caller, row.id)
         return await self._read(turns.records, request)
 
     @handles(api.Prune)

@@ -22,7 +22,7 @@ from roost.history.api import Role
 from roost.history.messages import Joiner, parsed, told, words_of
 from roost.inbox.api import Answered, Asked
 from roost.sessions import rows
-from roost.sessions.api import Switched, TurnEnded, User
+from roost.sessions.api import RELAYED, Switched, TurnEnded, User
 
 logger = logging.getLogger(__name__)
 
@@ -164,7 +164,7 @@ def passages(events: Iterable[Event]) -> Iterator[Passage]:
 def _said(event: Event) -> tuple[Role, str, str] | None:
     match event:
         case User():
-            return "user", event.by, told(event)
+            return "agent" if event.by.startswith(RELAYED) else "user", event.by, told(event)
         case Text() | Subagent():
             return "agent", "", event.text
         case ToolCall():

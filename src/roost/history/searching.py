@@ -5,11 +5,13 @@ are. Ranking by relevance would have to read every match.
 """
 
 import shlex
+from functools import cache, partial
 
+from roost.core.calls import Caller
 from roost.core.store import Reader
 from roost.history import api, words
 from roost.projects import rows as projects
-from roost.sessions import rows
+from roost.sessions import authority
 
 _MOVED_IN = """SELECT id FROM sessions WHERE project = ?1
     AND (SELECT filed FROM passages WHERE session = sessions.id LIMIT 1) != ?1"""
@@ -25,8 +27,9 @@ _SELECT = f"""SELECT passages.session, name, turn, seq, at, role, iif(who = '', 
     ORDER BY words.rowid DESC"""
 
 
-def search(store: Reader, request: api.Search) -> api.Found:
-    only = None if request.session is None else rows.find(store, request.session).id
+def search(store: Reader, request: api.Search, caller: Caller) -> api.Found:
+    named, open_to = request.session, cache(partial(authority.may_read, store, caller))
+    only = None if named is None else authority.readable(store, caller, named).id
     project = None if request.project is None else projects.find(store, request.project).id
     match = f"text : ({words.query(request.words)})"
     if request.role:
@@ -39,7 +42,7 @@ def search(store: Reader, request: api.Search) -> api.Found:
     hits: list[api.Hit] = []
     seen = set()  # a long message is one hit, however many of its parts match
     for session, name, turn, seq, at, role, who, text in store.run(_SELECT, match, only, project):
-        if (session, seq) in seen:
+        if (session, seq) in seen or not open_to(session):
             continue
         if len(hits) == request.limit:
             return _newest_first(hits, more=True)

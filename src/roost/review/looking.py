@@ -16,8 +16,8 @@ from roost.projects.rows import CheckoutRow
 from roost.projects.work.pending import mismatch, require_there
 from roost.review import api, rows
 from roost.review.conflicts import git_for
+from roost.sessions import authority, views
 from roost.sessions import rows as sessions
-from roost.sessions import views
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
 
@@ -78,6 +78,7 @@ class Looking:
     @handles(api.Diff)
     async def diff(self, request: api.Diff, call: Call) -> api.Diffed:
         store, row = self._store, await checkpointed(self._engine, request.session)
+        authority.require_reading(store, call.caller, row.id)
         require_own_work(store, row)
         checkout = projects.checkout(store, row.checkout)
         path = checkout.path if checkout else await asyncio.to_thread(_top, row)

@@ -12,7 +12,7 @@ from roost.core.errors import Code, RoostError
 from roost.schedules import api, rows
 from roost.schedules.firing import Firing
 from roost.schedules.rows import ScheduleRow
-from roost.sessions import messages, names
+from roost.sessions import authority, messages, names
 from roost.sessions import rows as sessions
 from roost.sessions.engine import Engine
 
@@ -76,13 +76,19 @@ class Schedules:
         session = request.session and sessions.find(self._store, request.session).id
         return await self._store.read(
             lambda store: api.Many(
-                [rows.view(store, row, brief=True) for row in rows.listed(store, session)]
+                [
+                    rows.view(store, row, brief=True)
+                    for row in rows.listed(store, session)
+                    if authority.may_read(store, call.caller, row.session)
+                ]
             )
         )
 
     @handles(api.Show)
     def show(self, request: api.Show, call: Call) -> api.One:
-        return rows.detail(self._store, rows.find(self._store, request.schedule))
+        row = rows.find(self._store, request.schedule)
+        authority.require_reading(self._store, call.caller, row.session)
+        return rows.detail(self._store, row)
 
     @handles(api.Edit)
     def edit(self, request: api.Edit, call: Call) -> api.One:

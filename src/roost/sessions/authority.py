@@ -5,16 +5,24 @@ user, which could as well open the store.
 """
 
 import os
+from typing import get_args
 
 from roost.agents import accounts
 from roost.agents.catalog import PROGRAM
 from roost.core.calls import Caller
-from roost.core.config import Approvals
+from roost.core.config import Approvals, PeerPolicy
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
 from roost.sessions import rows
 from roost.sessions.launches import SESSION
 from roost.sessions.rows import SessionRow
+
+# The session ?1, and those whose agents started it.
+LINE = (
+    "WITH RECURSIVE line (id) AS (SELECT ?1 UNION SELECT parent FROM sessions JOIN line USING (id))"
+)
+_MAY_READ = f"""{LINE} SELECT ?2 IN line OR NOT EXISTS (SELECT 1 FROM sessions WHERE peers = 'off'
+    AND id IN (SELECT ?1 UNION SELECT ?2 UNION SELECT id FROM members WHERE run = ?1))"""
 
 
 def identify(store: Reader, pid: int) -> Caller | None:
@@ -63,6 +71,26 @@ def session_of(store: Reader, pid: int) -> str | None:
     return held_by("agent", leader)
 
 
+def may_read(store: Reader, caller: Caller, id: str) -> bool:
+    """Whether the caller may see what is said in a session, or in a run and all of its sessions.
+
+    An agent may if that is itself or its descendant, or if neither has its peer policy off.
+    """
+    return caller.session is None or bool(store.value(_MAY_READ, id, caller.session))
+
+
+def require_reading(store: Reader, caller: Caller, *ids: str) -> None:
+    for id in ids:
+        if not may_read(store, caller, id):
+            name = rows.session(store, id).name
+            raise _forbidden(f"read {name} while the peer policy of either of them is off")
+
+
+def readable(store: Reader, caller: Caller, given: str) -> SessionRow:
+    require_reading(store, caller, (row := rows.find(store, given)).id)
+    return row
+
+
 def require_control(caller: Caller, session: SessionRow) -> None:
     """An agent commands only the sessions that it started."""
     if caller.session is not None and caller.session != session.parent:
@@ -86,6 +114,7 @@ def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bo
         return
     require_no_keyboard(caller, wanted)
     require_own_account(store, caller, wanted)
+    require_no_more_peers(store, caller, wanted)
     own = rows.session(store, caller.session)
     if not may_start(own.approvals, wanted.approvals):
         raise _forbidden("start a session whose approvals are laxer than its own")
@@ -93,6 +122,15 @@ def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bo
         raise _forbidden("start a session that can write, being read-only itself")
     if extra:
         raise _forbidden("pass arguments to another agent's program")
+
+
+def laxer(one: PeerPolicy, other: PeerPolicy) -> bool:
+    return get_args(PeerPolicy).index(one) > get_args(PeerPolicy).index(other)
+
+
+def require_no_more_peers(store: Reader, caller: Caller, wanted: SessionRow) -> None:
+    if caller.session and laxer(wanted.peers, rows.session(store, caller.session).peers):
+        raise _forbidden("start a session whose peer policy is laxer than its own")
 
 
 def require_own_account(store: Reader, caller: Caller, wanted: SessionRow) -> None:

@@ -69,6 +69,7 @@ def new(
         options=msgspec.json.encode(options),
         approvals=approvals or (parent or settings).approvals,
         follows=not approvals and (parent.follows if parent else True),
+        peers=request.peers or (parent or settings).peers,
         deadline=deadline,
         cap=_cap(
             request, parse_cap(preset.cap or settings.cap or "off"), parent, agent.kind, terminal
@@ -129,6 +130,7 @@ def copy(source: SessionRow, parent: str | None) -> SessionRow:
         options=source.options,
         approvals=source.approvals,
         follows=source.follows,
+        peers=source.peers,
         deadline=source.deadline,
         account=source.account,
         cap=source.cap,

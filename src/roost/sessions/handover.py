@@ -108,7 +108,7 @@ def _entry(event: Event | None) -> str:
     match event:
         case api.User():
             files = "".join(f"\n(attached: {file.name})" for file in event.attachments)
-            text = f"User: {_cut(event.text, WORDS)}{files}"
+            text = f"{event.speaker}: {_cut(event.text, WORDS)}{files}"
         case Text():
             text = f"Agent: {_cut(event.text, WORDS)}"
         case ToolCall() if not event.subagent:

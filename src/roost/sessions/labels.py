@@ -24,7 +24,7 @@ class Labels:
     @handles(api.Note)
     def note(self, request: api.Note, call: Call) -> api.Noted:
         if request.text is None and not request.clear:
-            row = rows.find(self._store, request.session)
+            row = authority.readable(self._store, call.caller, request.session)
             return api.Noted(views.session(self._store, row, brief=True), row.note)
         if request.text is not None and request.clear:
             raise RoostError(Code.INVALID_INPUT, "give a TEXT or --clear, not both")

@@ -17,7 +17,7 @@ from roost.core.events import Event
 from roost.core.store import Reader, Store
 from roost.inbox import items
 from roost.projects import rows as projects
-from roost.sessions import api, rows, seeing, views
+from roost.sessions import api, authority, rows, seeing, views
 from roost.sessions.rows import SessionRow
 
 MAX_PAGE = 10_000
@@ -48,7 +48,7 @@ class Reading:
         if request.project is not None:
             name = projects.find(self._store, request.project).name
             found = [session for session in found if session.project == name]
-        return api.Many(found)
+        return api.Many([one for one in found if self._open_to(call, one.id)])
 
     @handles(api.ListInbox)
     async def inbox(self, request: api.ListInbox, call: Call) -> api.Waiting:
@@ -56,28 +56,35 @@ class Reading:
             waiting = await self._store.read(lambda store: _waiting(store, True))
         else:
             waiting = _waiting(self._store, False)
-        waiting.runs = self._interrupted()
+        waiting.items = [one for one in waiting.items if self._open_to(call, one.session)]
+        waiting.sessions = [one for one in waiting.sessions if self._open_to(call, one.id)]
+        waiting.runs = [one for one in self._interrupted() if self._open_to(call, one.id)]
         return waiting
+
+    def _open_to(self, call: Call, session: str) -> bool:
+        return authority.may_read(self._store, call.caller, session)
 
     @handles(api.Inspect)
     def inspect(self, request: api.Inspect, call: Call) -> api.Inspected:
-        return views.inspection(self._store, rows.find(self._store, request.session))
+        row = authority.readable(self._store, call.caller, request.session)
+        return views.inspection(self._store, row)
 
     @handles(api.Events)
     async def events(self, request: api.Events, call: Call) -> api.Page:
-        id = rows.find(self._store, request.session).id
+        id = authority.readable(self._store, call.caller, request.session).id
         after = log.position(self._store, id, request.cursor)
         with suppress(TimeoutError):
             async with asyncio.timeout(request.wait):
                 while request.wait and log.last_seq(self._store, id) == after:
                     await self._log.changed([id])
                     rows.session(self._store, id)  # says so, if it was removed meanwhile
+        authority.require_reading(self._store, call.caller, id)
         page = self._log.page(id, after, min(request.limit, MAX_PAGE))
         return api.Page(list(map(Raw, page)), log.cursor(id, after + len(page)))
 
     @handles(api.Show)
     async def show(self, request: api.Show, call: Call) -> api.Shown:
-        store, row = self._store, rows.find(self._store, request.session)
+        store, row = self._store, authority.readable(self._store, call.caller, request.session)
         first, last = self._chosen(row, request)
         turns = rows.numbered_turns(store, row.id, first, last)
         following = rows.numbered_turns(store, row.id, last + 1, last + 1)

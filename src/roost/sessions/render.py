@@ -258,6 +258,7 @@ def inspected(reply: api.Inspected, style: Style) -> str:
             "runtime": f"{runtime.state}, {session.mode}, generation {runtime.generation}{pids}",
             "left over": _leftovers(session, ", ").removeprefix(", "),
             "approvals": session.approvals + (", read-only" if session.read_only else ""),
+            "peers": session.peers,
             "last turn": turn and f"{turn.number or '-'}, {turn.status}",
             "queued": session.queued or None,
             **{

@@ -8,7 +8,7 @@ from msgspec import Struct
 from roost.agents import accounts
 from roost.agents.api import Attachment, Mode, Options, Task
 from roost.agents.catalog import FLOW, PROGRAM
-from roost.core.config import Approvals
+from roost.core.config import Approvals, PeerPolicy
 from roost.core.errors import Code, RoostError
 from roost.core.naming import fold
 from roost.core.store import Reader
@@ -85,6 +85,8 @@ class SessionRow(Struct):
     deadline: float | None = None
     seen: str | None = None
     asking: str | None = None
+    peers: PeerPolicy = "inspect"
+    peers_revision: int = 1
     hidden: bool = False
 
     @property

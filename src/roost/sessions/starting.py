@@ -117,6 +117,7 @@ class Starting:
             row = drafts.copy(source, call.caller.session)
             authority.require_no_keyboard(call.caller, row)
             authority.require_own_account(self._store, call.caller, row)
+            authority.require_no_more_peers(self._store, call.caller, row)
             plan = await self._plan(row, call)
             sprout = await self.worktrees.plan(request, row, call, carry=True)
             forked = call.commit(lambda: self._create(row, sprout or plan, request, call))

@@ -100,12 +100,15 @@ class Transcript:
             case api.User():
                 files = (f"[{one.name}, {one.size:,} bytes]" for one in event.attachments)
                 said = safe("\n".join([event.text.rstrip(), *files]))
+                if event.by.startswith(api.RELAYED):
+                    return style.paint("blue", f"{safe(event.by)}\n{indent(said, '> ')}") + "\n"
                 return style.paint("cyan", indent(said, "> ")) + "\n"
             case api.Switched():
                 moved = f"— switched from {event.previous} to {event.agent}"
                 return style.paint("yellow", safe(moved)) + "\n"
             case api.Queued():
-                return style.dim(f"  queued: {line(event.preview, room - 8)}")
+                about = f"from {event.by}" if event.by.startswith(api.RELAYED) else event.preview
+                return style.dim(f"  queued: {line(about, room - 8)}")
             case agent.ToolCall():
                 return self._call(event, room)
             case agent.ToolResult():

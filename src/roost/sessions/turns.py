@@ -21,6 +21,7 @@ PREVIEW = 80
 MISFIT = "the answer does not fit the schema"
 TYPED = "terminal"  # who is recorded as sending what was typed there
 ROOST = "roost"  # and as sending a continuation
+NO_REPLY = (ROOST, "schedule", "peer", "work")  # senders whose messages answer no question
 _text = msgspec.json.Decoder(Text).decode
 
 
@@ -136,7 +137,7 @@ class Turns:
             files = [File(one.name, one.media_type, one.size) for one in turn.files()]
             said = User(rows.message(self._store, turn), turn.sender, running is not None, files)
             self._log.append(turn.session, (running or turn).id, said)
-            if self._session.asking and turn.sender.partition(":")[0] not in (ROOST, "schedule"):
+            if self._session.asking and turn.sender.partition(":")[0] not in NO_REPLY:
                 self._store.update("sessions", self._session, asking=None)  # this is its reply
 
     def give_back(self, turn: TurnRow) -> None:

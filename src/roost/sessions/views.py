@@ -149,6 +149,7 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         effort=options.effort,
         fast=options.fast,
         approvals=row.approvals,
+        peers=row.peers,
         read_only=options.read_only,
         conversation=row.conversation,
         parent=row.parent,

@@ -14,7 +14,7 @@ from roost.core.log import Log
 from roost.core.store import Store
 from roost.inbox import items
 from roost.inbox.render import required
-from roost.sessions import api, messages, rows, seeing, views
+from roost.sessions import api, authority, messages, rows, seeing, views
 from roost.sessions.rows import SessionRow, TurnRow
 
 R = TypeVar("R")
@@ -38,14 +38,17 @@ class Waiting:
         store = self._store
         ids = list(dict.fromkeys(rows.find(store, name).id for name in request.sessions))
         if request.pattern is not None:
+            authority.require_reading(store, call.caller, *ids)
             async with self._in_time(ids, request.timeout):
                 shown = await self._until_shown(ids, request.pattern, request.any)
+            authority.require_reading(store, call.caller, *ids)
             return api.Waited(
                 [views.session(store, rows.session(store, id)) for id in shown], shown
             )
 
         def outcome() -> api.Waited | None:
             found = [rows.session(store, id) for id in ids]
+            authority.require_reading(store, call.caller, *ids)
             over = [row for row in found if not self._working(row)]
             if not over or (len(over) < len(found) and not request.any):
                 return None
@@ -66,6 +69,7 @@ class Waiting:
 
         def outcome() -> api.Sent | None:
             row = rows.session(store, id)
+            authority.require_reading(store, call.caller, id)
             turn = views.outcome(store, rows.turn(store, request.turn))
             # What its subagents go on to do, and the turns that they set off, are part of it.
             others = rows.open_turns(store, id)

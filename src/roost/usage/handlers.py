@@ -5,7 +5,7 @@ import asyncio
 from roost.core import config, zones
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
-from roost.sessions import drafts, rows, views
+from roost.sessions import authority, drafts, rows, views
 from roost.sessions.engine import Engine
 from roost.usage import api, caps, ledger, prices
 from roost.usage.recording import Recording
@@ -39,7 +39,7 @@ class Usage:
             self._recording.caps.set(rows.session(self._store, row.id), cap)
             return capped()
 
-        row = rows.find(self._store, request.session)
+        row = authority.readable(self._store, call.caller, request.session)
         if request.dollars is None:
             return capped()
         if call.caller.session:

@@ -1,4 +1,35 @@
-"""The tables of peers."""
+"""The tables of messages between peers, and of the consents that let some through."""
 
 TABLES = """
+    -- No foreign keys: a record, and its count against the rates, outlast the sessions.
+    CREATE TABLE peer_messages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        project TEXT,
+        at REAL NOT NULL,
+        sender TEXT,                      -- NULL for the owner
+        sender_name TEXT NOT NULL,
+        target TEXT NOT NULL,
+        target_name TEXT NOT NULL,
+        mode TEXT NOT NULL,
+        preview TEXT NOT NULL,
+        hop INTEGER NOT NULL,
+        chain BLOB NOT NULL,              -- the sessions whose messages led to it, and its sender
+        state TEXT NOT NULL,
+        why TEXT NOT NULL,
+        item TEXT,                        -- in which it was held; that has its text
+        turn TEXT
+    );
+    CREATE INDEX peer_messages_of_project ON peer_messages (project, at);
+    CREATE INDEX peer_messages_of_sender ON peer_messages (sender, at);
+    CREATE INDEX peer_messages_of_target ON peer_messages (target);
+    CREATE INDEX peer_messages_of_turn ON peer_messages (turn);
+    CREATE INDEX peer_messages_held ON peer_messages (sender) WHERE state = 'held';
+
+    -- A row for each thing that the target may do, and the sender may always ask of it.
+    CREATE TABLE peer_consents (
+        sender TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        target TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        excess TEXT NOT NULL,
+        PRIMARY KEY (sender, target, excess)
+    );
 """

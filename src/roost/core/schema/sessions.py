@@ -56,6 +56,8 @@ TABLES = """
         deadline REAL,                    -- seconds for its items; 0 is never, NULL the default
         seen TEXT,                        -- the last turn whose end a person has been shown
         asking TEXT,                      -- the first turn whose prose still waits for a person
+        peers TEXT NOT NULL,              -- whether other agents may read it, and message it
+        peers_revision INTEGER NOT NULL,
         hidden INTEGER NOT NULL           -- Roost's own: no list shows it, and no name finds it
     );
     CREATE INDEX sessions_unended ON sessions (created) WHERE runtime != 'ended';
@@ -115,6 +117,7 @@ TABLES = """
     );
     CREATE INDEX turns_numbered ON turns (session, number);
     CREATE INDEX turns_by_end ON turns (ended);
+    CREATE INDEX turns_joined ON turns (joined) WHERE joined IS NOT NULL;
     CREATE INDEX turns_open ON turns (session, position)
         WHERE state IN ('queued', 'sent', 'running', 'unknown');
 

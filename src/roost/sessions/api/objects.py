@@ -8,7 +8,7 @@ from msgspec import Raw, Struct
 
 from roost.agents import api as agent
 from roost.agents.api import Mode, Task
-from roost.core.config import Approvals
+from roost.core.config import Approvals, PeerPolicy
 from roost.core.errors import Code, RoostError
 from roost.core.events import Event
 from roost.core.viewing import MAX_CELLS
@@ -34,6 +34,7 @@ TurnStatus = Literal["queued", "running", "done", "interrupted", "failed"]
 Delivery = Literal["waiting", "sent", "taken", "unknown", "dropped"]
 
 NEEDS_YOU = ("needs_approval", "needs_answer", "needs_action")
+RELAYED = ("peer:", "work:")  # how the senders begin that pass on another agent's words
 STARTING = "starting"
 IN_DOUBT = "the agent may or may not have taken a message"
 
@@ -129,6 +130,7 @@ class Session(Struct, kw_only=True):
     effort: str | None
     fast: bool | None = None
     approvals: Approvals
+    peers: PeerPolicy = "inspect"
     read_only: bool
     conversation: str | None
     parent: str | None
@@ -167,6 +169,10 @@ class User(Event, tag="user"):
     by: str
     steered: bool = False
     attachments: list[File] = []
+
+    @property
+    def speaker(self) -> str:
+        return "Another agent" if self.by.startswith(RELAYED) else "User"
 
 
 class Switched(Event, tag="switched"):

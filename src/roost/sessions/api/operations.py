@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from roost.agents.api import Json, Mode
-from roost.core.config import Approvals
+from roost.core.config import Approvals, PeerPolicy
 from roost.core.operations import Access, Argument, Operation, Option, R
 from roost.sessions.api.objects import (
     Inspected,
@@ -87,6 +87,7 @@ class New(Branching[Sent]):
     read_only: Annotated[bool, Option("Let the agent read, and change nothing.")] = False
     plan: Annotated[bool, Option("Begin in the agent's plan mode.")] = False
     approvals: Annotated[Approvals | None, Option("Which approvals are given without you.")] = None
+    peers: Annotated[PeerPolicy | None, Option("Whether agents may read or message it.")] = None
     deadline: Annotated[
         str | None, Option("Deny an item that has waited this long.", "DURATION")
     ] = None
