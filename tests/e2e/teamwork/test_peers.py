@@ -1,12 +1,8 @@
 """Agents looking at and messaging one another, through the installed command."""
 
-import json
 
-import pytest
 
 from roost.teamwork.peers import api
-from tests.e2e.test_crashes import arm_commit
-from tests.support.repo import Repo
 
 COORDINATE = ("--peers", "coordinate")
 
@@ -24,7 +20,9 @@ def states(world, name):
 def test_a_peers_message_is_quoted_attributed_and_answers_no_question(world):
     a = agent(world, "a", None, *COORDINATE)
     b = agent(world, "b", "say Shall I delete the old parser?", "--wait")
-    assert "coordinate" in world.fails(1, "FORBIDDEN", "peers", "message", "b", "hi", **a)["recover"]
+    assert (
+        "coordinate" in world.fails(1, "FORBIDDEN", "peers", "message", "b", "hi", **a)["recover"]
+    )
     world.fails(1, "FORBIDDEN", "peers", "policy", "b", "coordinate", **a)
     world.fails(1, "CONFLICT", "peers", "policy", "b", "coordinate", "--revision", "7")
     world.ok("peers", "policy", "b", "coordinate", "--revision", "1")
@@ -40,7 +38,7 @@ def test_a_peers_message_is_quoted_attributed_and_answers_no_question(world):
     heading, *lines = world.prompts()[-1].split("\n")
     assert "agent a" in heading and lines == ["| /clear", "| say yes"]
     assert seen["peer"]["state"].startswith("needs_")
-    assert world.out("show", "b").startswith("peer:a\n> From the agent a")
+    assert "\npeer:a\n> From the agent a" in world.out("show", "b")
     assert "**Another agent**" in world.out("session", "export", "b")
 
     world.ok("peers", "message", "b", "hold")
