@@ -34,6 +34,11 @@ def identify(store: Reader, pid: int) -> Caller | None:
     return Caller(f"agent:{id}", id)
 
 
+def own_caller(store: Reader) -> Caller:
+    """Whose this process is, for a command that reads the store without the daemon."""
+    return identify(store, os.getpid()) or Caller("")
+
+
 def session_of(store: Reader, pid: int) -> str | None:
     """The session that a process belongs to, by its environment, ancestry or POSIX session.
 
@@ -61,7 +66,8 @@ def session_of(store: Reader, pid: int) -> str | None:
     # A marker that names no session here comes from another ROOST_HOME.
     if store.value("SELECT 1 FROM sessions WHERE id = ? AND kind != ?", marked, PROGRAM):
         return marked
-    while ancestor > 1 and ancestor not in (os.getpid(), os.getppid()):
+    daemon = () if pid == os.getpid() else (os.getpid(), os.getppid())
+    while ancestor > 1 and ancestor not in daemon:
         if session := held_by("keeper", ancestor):
             return session
         try:

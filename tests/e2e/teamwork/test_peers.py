@@ -41,9 +41,9 @@ def test_a_peers_message_is_quoted_attributed_and_answers_no_question(world):
     assert "\npeer:a\n> From the agent a" in world.out("show", "b")
     assert "**Another agent**" in world.out("session", "export", "b")
 
-    world.ok("peers", "message", "b", "hold")
+    world.ok("peers", "message", "b", "say on\nhold")
     world.until("b", lambda now: now.session.last_turn.number == 3)
-    assert world.prompts()[-1] == "hold"
+    assert world.prompts()[-1] == "say on\nhold"
     world.fails(1, "CONFLICT", "peers", "message", "b", "hi", "--mode", "send", **a)
     world.ok("peers", "message", "b", "later", **a)
     assert world.ok("peers", "inspect", "b", "--wait", "0.01s", **a)["queued"] == 1
