@@ -122,9 +122,15 @@ def test_versions_and_lanes_are_bounded_and_no_number_is_used_twice(two, monkeyp
 def test_a_round_trip_is_exact_whatever_the_pages_hold(two, tmp_path):
     (one, other), dice, out = two, random.Random(2), tmp_path / "out"
     keys = {pages.normal(text(dice, PIECES)) for _ in range(400)} | {"../x", "😀" * 200, "a", "A"}
-    one.put({key: text(dice, PIECES + BREAKS) for key in sorted(keys) if key.strip()})
+    one.put(
+        {
+            key: text(dice, PIECES + BREAKS) + dice.choice([".", ".\n", ".\r"])
+            for key in sorted(keys)
+            if key.strip()
+        }
+    )
     for number in range(100):
-        one.put({f"titled {number}": ""}, text(dice, PIECES + BREAKS))
+        one.put({f"titled {number}": "x"}, text(dice, PIECES + BREAKS))
     one.export(out)
     names = os.listdir(out)
     assert len({name.casefold() for name in names if name.isascii()}) == one.lane.pages
@@ -149,6 +155,8 @@ def test_an_export_replaces_and_removes_only_its_own_unchanged_files(two, tmp_pa
     one.put({"readme": "theirs", "link": "1", "new": "1"})
     with pytest.raises(RoostError, match=r"edited\.md, link\.md, readme\.md"):
         one.export(out)
+    with pytest.raises(RoostError, match="not a directory"):
+        one.export(edited)
     assert not (out / "new.md").exists() and not (tmp_path / "outside").exists()
 
 
@@ -176,12 +184,13 @@ def test_an_import_overwrites_only_what_its_files_have_seen(two, tmp_path):
     [
         (b"\xff\xfe", "not UTF-8"),
         (b"x" * 70_000, "64 KiB"),
-        (b"---\nkey: a\n---\n", "same key as"),
+        (b"", "empty"),
+        (b"---\nkey: a\n---\nx", "same key as"),
         (b"---\ntitle: a: b\n---\n", "not YAML"),
         (b"---\ntitle: " + b"[" * 5000 + b"]" * 5000 + b"\n---\n", "not YAML"),
         (b"---\ntitle: [a]\n---\n", "must be text"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_file_is_named_and_nothing_is_imported(two, tmp_path, content, cause):
     (tmp_path / "a.md").write_text("good")

@@ -24,8 +24,6 @@ class Memory:
     @handles(api.Remember)
     def remember(self, request: api.Remember, call: Call) -> api.One:
         session = actors.session_for(self._store, call.caller, request.session)
-        if not request.body.strip():
-            raise RoostError(Code.INVALID_INPUT, "the body is empty", "`memory forget` deletes.")
         texts = [request.key, request.title, request.summary, request.body]
         page = pages.drafted(*actors.masked(self._engine, call.caller, texts))
         page.record = msgspec.json.encode(api.Record(self._actor(call, session), clock.now()))

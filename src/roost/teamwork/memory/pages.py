@@ -46,6 +46,8 @@ def drafted(key: str, title: str, summary: str, body: str) -> PageRow:
     if not (key := normal(key)).isprintable() or not one_line("key", key):
         why = f"{key[:40]!r} cannot be a key"
         raise RoostError(Code.INVALID_INPUT, why, "Use one line of printable characters.")
+    if not body.strip():
+        raise RoostError(Code.INVALID_INPUT, "the body is empty", "`memory forget` deletes a page.")
     if len(body.encode()) > MAX_BODY:
         why = f"the body is over the limit of {MAX_BODY >> 10} KiB"
         raise RoostError(Code.INVALID_INPUT, why, "Split it into several pages.")

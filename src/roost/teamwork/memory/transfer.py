@@ -27,6 +27,8 @@ def export(store: Reader, project: ProjectRow, directory: str) -> api.Tally:
         return file.page.digest() in held and exported == markdown.text_of(root / file.name)
 
     lane, root, tally = lanes.shared(store, project.id), Path(directory), api.Tally()
+    if root.is_file():
+        raise RoostError(Code.INVALID_INPUT, f"{root} is not a directory")
     held = {one for (one,) in store.run("SELECT digest FROM page_digests WHERE lane = ?", lane.id)}
     files, _ = markdown.read(root)
     writes, blocked = {}, []
