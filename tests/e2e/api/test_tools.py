@@ -51,9 +51,7 @@ def test_an_agent_writes_once_across_a_kill_and_asks_for_what_is_not_allowed(wor
     world.rig.install(agent)
     gate = threading.Event()
     pets.routes["DELETE /pets/7"] = lambda seen: gate.wait() and {"removed": "Tom"}
-    # On a busy machine, Codex would begin without its servers.
-    patient = ["--arg=--config=mcp_optional_startup_grace_ms=60000"] * (agent == "codex")
-    world.new("s", api("pets deletePet 7 --jq .removed"), *patient, agent=agent)
+    world.new("s", api("pets deletePet 7 --jq .removed"), agent=agent)
     pets.until("DELETE")
     world.kill_daemon()
     gate.set()

@@ -164,6 +164,7 @@ def server_settings(server: ToolServer | None) -> list[str]:
         "default_tools_approval_mode": "approve",
         "tool_timeout_sec": TOOL_TIMEOUT,
         "omit_tools_from": ["deferred"],  # or the model would have to search for them
+        "required": True,  # or after a second it would begin its first turn without them
     }
     pairs = (msgspec.to_builtins(server) | own).items() if server else ()
     return [word for key, to in pairs for word in ("-c", f"mcp_servers.{SERVER}.{key}={_toml(to)}")]
