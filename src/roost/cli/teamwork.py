@@ -54,9 +54,11 @@ async def _apply(client: Client, file: str, key: str | None) -> Output:
         if "kind" not in asked and "operation" in asked:
             head["request_id"] = asked.get("requestId", asked.get("request_id"))
             asked = kinds.request(Envelope, asked).operation
-        keys = [asked.pop(name, None) for name in ("idempotency_key", "idempotencyKey")]
+        key = asked.pop("idempotency_key", asked.pop("idempotencyKey", None)) or key
+        if not isinstance(key, str):
+            raise RoostError(Code.INVALID_INPUT, "idempotency_key has to be a string")
         request = kinds.request(kinds.named(api.FOR_AGENTS, asked.pop("kind", None)), asked)
-        reply = await client.call(request, keys[0] or keys[1] or key)
+        reply = await client.call(request, key)
     except RoostError as error:
         failed = head | {"ok": False, "error": error.to_json()}
         return Output(json_line(failed), status=error.exit_status)

@@ -72,10 +72,6 @@ def summary(declared: type) -> str:
     return re.split(r"(?<=\.)\s", declared.__doc__ or "")[0]
 
 
-def snake_case(name: str) -> str:
-    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
-
-
 def _shape(kind: inspect.Type) -> Json:
     match kind:
         case inspect.UnionType():
@@ -115,5 +111,5 @@ def _mended(value: Any, wanted: Json) -> Any:
 
 def _spelled(name: str, fields: Json) -> str:
     """`notBefore` is `not_before`, and `workId` is `work`."""
-    spellings = (snake := snake_case(name), snake.removesuffix("_id"))
-    return next((one for one in spellings if one in fields), name)
+    snake = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    return next((one for one in (snake, snake.removesuffix("_id")) if one in fields), name)
