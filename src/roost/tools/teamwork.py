@@ -1,5 +1,6 @@
 """The tools `memory`, `peers` and `work`: operations, performed with the agent as their caller."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -61,7 +62,8 @@ class Operations:
             reply = await means.perform(request, call.caller, key, kept or call.origin)
             if getattr(request, "limit", 1) == 1 or len(_encoded(reply)) <= MAX_REPLY:
                 return [text(_said(reply))]
-            request.limit //= 2  # a shorter page leads on to the rest, as one that is cut would not
+            # A shorter page leads on to the rest, as one that is cut would not.
+            request.limit = min(request.limit, MAX_REPLY // ITEM) // 2
 
     def refusal(self, error: RoostError) -> str:
         return _said({name: one for name, one in error.to_json().items() if one})
@@ -98,13 +100,13 @@ def _published(shape: Json) -> Json:
 
 
 def _said(reply: object) -> str:
-    room = MAX_REPLY
+    room = sys.maxsize
     while len(said := _encoded(reply, room)) > MAX_REPLY and room > ITEM:
-        room = room * 2 // 3
+        room = min(room * 2 // 3, MAX_REPLY)
     return said[:MAX_REPLY].decode(errors="ignore")
 
 
-def _encoded(reply: object, room: int = MAX_REPLY) -> bytes:
+def _encoded(reply: object, room: int = sys.maxsize) -> bytes:
     """A reply with nothing in it keeps its empty fields, which then are what it says."""
     return msgspec.json.encode(_trimmed(reply, room) or reply)
 
