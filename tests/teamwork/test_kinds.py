@@ -62,7 +62,7 @@ def test_a_schema_has_only_what_every_provider_takes_and_fits_every_kind(name):
     for kind, declared in TABLES[name].items():
         for field, shape in kinds.shape(declared)["properties"].items():
             if published := schema["properties"].get(field):
-                own = teamwork._published(shape)
+                own = TOOLS[name]._published(shape)
                 assert own | {"enum": None} == published | {"enum": None}, (kind, field)
                 assert {*own.get("enum", ())} <= {*published.get("enum", ())}
 

@@ -44,7 +44,7 @@ def test_claude_and_codex_finish_a_graph_once_through_a_rejection_and_kills(worl
     work = created["work"]["id"]
     watcher = world.start("work", "watch", work, "--jsonl")
     found, _ = turn(
-        world, "codex", call("memory", "search", query="tabs"), call("work", "work.join", work=work)
+        world, "codex", call("memory", "search", words="tabs"), call("work", "work.join", work=work)
     )
     assert "style" in json.dumps(found)
 
