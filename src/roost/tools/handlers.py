@@ -10,6 +10,7 @@ from roost.tools.offered import Api, Means, Tool, text
 
 # Claude Code would hide the tool behind a search, which costs more than its description.
 META = {"anthropic/alwaysLoad": True}
+GEMINIS = "wait_for_previous"  # Gemini CLI adds it to every tool, for itself, and then passes it on
 API = Api()
 
 Offered = dict[Tool, str]  # with their descriptions
@@ -63,8 +64,9 @@ class Tools:
         tools: dict[str, Tool] = {tool.name: tool for tool in (API, *_of_sessions(call))}
         if not (tool := tools.get(request.name)):
             raise RoostError(Code.NOT_FOUND, f"Roost has no tool {request.name!r}")
+        arguments = {name: one for name, one in request.arguments.items() if name != GEMINIS}
         try:
-            return api.Called({"content": await tool.run(request.arguments, self._means, call)})
+            return api.Called({"content": await tool.run(arguments, self._means, call)})
         except RoostError as error:
             return api.Called({"content": [text(tool.refusal(error))], "isError": True})
 

@@ -132,7 +132,7 @@ TOOLS = (
         "peers",
         peers.FOR_AGENTS,
         "See what other agents in this project are doing, or tell one what it must know.",
-        common=" ".join(peers.FOR_AGENTS).replace("log", ""),
+        common="list inspect message",
         hidden="session",
     ),
     Operations(

@@ -128,6 +128,7 @@ def test_any_client_gets_the_tool_from_roost_mcp_while_there_are_services(world,
         [tool] = (await client.list_tools()).tools
         assert "user: pets." in tool.description
         assert await call(command="roost api pets listPets --jq '.[] | .name'") == (False, "Rex")
+        assert not (await call(command="help", wait_for_previous=True))[0], "as Gemini CLI calls"
         for arguments, advice in (
             ({"command": "api pets listPets | head"}, "--jq"),
             ({"command": "pets deletePet 1 --ask"}, "Ask the person you work for"),
