@@ -77,7 +77,7 @@ def _shape(kind: inspect.Type) -> Json:
         case inspect.UnionType():
             return _shape(kind.types[0])  # the other is None
         case inspect.LiteralType():
-            return {"type": "string", "enum": list(kind.values)}
+            return _shape(inspect.type_info(type(kind.values[0]))) | {"enum": list(kind.values)}
         case inspect.ListType():
             return {"type": "array", "items": _shape(kind.item_type)}
         case inspect.StructType():

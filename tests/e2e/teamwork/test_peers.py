@@ -1,7 +1,5 @@
 """Agents looking at and messaging one another, through the installed command."""
 
-
-
 from roost.teamwork.peers import api
 
 COORDINATE = ("--peers", "coordinate")
