@@ -24,8 +24,8 @@ else:
     _FLOWS = [
         *("flow", "Agent", "ReadOnlyAgent", "HumanAgent", "Conversation", "Request"),
         *("parallel", "step", "shell", "Completed", "calls", "Budget", "board"),
-        *("Worktree", "Diff", "project_check"),
-        *("FlowError", "TurnFailed", "StepFailed", "OverBudget", "GaveUp", "Stopped"),
+        *("Worktree", "Diff", "project_check", "perform"),
+        *("FlowError", "TurnFailed", "StepFailed", "Refused", "OverBudget", "GaveUp", "Stopped"),
     ]
     __all__ = _SDK + _FLOWS
 

@@ -5,7 +5,7 @@ resumed run calls the function again, and its steps are answered from the *recor
 one line of a flow's code: the function itself, or one callable of a `parallel`.
 
     agents, person, steps, boards   what a flow calls
-    worktrees                       a conversation's own, and the project's check
+    performing, worktrees           Roost's own operations as steps; those on worktrees
     declaring, calling              `@flow`, with its roles and params; loading one, and subflows
     scheduler, record               which branch runs when; what an earlier execution did
     shaping, values                 answers by schema; typed text, results and exceptions as JSON
@@ -19,7 +19,16 @@ from roost.flows.agents import Agent, Conversation, ReadOnlyAgent
 from roost.flows.boards import board
 from roost.flows.calling import calls
 from roost.flows.declaring import flow
-from roost.flows.errors import FlowError, GaveUp, OverBudget, StepFailed, Stopped, TurnFailed
+from roost.flows.errors import (
+    FlowError,
+    GaveUp,
+    OverBudget,
+    Refused,
+    StepFailed,
+    Stopped,
+    TurnFailed,
+)
+from roost.flows.performing import perform
 from roost.flows.person import HumanAgent
 from roost.flows.steps import Completed, parallel, shell, step
 from roost.flows.worktrees import Diff, Worktree, project_check
@@ -36,6 +45,7 @@ __all__ = [
     "HumanAgent",
     "OverBudget",
     "ReadOnlyAgent",
+    "Refused",
     "Request",
     "StepFailed",
     "Stopped",
@@ -45,6 +55,7 @@ __all__ = [
     "calls",
     "flow",
     "parallel",
+    "perform",
     "project_check",
     "shell",
     "step",

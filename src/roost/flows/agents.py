@@ -9,6 +9,7 @@ import msgspec
 from roost.agents.api import Request
 from roost.flows import values, worktrees
 from roost.flows.errors import OverBudget, TurnFailed, failing
+from roost.flows.performing import ask
 from roost.flows.scheduler import Branch, current
 from roost.flows.shaping import Shape
 from roost.flows.worktrees import Worktree
@@ -121,6 +122,15 @@ class Conversation(Speaker):
                 f"it has no worktree: begin it with {self.agent.name}.new(worktree=True)"
             )
         return self._worktree
+
+    def session(self) -> str:
+        """Its session's name. If it has none it gets one, whose agent starts at its first turn."""
+        from roost.runs import api
+
+        key, role, tree = current("session").draw(), self.agent.name, self._worktree
+        read_only = isinstance(self.agent, ReadOnlyAgent)
+        request = api.Enrol(key, self._key, role, read_only, tree.directory if tree else None)
+        return str(ask(request, f"a session for {role}", lambda reply: reply.session, key))
 
     def __enter__(self) -> Self:
         return self

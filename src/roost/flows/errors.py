@@ -1,6 +1,6 @@
 """What a flow can catch, and what it can raise to end without a traceback."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 E = TypeVar("E", bound=BaseException)
 
@@ -17,6 +17,13 @@ class TurnFailed(FlowError):
 
 class StepFailed(FlowError):
     """A step was refused or abandoned, or what it raised cannot be raised again."""
+
+
+class Refused(StepFailed):
+    """The daemon refused an operation. `code` and `details` are those of its error."""
+
+    code: str
+    details: dict[str, Any]
 
 
 class OverBudget(FlowError):

@@ -104,7 +104,7 @@ class Scheduler:
         self.on_stop: set[Callable[[], object]] = set()  # ways to cut short a step's function
         # From a step's function or a command's words, to what a test has put in its place.
         self.stand_in: Callable[[Any], Callable[..., Any] | None] = lambda _: None
-        # What a test has put in the daemon's place, for the requests that are made of worktrees.
+        # What a test has put in the daemon's place, for the operations that have no script.
         self.requests: Callable[[Any], Any] | None = None
         self._record = Record(brief.record)
         self._replaying = True

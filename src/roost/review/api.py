@@ -120,6 +120,7 @@ class Merge(Working):
     remove: Annotated[bool, Option("Then remove the session.", flags=("--rm",))] = False
     resolve: Resolve = False
     branch: Branch = None
+    tell: bool = True  # without it, `resolve` leaves it to the caller to tell the agent
 
 
 class Rebase(Working):

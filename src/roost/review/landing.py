@@ -84,6 +84,7 @@ class Landings:
                 squash=request.squash or bool(found.values.squash),
                 title=request.message,
                 remove=request.remove,
+                tell=request.tell,
             )
 
         return await self._do(request, call, plan)
@@ -223,7 +224,7 @@ class Landings:
         if (checkout := projects.checkout(self._store, row.checkout)) and checkout.own:
             self._store.update("checkouts", checkout, base=work.base)
         if outcome.conflicts:
-            if row.writes:
+            if row.writes and (not isinstance(work, Merge) or work.tell):
                 files = "\n".join(f"- {file}" for file in outcome.conflicts[:200])
                 conversation.turns.add(RESOLVE.format(base=outcome.into, files=files), SENDER)
         elif isinstance(work, Merge) and work.remove:

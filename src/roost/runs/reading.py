@@ -13,6 +13,7 @@ from roost.inbox.render import required
 from roost.runs import api, budgets, render, rows, views
 from roost.runs.engine import Runs
 from roost.runs.rows import RunRow
+from roost.sessions import authority
 
 RECENT = 20  # ended runs that a list shows
 
@@ -28,11 +29,13 @@ class RunReading:
             ORDER BY created DESC LIMIT ?"""
         ended = self._store.all(RunRow, sql, -1 if request.all else RECENT)
         found = rows.unended(self._store)[::-1] + ended
+        found = [row for row in found if authority.may_read(self._store, call.caller, row.id)]
         return api.Runs([views.run(self._store, row, brief=True) for row in found])
 
     @handles(api.Show)
     async def show(self, request: api.Show, call: Call) -> api.Shown:
         run = await self._priced(rows.find(self._store, request.run).id)
+        authority.require_reading(self._store, call.caller, run.id)
         return views.shown(self._store, run, self._runs.presence(run.host).holders())
 
     @handles(api.Await)
@@ -74,6 +77,7 @@ class RunReading:
             async with asyncio.timeout(request.wait):
                 while rows.run(store, id).going and not store.value(f"{sql} LIMIT 1", id, after):
                     await self._runs.log.changed([id])
+        authority.require_reading(store, call.caller, id)
         run, page = rows.run(store, id), bytearray()
         gap = after < run.trimmed
         for row, body in (found := store.run(sql, id, after)):

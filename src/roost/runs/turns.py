@@ -185,7 +185,8 @@ def _repeat(
 ) -> bool:
     session = conversation.session
     begun = conversation.generation or session.ready or session.conversation or session.fork_of
-    if not begun and not sessions.sole_worktree(scene.store, session):
+    known = "SELECT 1 FROM steps WHERE session = ? AND kind = 'work'"  # the flow has its name
+    if not begun and not scene.store.value(known, session.id):
         # It never started, and its role may have been given to another agent since.
         lines.give_back(scene, step)
         scene.store.update("steps", step, session=None, turn=None, cut=None)

@@ -120,15 +120,34 @@ class RunWorktrees:
             raise
         return planted
 
+    @handles(api.Enrol)
+    async def enrol(self, request: api.Enrol, call: Call) -> api.Enrolled:
+        def enrol() -> api.Enrolled:
+            if member := rows.member_for(store, run.id, request.conversation):
+                return api.Enrolled(sessions.session(store, member.id).name)
+            members.enrol(self._runs.scene(run.id), row, request.conversation, request.role)
+            store.update("sessions", row, **projects.notice(store, location))
+            sql = "UPDATE steps SET session = ? WHERE run = ? AND key = ?"
+            store.run(sql, row.id, run.id, request.step)  # so that they are forgotten together
+            return api.Enrolled(row.name)
+
+        store, run = self._store, self._caller(call)
+        turn = Turn("", request.role, "", read_only=request.read_only, directory=request.directory)
+        row = await asyncio.to_thread(casting.draft, self._runs.home, run, turn, call.origin)
+        location = await asyncio.to_thread(locate, row.cwd)
+        return call.commit(enrol)
+
     @handles(api.Uproot)
     async def uproot(self, request: api.Uproot, call: Call) -> api.Uprooted:
         def uproot() -> api.Uprooted:
             others = sessions.sharing(store, row := sessions.session(store, request.session))
-            if foreign := [one.name for one in others if one.run != row.run]:
+            if foreign := [one.name for one in others if not self._may_remove(one, call)]:
                 raise RoostError(Code.CONFLICT, f"{some(foreign)} works in that worktree too")
             for one in [*others, row]:
                 with engine.conversation(one) as conversation:
-                    if not request.force:
+                    # What a run that is over had left to say to a stopped agent goes with it.
+                    minded = one.run == call.caller.run or conversation.going or one.hold
+                    if minded and not request.force:
                         require_idle(conversation)
                     asker = call.caller.name, key_of(call), call.origin
                     self._removing.take_out(conversation, *asker, request.force, accept=True)
@@ -137,7 +156,7 @@ class RunWorktrees:
         store, engine = self._store, self._runs.engine
         if not call.earlier():
             row = sessions.session(store, request.session)
-            if row.run != self._caller(call).id or not views.worktree_of(store, row.id):
+            if not self._may_remove(row, call) or not views.worktree_of(store, row.id):
                 raise RoostError(Code.FORBIDDEN, f"{row.name} has no worktree of this run's")
             if not request.force:
                 await self._removing.require_saved(row, call)
@@ -153,6 +172,11 @@ class RunWorktrees:
         found = await asyncio.to_thread(settings.load, self._runs.home, project)
         settings.require_trust(self._store, project, found, "check")
         return api.Check(found.values.check or "")
+
+    def _may_remove(self, row: SessionRow, call: Call) -> bool:
+        """A flow may clear up after its own run, and after one that is no longer going."""
+        run = rows.get(self._store, row.run)
+        return bool(run and not row.is_flow and (run.id == call.caller.run or not run.going))
 
     def _caller(self, call: Call) -> RunRow:
         if not call.caller.run:

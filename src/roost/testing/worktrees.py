@@ -53,6 +53,9 @@ class Worktrees:
                 return api.Check(self._check)
             if isinstance(request, api.Plant):
                 return self._plant(request.role)
+            if not isinstance(request, review.Merge | review.Diff | api.Uproot):
+                name = type(request).__name__
+                raise AssertionError(f"there is no daemon to do {name}: script it in `steps`")
             if (tree := self.made[request.session]).removed:
                 raise RoostError(Code.NOT_FOUND, f"there is no session {tree.session}")
             if isinstance(request, review.Merge):

@@ -72,6 +72,7 @@ class Merge(Joining, kw_only=True):
     squash: bool
     title: str | None  # of the commit that joins the two, when the user gave one
     remove: bool
+    tell: bool = True  # whether the agent is sent a conflict that it is to resolve
 
     def join(self, worker: Worker, git: Git) -> Outcome:
         if (into := short(self.base)) == self.branch:

@@ -25,6 +25,7 @@ def perform(files: Files, origin: Origin | None) -> Finished:
             worker.end_command()
         return Finished(work.run(worker) if fresh else work.recover(worker))
     except RoostError as error:
+        error.details |= {} if fresh else {"cut_off": True}
         return Finished(error=error.to_json())
     except Exception as error:
         if not isinstance(error, OSError):

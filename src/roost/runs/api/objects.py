@@ -128,6 +128,10 @@ class Planted(Struct, kw_only=True):
     notes: list[str] = []
 
 
+class Enrolled(Struct):
+    session: str
+
+
 class Uprooted(Struct):
     saved: str | None = None
 

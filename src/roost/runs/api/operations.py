@@ -11,6 +11,7 @@ from roost.runs.api.objects import (
     Board,
     Check,
     Claims,
+    Enrolled,
     Flows,
     Launched,
     One,
@@ -262,6 +263,19 @@ class Plant(Operation[Planted]):
     role: str
     read_only: bool = False
     base: str | None = None
+
+
+class Enrol(Operation[Enrolled]):
+    """For a flow: a conversation's session, which is made if need be, but not launched."""
+
+    verb = "run.enrol"
+    mutates = launches = True
+
+    step: str
+    conversation: str
+    role: str
+    read_only: bool = False
+    directory: str | None = None
 
 
 class Uproot(Operation[Uprooted]):
