@@ -113,7 +113,7 @@ def test_a_long_page_is_read_shorter_and_any_other_reply_says_what_was_cut():
     huge = api.Claimed(None, "é" * 10**5, ["a note"] * 10**4)
     cut = said(lambda _: huge, kind="task.claimNext", work="w")
     assert len(cut.encode()) <= teamwork.MAX_REPLY
-    assert json.loads(cut)["brief"].endswith("more characters left out]")
+    assert "characters left out]é" in json.loads(cut)["brief"]
     assert json.loads(cut)["notes"][-1].endswith("more left out]")
 
 

@@ -7,8 +7,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from roost.commands import execute
-from roost.commands.execute import JSON_VERSION, Output, json_line
+from roost.commands.execute import JSON_VERSION, Output, json_line, result
 from roost.commands.tree import Invocation
 from roost.core import origin
 from roost.core.errors import Code, RoostError
@@ -43,7 +42,7 @@ async def carry_out(client: Client, invocation: Invocation, style: Style) -> Out
             return await _watch(client, command, style)
         case local.Protocol():
             said = protocol.describe(command)
-            return execute.result(said, msgspec.yaml.encode(said).decode().rstrip(), invocation)
+            return result(said, msgspec.yaml.encode(said).decode().rstrip(), invocation)
     raise RoostError(Code.INVALID_INPUT, "a stream is not one object", "Use --jsonl.")
 
 

@@ -28,7 +28,6 @@ _SCALARS: dict[type, str] = {
     inspect.BoolType: "boolean",
     inspect.DictType: "object",
 }
-DURATION = {"type": "number", "format": "duration"}
 
 
 def named(table: Mapping[str, T], name: object, what: str = "kind") -> T:
@@ -53,7 +52,7 @@ def shape(declared: type[Struct]) -> Json:
     properties = {one.name: _shape(inspect.type_info(one.type)) for one in fields}
     return {
         "type": "object",
-        "properties": properties | dict.fromkeys(timed, DURATION),
+        "properties": properties | {one: {"type": "number", "format": "duration"} for one in timed},
         "required": [one.name for one in fields if one.required],
     }
 

@@ -52,7 +52,6 @@ class Api:
         "type": "object",
         "properties": {"command": {"type": "string", "description": EXAMPLE}},
         "required": ["command"],
-        "additionalProperties": False,
     }
 
     async def description(self, means: Means) -> str | None:

@@ -15,6 +15,7 @@ from roost.teamwork.memory import api as memory
 from roost.teamwork.peers import api as peers
 from roost.teamwork.work import api as work
 from roost.teamwork.work.api.local import Protocol
+from roost.teamwork.work.protocol import describe
 from roost.tools.api import Json
 from roost.tools.offered import Means, text
 
@@ -44,17 +45,14 @@ class Operations:
         self.schema = {"type": "object", "properties": properties, "required": ["kind"]}
 
     async def run(self, arguments: Json, means: Means, call: Call) -> list[Json]:
-        declared = kinds.named(self._table, arguments.get("kind"))
+        declared = kinds.named(self._table, arguments.pop("kind", None))
         takes = kinds.shape(declared)["properties"]
         # Some models give a blank for every property, whichever kind it belongs to.
         given = {name: one for name, one in arguments.items() if one or name in takes}
-        del given["kind"]
         if "session" in self._hidden and "session" in kinds.shape(declared)["required"]:
             given["session"] = given.get("session") or call.caller.session
         request = kinds.request(declared, given)
         if isinstance(request, Protocol):
-            from roost.teamwork.work.protocol import describe
-
             return [text(_said(describe(request)))]
         if "limit" in takes:
             request.limit = min(request.limit, MAX_REPLY // ITEM if given.get("limit") else PAGE)
@@ -115,7 +113,8 @@ def _trimmed(value: Any, room: int) -> Any:
             kept = [_trimmed(one, room) for one in value[: room // ITEM + 1]]
             return kept + [f"[{len(value) - len(kept)} more left out]"] * (len(value) > len(kept))
         case str() if len(value) > room:
-            return f"{value[:room]}[{len(value) - room} more characters left out]"
+            half = room // 2  # the end of a brief says how to report
+            return f"{value[:half]}[{len(value) - 2 * half} characters left out]{value[-half:]}"
     return value
 
 

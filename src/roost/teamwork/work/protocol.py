@@ -12,6 +12,7 @@ from roost.teamwork import kinds, work
 from roost.teamwork.kinds import Json
 from roost.teamwork.work.api import FOR_AGENTS, local, objects
 
+LIMIT = r"MAX_|LEASE|\w+_(SECONDS|DAYS)"  # how the constants that are limits are named
 NEXT_STEPS = {
     Code.INVALID_INPUT: "Nothing has changed. Mend the request.",
     Code.NOT_FOUND: "Check the id. Its work may have been released.",
@@ -29,7 +30,7 @@ TOPICS: Json = {
         "repeats": "A change that is repeated with its key gives its first reply, and no more.",
     },
     "limits": {"max_request": wire.MAX_PAYLOAD}
-    | {name.lower(): limit for name, limit in vars(objects).items() if name.isupper()},
+    | {name.lower(): limit for name, limit in vars(objects).items() if re.match(LIMIT, name)},
     "states": {
         name: get_args(one) for name, one in vars(objects).items() if name.endswith("State")
     },
@@ -47,8 +48,7 @@ def describe(asked: local.Protocol) -> Json:
         raise RoostError(Code.INVALID_INPUT, "ask for one operation, type or topic at a time")
     if asked.topic:
         return {asked.topic: kinds.named(TOPICS, asked.topic, "topic")}
-    declared = FOR_AGENTS.values()
-    named = [*declared, *map(reply_type, declared)]
+    named = [*FOR_AGENTS.values(), *map(reply_type, FOR_AGENTS.values())]
     types = msgspec.json.schema_components(named, ref_template="{name}")[1]
     requests = {kind: types.pop(one.__name__) for kind, one in FOR_AGENTS.items()}
     if asked.type:
