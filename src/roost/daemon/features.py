@@ -25,6 +25,7 @@ from roost.review.conflicts import Conflicts
 from roost.review.landing import Landings
 from roost.runs.engine import Runs
 from roost.schedules.handlers import Schedules
+from roost.sessions import authority
 from roost.sessions.engine import Engine
 from roost.sessions.removing import Removing
 from roost.sessions.rows import GenerationRow
@@ -116,7 +117,8 @@ class Joined:
                 lambda id: self._checkpoints.under_way(id) or self._policies.deciding(id),
             ),
             InboxHandlers(
-                store, log, engine.inbox, run_driving.pending_of, run_driving.guard, replies.reply
+                *(store, log, engine.inbox, run_driving.pending_of, run_driving.guard),
+                *(replies.reply, partial(authority.require_reading, store)),
             ),
         ]
 

@@ -20,6 +20,7 @@ class InboxHandlers:
         pending_of: Callable[[str], list[ItemRow]],
         guard: Callable[[ItemRow, Caller], None],
         reply: Callable[[str, Answer, Call], api.Item | None],
+        require_reading: Callable[[Caller, str], None],
     ) -> None:
         """`pending_of` takes a session's or a run's name. `guard` refuses who may not answer.
 
@@ -31,6 +32,7 @@ class InboxHandlers:
         self._inbox = inbox
         self._pending_of = pending_of
         self._guard = guard
+        self._require_reading = require_reading
 
     @handles(api.Approve)
     def approve(self, request: api.Approve, call: Call) -> api.Items:
@@ -78,6 +80,7 @@ class InboxHandlers:
     async def await_item(self, request: api.AwaitItem, call: Call) -> api.Items:
         while (row := self._find(request.item)).state == "pending":
             await self._log.changed([row.session])
+        self._require_reading(call.caller, row.session)
         return api.Items([items.view(self._store, row)])
 
     def _answer(self, rows: list[ItemRow], answer: Answer, call: Call) -> list[api.Item]:

@@ -49,3 +49,116 @@ def test_a_peers_message_is_quoted_attributed_and_answers_no_question(world):
     assert states(world, "b") == ["accepted", "accepted", "dropped"]
     assert world.ok("peers", "log", **b)["messages"] == []
     assert "a → b" in world.out("peers", "log") and not world.inspect("b").queue
+
+
+def test_a_message_to_a_laxer_session_waits_for_a_person_and_arrives_once(world):
+    a = agent(world, "a", None, *COORDINATE)
+    agent(world, "b", None, *COORDINATE, "--approvals", "edits")
+
+    def message(text):
+        return world.ok("peers", "message", "b", text, **a)["message"]
+
+    crashed = [arm_commit(world, verb) for verb in ("peers.message", "item.approve")]
+    held = message("one\n\x1b[2Jtwo")
+    assert (held["state"], held["why"]) == ("held", "unlike a, b has approvals set to edits")
+    [item] = world.ok("inbox")["items"]
+    assert item["text"] == "one\n\x1b[2Jtwo" and held["why"] in item["note"]
+    world.fails(1, "FORBIDDEN", "approve", item["id"], **a)
+    world.ok("approve", item["id"])
+    world.ok("deny", message("refused")["item"], "--reason", "not now")
+    assert "not now" in world.ok("peers", "log", **a)["messages"][-1]["why"]
+
+    world.ok("approve", message("three")["item"], "--always")
+    assert "item" not in message("four")
+    world.ok("wait", "b")
+    world.ok("approvals", "allow", "make", "--session", "b")
+    assert "may run `make`" in message("five")["why"]
+    crashed.append(arm_commit(world, "peers.policy"))
+    assert world.ok("peers", "policy", "b", "off") == {
+        "session": "b", "policy": "off",
+        "revision": 2, "dropped": 1,
+    }
+    assert all(reached() for reached in crashed) and not world.ok("inbox")["items"]
+    assert [text.split("\n")[1] for text in world.prompts()] == ["| one", "| three", "| four"]
+
+    world.ok("peers", "policy", "b", "coordinate")
+    message("six")
+    assert states(world, "a") == ["accepted", "denied", "accepted", "accepted", "dropped", "held"]
+    world.ok("rm", "b")
+    assert states(world, "a")[-1] == "dropped" and not world.ok("inbox")["items"]
+
+
+def test_off_closes_every_route_both_ways_except_to_descendants(world):
+    nosy = agent(world, "nosy", "say ordinary words", "--wait")
+    shut = agent(world, "shut", "say marmalade", "--wait", "--peers", "off")
+    world.ok("schedule", "add", "shut", "marmalade", "--every", "1h")
+    turn = world.ok("send", "shut", "ask marmalade")["turn"]["id"]
+    item = world.item("shut").id
+    for words in ("ls", "inbox", "search marmalade", "schedule list", "status"):
+        assert "marmalade" in world.out(*words.split(), "--json")
+        assert "shut" not in world.out(*words.split(), "--json", **nosy)
+    routes = ["show", "wait", "diff", "aside", "schedule show", "peers inspect"]
+    routes += (
+        f"session {verb}" for verb in ("inspect", "events", "turns", "export", "note", "cap")
+    )
+    for words in routes:
+        world.fails(1, "FORBIDDEN", *words.split(), "shut", *["why"] * (words == "aside"), **nosy)
+    assert "peer policy" in world.run("watch", "shut", **nosy).stderr
+    world.ok("deny", item)
+    asking = f"""from roost import Roost, inbox; from roost.inbox.api import AwaitItem
+from roost.sessions.api import AwaitTurn; from tests.support.world import refusal
+for one in (AwaitItem("{item}"), AwaitTurn(turn="{turn}")):
+    print(refusal(lambda: Roost().call(one)).code.name)""".replace(", inbox", "")
+    done = subprocess.run(
+        [sys.executable, "-c", asking], env=world.env | nosy["env"], capture_output=True, text=True
+    )
+    assert done.stdout.split() == ["FORBIDDEN"] * 2, done.stderr
+
+    world.fails(1, "FORBIDDEN", "show", "nosy", **shut)
+    assert world.ok("search", "ordinary", **shut)["hits"] == []
+    world.fails(1, "FORBIDDEN", "new", "-a", "puppet", "--peers", "inspect", **shut)
+    assert world.new("child", "say mine", "--wait", **shut)["peers"] == "off"
+    assert "mine" in world.out("show", "child", **shut)
+    world.ok("peers", "policy", "child", "coordinate")
+    world.fails(1, "FORBIDDEN", "fork", "child", **shut)
+    world.ok("peers", "policy", "shut", "inspect")
+    assert world.inspect("child").session.peers == "inspect"
+    assert "marmalade" in world.out("show", "shut", **nosy)
+
+
+def test_a_runs_agents_are_read_but_not_messaged_and_programs_are_no_peers(world, flows):
+    world.ok("config", "set", "peers", "coordinate")
+    a = agent(world, "a")
+    world.program("shell", "cat")
+    flows.start("a.new()('ask first')")
+    member = flows.item().session
+    assert len(world.ok("peers", "list", **a)["peers"]) == 1
+    assert "run" in world.fails(1, "CONFLICT", "peers", "message", member, "hi", **a)["message"]
+    world.fails(2, "INVALID_INPUT", "peers", "message", "shell", "hi", **a)
+    world.ok("runs", "show", "f-1", **a)
+    world.ok("peers", "policy", member, "off")
+    for verb in (["show"], ["trace"]):
+        world.fails(1, "FORBIDDEN", "runs", *verb, "f-1", **a)
+    assert "peer policy" in world.run("runs", "watch", "f-1", **a).stderr
+    assert world.ok("runs", "list", **a)["runs"] == []
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_a_real_agent_takes_queued_and_steered_messages_as_a_peers_words(world, kind):
+    world.rig.install(kind)
+    a, b = agent(world, "a", None, *COORDINATE), {"env": {}}
+    session = world.new("b", "run: touch first\nsay: done", *COORDINATE, agent=kind)
+    b["env"]["ROOST_SESSION"], item = session["id"], world.item("b")
+    world.ok("peers", "message", "b", "/compact", **a)
+    world.ok("peers", "message", "b", "mind the gap", "--mode", "steer", **a)
+    world.ok("approve", item.id)
+    seen = world.ok("peers", "inspect", "b", "--wait", "2m", **a)
+    assert [(one["by"] == "peer:a", one["status"]) for one in seen["turns"]] == [
+        (False, "done"),
+        (True, "done"),
+    ]
+    log = world.sdk.call(api.Log("a")).messages
+    assert [(one.state, one.turn) for one in log] == [("accepted", 2), ("accepted", 1)]
+    heard = json.dumps(world.rig.requests()[-1])
+    assert heard.count("From the agent a") == 2
+    assert "| mind the gap" in heard and "| /compact" in heard

@@ -61,6 +61,8 @@ class Sending:
         if sender.project != target.project:
             raise actors.forbidden(f"message {target.name}, which is in another project")
         for one in (sender, target):
+            if why := messaging.unfit(one):
+                raise RoostError(Code.FORBIDDEN, f"{one.name} is no peer: it {why}")
             if one.peers != "coordinate":
                 why = f"message a peer while the policy of {one.name} is {one.peers}"
                 cure = f"Ask the person you work for: `roost peers policy {one.name} coordinate`."
@@ -72,8 +74,8 @@ class Sending:
     def _aim(self, target: SessionRow, mode: api.Mode) -> str | None:
         """The turn to steer."""
         with self._engine.conversation(target) as it:
-            running, idle = it.turns.running, it.quiet or target.runtime == "parked"
-            if mode == "send" and (it.turns.open or target.paused() or not idle) and it.going:
+            running, kept = it.turns.running, target.hold or target.paused() or not target.accepts
+            if mode == "send" and (it.busy or it.turns.open or kept):
                 why = f"{target.name} is not idle"
             elif mode == "steer" and not running:
                 why = f"{target.name} has no running turn to steer"
