@@ -1,6 +1,13 @@
 """Agents looking at and messaging one another, through the installed command."""
 
+import json
+import subprocess
+import sys
+
+import pytest
+
 from roost.teamwork.peers import api
+from tests.e2e.test_crashes import arm_commit
 
 COORDINATE = ("--peers", "coordinate")
 
@@ -75,8 +82,10 @@ def test_a_message_to_a_laxer_session_waits_for_a_person_and_arrives_once(world)
     assert "may run `make`" in message("five")["why"]
     crashed.append(arm_commit(world, "peers.policy"))
     assert world.ok("peers", "policy", "b", "off") == {
-        "session": "b", "policy": "off",
-        "revision": 2, "dropped": 1,
+        "session": "b",
+        "policy": "off",
+        "revision": 2,
+        "dropped": 1,
     }
     assert all(reached() for reached in crashed) and not world.ok("inbox")["items"]
     assert [text.split("\n")[1] for text in world.prompts()] == ["| one", "| three", "| four"]
@@ -105,10 +114,11 @@ def test_off_closes_every_route_both_ways_except_to_descendants(world):
         world.fails(1, "FORBIDDEN", *words.split(), "shut", *["why"] * (words == "aside"), **nosy)
     assert "peer policy" in world.run("watch", "shut", **nosy).stderr
     world.ok("deny", item)
-    asking = f"""from roost import Roost, inbox; from roost.inbox.api import AwaitItem
-from roost.sessions.api import AwaitTurn; from tests.support.world import refusal
+    asking = f"""from roost import Roost; from roost.inbox.api import AwaitItem
+from roost.sessions.api import AwaitTurn
 for one in (AwaitItem("{item}"), AwaitTurn(turn="{turn}")):
-    print(refusal(lambda: Roost().call(one)).code.name)""".replace(", inbox", "")
+    try: Roost().call(one)
+    except Exception as error: print(error.code.name)"""
     done = subprocess.run(
         [sys.executable, "-c", asking], env=world.env | nosy["env"], capture_output=True, text=True
     )
@@ -137,8 +147,8 @@ def test_a_runs_agents_are_read_but_not_messaged_and_programs_are_no_peers(world
     world.fails(2, "INVALID_INPUT", "peers", "message", "shell", "hi", **a)
     world.ok("runs", "show", "f-1", **a)
     world.ok("peers", "policy", member, "off")
-    for verb in (["show"], ["trace"]):
-        world.fails(1, "FORBIDDEN", "runs", *verb, "f-1", **a)
+    for verb in ("show", "trace"):
+        world.fails(1, "FORBIDDEN", "runs", verb, "f-1", **a)
     assert "peer policy" in world.run("runs", "watch", "f-1", **a).stderr
     assert world.ok("runs", "list", **a)["runs"] == []
 
@@ -146,9 +156,9 @@ def test_a_runs_agents_are_read_but_not_messaged_and_programs_are_no_peers(world
 @pytest.mark.parametrize("kind", ["claude", "codex"])
 def test_a_real_agent_takes_queued_and_steered_messages_as_a_peers_words(world, kind):
     world.rig.install(kind)
-    a, b = agent(world, "a", None, *COORDINATE), {"env": {}}
-    session = world.new("b", "run: touch first\nsay: done", *COORDINATE, agent=kind)
-    b["env"]["ROOST_SESSION"], item = session["id"], world.item("b")
+    a = agent(world, "a", None, *COORDINATE)
+    world.new("b", "run: touch first\nsay: done", *COORDINATE, agent=kind)
+    item = world.item("b")
     world.ok("peers", "message", "b", "/compact", **a)
     world.ok("peers", "message", "b", "mind the gap", "--mode", "steer", **a)
     world.ok("approve", item.id)

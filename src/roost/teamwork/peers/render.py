@@ -34,7 +34,7 @@ def sent(reply: api.Sent, style: Style) -> str:
     one = reply.message
     if one.state == "held":
         return f"Held for a person as {one.item}: {safe(one.why)}. `peers log` tells the outcome."
-    return f"Sent to {style.bold(one.target)}. `peers inspect {one.target} --wait 5m` reads on."
+    return f"Sent to {style.bold(one.target)}. `peers inspect {one.target} --wait 5m` shows its answer."
 
 
 def logged(reply: api.Logged, style: Style) -> str:
