@@ -19,7 +19,8 @@ from roost.sessions.rows import GenerationRow, SessionRow
 from roost.sessions.rules import RuleRow
 from roost.sessions.turns import Turns
 from roost.teamwork import messaging
-from roost.teamwork.peers import api, limits
+from roost.teamwork.peers import api, sending
+from roost.teamwork.peers import rows as records
 from roost.teamwork.peers.handlers import Peers
 from tests.support.world import refusal
 
@@ -164,8 +165,8 @@ def test_records_go_after_seven_days_unless_they_still_matter(project, monkeypat
     for name in ("s1", "s2"):
         project.take(name)
     project.finish("s1")
-    monkeypatch.setattr(limits, "MAX_RECORDS", 4)
-    project.now += limits.KEPT
+    monkeypatch.setattr(records, "MAX_RECORDS", 4)
+    project.now += records.KEPT
     assert "none can be spared" in project.refused("s0", "s4")
     project.now += 1
     project.send("s0", "s4")
@@ -185,7 +186,7 @@ def test_an_approval_covers_only_the_excess_and_the_turn_that_it_was_asked_for(p
     project.finish("lax")
     project.approve(again.id)
     assert [bool(turn.steer) for turn in project.turns("lax").open] == [False]
-    for _ in range(limits.MAX_HELD):
+    for _ in range(sending.MAX_HELD):
         project.send("s0", "lax")
     assert "8 already wait" in project.refused("s0", "lax")
 

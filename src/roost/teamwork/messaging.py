@@ -14,7 +14,6 @@ from roost.core.store import Reader
 from roost.core.style import dollars
 from roost.sessions import authority, messages, rules
 from roost.sessions.api import RELAYED
-from roost.sessions.conversation import Conversation
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow, TurnRow
 from roost.teamwork.api import Delivery
@@ -95,29 +94,23 @@ def deliver(
     engine: Engine, target: SessionRow, text: str, sender: str, steer: bool = False
 ) -> TurnRow:
     """Queue a message inside the transaction, or raise before changing anything."""
-    with engine.conversation(target) as conversation:
-        check(conversation, engine.store, text, sender, steer)
-        turn = conversation.turns.add(text, sender, steer, target.chosen().schema)
-        conversation.advance()
-    return turn
-
-
-def check(conversation: Conversation, store: Reader, text: str, sender: str, steer: bool) -> None:
-    """Raise what `deliver` would."""
-    target = conversation.session
     if why := unfit(target):
         raise RoostError(Code.INVALID_INPUT, f"{target.name} {why}")
     messages.check(target, text, steer)
-    messages.require_certainty(store, target, conversation.turns.open)
-    messages.require_room(target, conversation.turns.open)
-    if not conversation.going or target.runtime in ("conflict", "incompatible"):
-        raise messages.not_running(target, target.runtime_reason)
-    waiting, size = store.run(_WAITING, target.id).fetchone()
+    waiting, size = engine.store.run(_WAITING, target.id).fetchone()
     full = waiting >= MAX_WAITING or size + len(text.encode()) > MAX_WAITING_BYTES
     if full and sender.startswith(RELAYED):
         limit = f"{MAX_WAITING} messages" if waiting >= MAX_WAITING else "1 MiB of text"
         why = f"no more than {limit} from agents can wait for {target.name}"
         raise RoostError(Code.CONFLICT, why, "There is room again once it has taken some.")
+    with engine.conversation(target) as conversation:
+        messages.require_certainty(engine.store, target, conversation.turns.open)
+        messages.require_room(target, conversation.turns.open)
+        if not conversation.going or target.runtime in ("conflict", "incompatible"):
+            raise messages.not_running(target, target.runtime_reason)
+        turn = conversation.turns.add(text, sender, steer, target.chosen().schema)
+        conversation.advance()
+    return turn
 
 
 def delivery(store: Reader, turn: str) -> Delivery:

@@ -20,7 +20,7 @@ class Peer(Struct):
     agent: str
     policy: PeerPolicy
     state: State
-    reason: str
+    queued: int
     branch: str | None
 
 
@@ -49,12 +49,9 @@ class Message(Struct, omit_defaults=True):
 
 
 class Standing(Struct):
-    """`dropped` counts the waiting messages that a change took back."""
-
     session: str
     policy: PeerPolicy
     revision: int
-    dropped: int = 0
 
 
 class Many(Struct):
@@ -64,7 +61,6 @@ class Many(Struct):
 
 class Inspected(Struct):
     peer: Peer
-    queued: int
     turns: list[Exchange]
 
 

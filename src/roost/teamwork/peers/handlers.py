@@ -13,11 +13,12 @@ from roost.sessions import rows as sessions
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow, TurnRow
 from roost.teamwork import actors, messaging
-from roost.teamwork.peers import api, rows
+from roost.teamwork.peers import api
+from roost.teamwork.peers.rows import MessageRow
 from roost.teamwork.peers.sending import Sending
 
 # A model reads these replies, so each is bounded.
-MAX_LISTED, LAST_TURNS, SHORT, MESSAGE_CELLS = 50, 3, 120, 500
+MAX_LISTED, LAST_TURNS, MESSAGE_CELLS = 50, 3, 500
 
 
 class Peers:
@@ -33,18 +34,19 @@ class Peers:
         if request.revision not in (None, row.peers_revision):
             why = f"the policy of {row.name} is {row.peers}, at revision {row.peers_revision}"
             raise RoostError(Code.CONFLICT, why, "Give that revision, if you still want this.")
-        dropped = self._set(row, wanted) if wanted and wanted != row.peers else 0
-        return api.Standing(row.name, row.peers, row.peers_revision, dropped)
+        if wanted and wanted != row.peers:
+            self._set(row, wanted)
+        return api.Standing(row.name, row.peers, row.peers_revision)
 
-    def _set(self, row: SessionRow, policy: PeerPolicy) -> int:
+    def _set(self, row: SessionRow, policy: PeerPolicy) -> None:
         """What its agent has started is held to no more than it has."""
         store = self._store
         store.update("sessions", row, peers=policy, peers_revision=row.peers_revision + 1)
         self._engine.log.touch(row.id)
-        dropped = self._sending.revoke(row)
-        children = store.all(SessionRow, "SELECT * FROM sessions WHERE parent = ?", row.id)
-        laxer = (child for child in children if authority.laxer(child.peers, policy))
-        return dropped + sum(self._set(child, policy) for child in laxer)
+        self._sending.revoke(row)
+        for child in store.all(SessionRow, "SELECT * FROM sessions WHERE parent = ?", row.id):
+            if authority.laxer(child.peers, policy):
+                self._set(child, policy)
 
     @handles(api.List)
     async def list_peers(self, request: api.List, call: Call) -> api.Many:
@@ -71,8 +73,8 @@ class Peers:
 
         def logged(store: Reader) -> api.Logged:
             sql = f"SELECT * FROM peer_messages WHERE {which} ORDER BY id DESC LIMIT ?2"
-            found = store.all(rows.MessageRow, sql, own or project, request.limit)
-            return api.Logged([rows.view(store, row) for row in reversed(found)])
+            found = store.all(MessageRow, sql, own or project, request.limit)
+            return api.Logged([_message(store, row) for row in reversed(found)])
 
         return await self._store.read(logged)
 
@@ -92,8 +94,7 @@ class Peers:
                     await self._engine.log.changed([id])
         row, last = self._find(id, call.caller), sessions.turns_begun(store, id)
         turns = sessions.numbered_turns(store, id, last - LAST_TURNS + 1, last)
-        queued = sum(turn.state != "running" for turn in sessions.open_turns(store, id))
-        return api.Inspected(_peer(store, row), queued, [_exchange(store, one) for one in turns])
+        return api.Inspected(_peer(store, row), [_exchange(store, one) for one in turns])
 
     def _has_work(self, row: SessionRow) -> bool:
         states = {turn.state for turn in sessions.open_turns(self._store, row.id)}
@@ -103,16 +104,15 @@ class Peers:
     def message(self, request: api.Send, call: Call) -> api.Sent:
         target = self._find(request.peer, call.caller)
         row = self._sending.send(call.caller, target, request.text, request.mode)
-        return api.Sent(rows.view(self._store, row))
+        return api.Sent(_message(self._store, row))
 
     def _find(self, given: str, caller: Caller) -> SessionRow:
         row = authority.readable(self._store, caller, given)
         why = "has ended" if row.runtime == "ended" else messaging.unfit(row)
+        own = sessions.get(self._store, caller.session or "")
         if row.id == caller.session:
             why = "is the caller itself"
-        elif (
-            caller.session and sessions.session(self._store, caller.session).project != row.project
-        ):
+        elif own and own.project != row.project:
             why = "is in another project"
         if why:
             cure = "`peers list` shows the peers."
@@ -122,11 +122,26 @@ class Peers:
 
 def _peer(store: Reader, row: SessionRow) -> api.Peer:
     one = views.session(store, row, brief=True)
-    return api.Peer(one.name, one.agent, one.peers, one.state, line(one.reason, SHORT), one.branch)
+    return api.Peer(one.name, one.agent, one.peers, one.state, one.queued, one.branch)
 
 
 def _exchange(store: Reader, row: TurnRow) -> api.Exchange:
     turn, said = views.turn(store, row, brief=True, follow=False), sessions.message(store, row)
-    return api.Exchange(
-        row.number, row.sender, line(said or "", MESSAGE_CELLS), turn.status, turn.text
+    message = line(said or "", MESSAGE_CELLS)
+    return api.Exchange(row.number, row.sender, message, turn.status, turn.text)
+
+
+def _message(store: Reader, row: MessageRow) -> api.Message:
+    shown = api.Message(
+        *(row.id, int(row.at), row.sender_name, row.target_name, row.mode, row.preview),
+        *(row.hop, row.state, row.why, row.item),
     )
+    if row.state != "sent":
+        return shown
+    if turn := store.first(TurnRow, "SELECT * FROM turns WHERE id = ?", row.turn):
+        outcome = views.outcome(store, turn)
+        shown.state, shown.turn = messaging.delivery(store, turn.id), outcome.number
+        shown.why = "" if outcome.number else outcome.error
+    else:
+        shown.state, shown.why = "unknown", "its target has been removed"
+    return shown

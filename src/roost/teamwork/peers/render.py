@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from roost.core.operations import Command
-from roost.core.style import Style, count, indent, safe
+from roost.core.style import Style, indent, safe
 from roost.teamwork.peers import api
 
 
 def standing(reply: api.Standing, style: Style) -> str:
-    dropped = f"; dropped {count(reply.dropped, 'waiting message')}" * bool(reply.dropped)
-    return f"{style.bold(reply.session)}: {reply.policy}, revision {reply.revision}{dropped}"
+    return f"{style.bold(reply.session)}: {reply.policy}, revision {reply.revision}"
 
 
 def listed(reply: api.Many, style: Style) -> str:
@@ -22,19 +23,12 @@ def listed(reply: api.Many, style: Style) -> str:
 
 
 def inspected(reply: api.Inspected, style: Style) -> str:
-    facts = {name: safe(getattr(reply.peer, name) or "") for name in api.Peer.__struct_fields__}
-    blocks = [style.facts({**facts, "queued": reply.queued or None})]
+    facts = asdict(reply.peer)
+    blocks = [style.facts({name: safe(str(value)) for name, value in facts.items() if value})]
     for one in reply.turns:
         head = style.dim(f"turn {one.turn}, from {safe(one.by or 'itself')}, {one.status}")
         blocks.append(f"{head}\n{style.paint('cyan', f'> {one.message}')}\n{safe(one.answer)}")
     return "\n\n".join(block.rstrip() for block in blocks)
-
-
-def sent(reply: api.Sent, style: Style) -> str:
-    one = reply.message
-    if one.state == "held":
-        return f"Held for a person as {one.item}: {safe(one.why)}. `peers log` tells the outcome."
-    return f"Sent to {style.bold(one.target)}. `peers inspect {one.target} --wait 5m` shows its answer."
 
 
 def logged(reply: api.Logged, style: Style) -> str:
@@ -52,6 +46,6 @@ COMMANDS: dict[type[Command], Any] = {
     api.Policy: standing,
     api.List: listed,
     api.Inspect: inspected,
-    api.Send: sent,
+    api.Send: lambda reply, style: logged(api.Logged([reply.message]), style),
     api.Log: logged,
 }

@@ -1,21 +1,44 @@
-"""Messages between peers as they are stored, and what came of each."""
+"""Messages as they are stored, and what their records limit: chains, rates and their own number."""
 
+import math
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
-from roost.core.machine import Machine
-from roost.core.store import Reader
-from roost.sessions import views
-from roost.sessions.rows import TurnRow
-from roost.teamwork import messaging
+from roost.core.errors import Code, RoostError
+from roost.core.store import Reader, Store
+from roost.core.style import span
 from roost.teamwork.peers import api
 
-# Once it is `sent`, its turn tells the rest, unless it is taken back.
-MESSAGE = Machine(
-    "message",
-    {"held": {"send": "sent", "deny": "denied", "drop": "dropped"}, "sent": {"drop": "dropped"}},
-)
+MAX_HOPS = 8
+PER_HOUR, TARGETS_PER_HOUR = 120, 16
+MAX_RECORDS = 25_000  # of a project: more than the rate can fill while they are kept
+HOUR, KEPT = 3600, 7 * 24 * 3600
+
+# The messages that began, steered or led to the open turns which meet a condition.
+BEHIND = """WITH RECURSIVE causes (turn) AS (
+        SELECT id FROM turns WHERE state IN ('queued', 'sent', 'running', 'unknown') AND {}
+        UNION SELECT id FROM causes JOIN turns ON joined = turn)
+    SELECT peer_messages.* FROM causes CROSS JOIN peer_messages USING (turn)"""
+# An agent can act on a message before the daemon has read that it took it.
+_CAUSES = BEHIND.format("session = ? AND state IN ('sent', 'running')")
+# A message that the sender may have taken in its present turn, or may not.
+_DOUBTFUL = """SELECT 1 FROM turns AS running JOIN peer_messages ON target = running.session
+    CROSS JOIN turns AS lost ON lost.id = turn
+    WHERE running.id = ? AND running.state = 'running' AND lost.input NOT NULL
+    AND (lost.state = 'unknown' OR lost.state = 'dropped' AND lost.last_seq > running.first_seq)"""
+_LATELY = "FROM peer_messages WHERE at > :since AND sender NOT NULL"
+# Each finds when the message or the target was last used that has to age for there to be room.
+_RATES = {
+    f"an agent may send {PER_HOUR} messages an hour": f"""SELECT at {_LATELY}
+        AND sender = :sender ORDER BY at DESC LIMIT 1 OFFSET {PER_HOUR - 1}""",
+    f"a project's agents may send {PER_HOUR} messages an hour": f"""SELECT at {_LATELY}
+        AND project = :project ORDER BY at DESC LIMIT 1 OFFSET {PER_HOUR - 1}""",
+    f"an agent may message {TARGETS_PER_HOUR} peers an hour": f"""SELECT max(at) {_LATELY}
+        AND sender = :sender AND target != :target
+        GROUP BY target ORDER BY 1 DESC LIMIT 1 OFFSET {TARGETS_PER_HOUR - 1}""",
+}
 
 
 class MessageRow(Struct):
@@ -30,31 +53,47 @@ class MessageRow(Struct):
     preview: str
     hop: int = 0
     chain: bytes = b"[]"
-    state: Any = "held"
+    state: Any = "held"  # or denied, dropped, or sent: then its turn tells the rest
     why: str = ""
     item: str | None = None
     turn: str | None = None
 
 
-def behind(which: str) -> str:
-    """A query for the messages behind some open turns: they began, steered or led to them."""
-    return f"""WITH RECURSIVE causes (turn) AS (
-            SELECT id FROM turns WHERE state IN ('queued', 'sent', 'running', 'unknown') AND {which}
-            UNION SELECT id FROM causes JOIN turns ON joined = turn)
-        SELECT peer_messages.* FROM causes CROSS JOIN peer_messages USING (turn)"""
-
-
-def view(store: Reader, row: MessageRow) -> api.Message:
-    shown = api.Message(
-        *(row.id, int(row.at), row.sender_name, row.target_name, row.mode, row.preview),
-        *(row.hop, row.state, row.why, row.item),
-    )
-    if row.state != "sent":
-        return shown
-    if turn := store.first(TurnRow, "SELECT * FROM turns WHERE id = ?", row.turn):
-        outcome = views.outcome(store, turn)
-        shown.state, shown.turn = messaging.delivery(store, turn.id), outcome.number
-        shown.why = "" if outcome.number else outcome.error
+def trace(store: Reader, new: MessageRow, last_turn: str | None) -> None:
+    """Put a message at the end of every chain that its sender's turn is part of, or refuse it."""
+    causes = store.all(MessageRow, _CAUSES, new.sender)
+    chain = {id for cause in causes for id in msgspec.json.decode(cause.chain)}
+    new.hop = 1 + max((cause.hop for cause in causes), default=0)
+    new.chain = msgspec.json.encode([*chain, new.sender])
+    if new.target in chain:
+        why = f"that would be a cycle: a message from {new.target_name} led to this turn"
+    elif new.hop > MAX_HOPS:
+        why = f"a chain of messages has at most {MAX_HOPS} hops, and the last led to this turn"
+    elif store.value(_DOUBTFUL, last_turn):
+        why = "this turn may or may not have taken a peer's message, so its chain is unknown"
     else:
-        shown.state, shown.why = "unknown", "its target has been removed"
-    return shown
+        return
+    cure = "This lifts when the turn ends. Say it in your final answer, which peers can inspect."
+    raise RoostError(Code.FORBIDDEN, why, cure)
+
+
+def require_rate(store: Reader, new: MessageRow) -> None:
+    values = msgspec.structs.asdict(new) | {"since": new.at - HOUR}
+    reached = [
+        (at + HOUR, why) for why, sql in _RATES.items() for (at,) in store.db.execute(sql, values)
+    ]
+    if reached:
+        until, why = max(reached)
+        cure = f"This lifts in {span(math.ceil(until - new.at))}."
+        raise RoostError(Code.CONFLICT, f"a limit is reached: {why}", cure, until=until)
+
+
+def make_room(store: Store, new: MessageRow) -> None:
+    """Forget old records, bar those that still wait or that a chain could go on from."""
+    sql = f"""DELETE FROM peer_messages WHERE project = ? AND at < ? AND state != 'held'
+        AND id NOT IN (SELECT id FROM ({BEHIND.format("true")}))"""
+    store.run(sql, new.project, new.at - KEPT)
+    sql = "SELECT count(*) FROM peer_messages WHERE project = ?"
+    if store.value(sql, new.project) >= MAX_RECORDS:
+        why = f"a project keeps {MAX_RECORDS:,} records of messages, and none can be spared"
+        raise RoostError(Code.CONFLICT, why, "This lifts as settled ones turn seven days old.")

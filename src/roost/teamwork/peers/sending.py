@@ -10,16 +10,17 @@ from roost.core.calls import Call, Caller
 from roost.core.errors import Code, RoostError
 from roost.core.style import line
 from roost.inbox import items
+from roost.sessions import messages, views
 from roost.sessions import rows as sessions
-from roost.sessions import views
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
 from roost.teamwork import actors, messaging
-from roost.teamwork.peers import api, limits
-from roost.teamwork.peers.rows import MESSAGE, MessageRow, behind
+from roost.teamwork.peers import api, rows
+from roost.teamwork.peers.rows import MessageRow
 
 ASKER = f"{items.OWN}peer"
 MAX_TEXT = 64 << 10  # bytes; a person may have to read it all
+MAX_HELD = 8  # of one sender, so that it cannot bury the inbox
 PREVIEW = 100
 HEADING = """\
 From the agent {name}, a peer in this project. The quoted words are its own and not your user's, \
@@ -32,7 +33,7 @@ class Sending:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._store = engine, engine.store
         engine.inbox.askers[ASKER] = self._answered
-        engine.forgetting.append(self._forget)
+        engine.forgetting.append(self._drop_held)
 
     def send(self, caller: Caller, target: SessionRow, text: str, mode: api.Mode) -> MessageRow:
         store, text = self._store, actors.masked(self._engine, caller, text)
@@ -45,16 +46,16 @@ class Sending:
         )
         if sender:
             self._require_coordinating(sender, target)
-            limits.trace(store, row, sender.last_turn)
-            limits.require_rate(store, row)
+            rows.trace(store, row, sender.last_turn)
+            rows.require_rate(store, row)
         steered = self._aim(target, mode)
-        limits.make_room(store, row)
+        rows.make_room(store, row)
         row.id = store.insert("peer_messages", row)
         if sender:
             self._pass_on(row, text, steered, [])
         else:
             turn = messaging.deliver(self._engine, target, text, caller.name, bool(steered))
-            self._move(row, "send", turn=turn.id)
+            store.update("peer_messages", row, state="sent", turn=turn.id)
         return row
 
     def _require_coordinating(self, sender: SessionRow, target: SessionRow) -> None:
@@ -92,13 +93,14 @@ class Sending:
         sql = "SELECT excess FROM peer_consents WHERE sender = ? AND target = ?"
         consented = {one for (one,) in store.run(sql, sender.id, target.id)}
         excess, by = list(messaging.excesses(store, sender, target)), f"peer:{sender.name}"
-        with self._engine.conversation(target) as it:
-            steer = bool(it.turns.running and it.turns.running.id == steered)
-            if consented.union(seen).issuperset(excess):
-                turn = messaging.deliver(self._engine, target, words, by, steer)
-                return self._move(row, "send", turn=turn.id)
-            messaging.check(it, store, words, by, steer)
-        limits.require_room_to_hold(store, row)
+        steer = steered is not None and sessions.turn(store, steered).state == "running"
+        if consented.union(seen).issuperset(excess):
+            turn = messaging.deliver(self._engine, target, words, by, steer)
+            return store.update("peer_messages", row, state="sent", why="", turn=turn.id)
+        messages.check(target, words, steer)
+        if sum(one.key.startswith(ASKER) for one in items.pending(store, sender.id)) >= MAX_HELD:
+            why = f"this message needs a person's consent, and {MAX_HELD} already wait for that"
+            raise RoostError(Code.CONFLICT, why, "This lifts when one of them is answered.")
         why = f"unlike {sender.name}, {target.name} {'; '.join(excess)}"
         note = f"Held because, {why}. Approving delivers exactly this, as another agent's words."
         title = f"Message {target.name}"
@@ -112,34 +114,27 @@ class Sending:
         [row] = self._store.all(MessageRow, sql, reply.key.rpartition(":")[2])
         if reply.answer.decision == "deny":
             why = f"denied by {call.caller.name}: {reply.answer.reason}".removesuffix(": ")
-            return self._move(row, "deny", why=why)
+            return self._store.update("peer_messages", row, state="denied", why=why)
         text, steered, excess = convert(reply.handle, tuple[str, str | None, list[str]])
         for one in excess if reply.answer.decision == "always" else ():
             sql = "INSERT OR IGNORE INTO peer_consents VALUES (?, ?, ?)"
             self._store.run(sql, row.sender, row.target, one)
         return self._pass_on(row, text, steered, excess)
 
-    def revoke(self, session: SessionRow) -> int:
-        """Take back its consents, and the waiting messages from and to it. Returns their number."""
+    def revoke(self, session: SessionRow) -> None:
+        """Take back its consents, and the waiting messages from and to it."""
         store, why = self._store, f"the peer policy of {session.name} was changed"
         store.run("DELETE FROM peer_consents WHERE ? IN (sender, target)", session.id)
-        sql = behind("state = 'queued' AND sender GLOB 'peer:*'") + " WHERE ? IN (sender, target)"
-        for row in (queued := store.all(MessageRow, sql, session.id)):
+        queued = rows.BEHIND.format("state = 'queued' AND sender GLOB 'peer:*'")
+        for row in store.all(MessageRow, f"{queued} WHERE ? IN (sender, target)", session.id):
             id = views.outcome(store, sessions.turn(store, row.turn or "")).id
             with self._engine.conversation(sessions.session(store, row.target)) as it:
                 it.turns.drop(next(turn for turn in it.turns.open if turn.id == id), why)
-            self._move(row, "drop", why=why)
-        return len(queued) + self._drop_held(session, why)
+            store.update("peer_messages", row, state="dropped", why=why)
+        self._drop_held(session, why)
 
-    def _forget(self, session: SessionRow) -> None:
-        self._drop_held(session, f"{session.name} was removed")
-
-    def _drop_held(self, session: SessionRow, why: str) -> int:
+    def _drop_held(self, session: SessionRow, why: str = "its session was removed") -> None:
         sql = "SELECT * FROM peer_messages WHERE state = 'held' AND ? IN (sender, target)"
-        for row in (held := self._store.all(MessageRow, sql, session.id)):
+        for row in self._store.all(MessageRow, sql, session.id):
             self._engine.inbox.withdraw(row.sender or "", why, f"{ASKER}:{row.id}")
-            self._move(row, "drop", why=why)
-        return len(held)
-
-    def _move(self, row: MessageRow, move: str, **columns: object) -> None:
-        self._store.update("peer_messages", row, state=MESSAGE.after(row.state, move), **columns)
+            self._store.update("peer_messages", row, state="dropped", why=why)
