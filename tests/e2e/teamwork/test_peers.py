@@ -108,6 +108,8 @@ def test_off_closes_every_route_both_ways_except_to_descendants(world):
     for words in routes:
         world.fails(1, "FORBIDDEN", *words.split(), "shut", *["why"] * (words == "aside"), **nosy)
     assert "peer policy" in world.run("watch", "shut", **nosy).stderr
+    unmarked = "shell env -u ROOST_SESSION roost session export shut 2>&1"
+    assert "peer policy" in world.answer("nosy", unmarked)
     world.ok("deny", item)
     asking = f"""from roost import Roost; from roost.inbox.api import AwaitItem
 from roost.sessions.api import AwaitTurn
