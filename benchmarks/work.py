@@ -60,11 +60,12 @@ def stalls(stage):
     """The longest that another client waits, while the daemon does what takes it longest."""
     call = stage.sdk.call
     work = call(api.Create("Timed")).work.id
+    stage.roost("ls")  # which loads its code
     idle = longest_ls(stage, partial(time.sleep, 1))
     for name, busy in {
         "added": partial(fill, call, work, LARGE, False),
         "listed": partial(whole_snapshot, call, work),
-        "cancelled and released": partial(discard, call, work),
+        "cancelled and released": lambda: (discard(call, work), time.sleep(1)),  # as its rows go
     }.items():
         took = longest_ls(stage, busy)
         about = f"The longest `roost ls` while {LARGE:,} tasks are {name}"

@@ -94,6 +94,7 @@ def test_each_worker_gets_the_text_that_bears_on_its_task(load):
         ("p.toml", "[[task]]\ntitle = 'a'\n[[task]]\ntitle = 'b'\nagnt = 'x'", "line 5: there is"),
         ("p.toml", "[task]\ntitle = 'a'", "line 1: title and check are text, and a task is"),
         ("p.md", "word " * 20_000 + "\n\n- a", "line 3: this task's text"),
+        ("p.md", "- a\n" * 50_001, "a plan can have 50,000 lines"),
         ("p.toml", "\ntitle = a", "line 2"),
     ],
     ids=lambda value: value[:30],

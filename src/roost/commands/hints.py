@@ -13,12 +13,10 @@ SYNONYMS = {
     "set add put save write": "remember",
     "show read cat": "get",
     "status tree graph tasks": "snapshot",
-    "import plan": "load",
     "rm delete remove": "release forget",
     "submit done finish": "report",
     "accept approve reject revise": "review",
     "send queue steer tell": "message signal",
-    "next take assign": "claim",
 }
 # Options of `new` that another command changes later.
 ELSEWHERE = {

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 
 from roost.core.errors import Code, RoostError
 from roost.core.style import line
@@ -17,13 +16,14 @@ from roost.teamwork.work import outline
 from roost.teamwork.work.api import MAX_BATCH, MAX_BATCH_BYTES, MAX_TEXT, MAX_TITLE, NewTask
 from roost.teamwork.work.outline import Fault, Item
 
+MAX_LINES = 50_000  # which are parsed within a second
 _SETTINGS = [name for name in NewTask.__struct_fields__ if name not in ("title", "body")]
 _TRAILING = re.compile(r"\(([\w\s-]+):((?:[^()]|\([^()]*\))*)\)\.?\s*$")
 _NEXT_SETTING = re.compile(r"[;,]\s*([a-z][a-z_\s-]*):(?!:)", re.IGNORECASE)
 _NUMBER = re.compile(r"#?([0-9]{1,9})")
 
 
-class Plan(Struct):
+class Plan(msgspec.Struct):
     title: str
     tasks: list[NewTask]
     check: str | None = None
@@ -35,7 +35,8 @@ def load(path: str) -> Plan:
     try:
         if file.stat().st_size > MAX_BATCH_BYTES or not file.is_file():
             raise OSError(0, f"a plan is a file of at most {MAX_BATCH_BYTES >> 20} MiB")
-        text = file.read_text("utf-8-sig")
+        if (text := file.read_text("utf-8-sig")).count("\n") > MAX_LINES:
+            raise Fault(MAX_LINES + 1, f"a plan can have {MAX_LINES:,} lines", "Split it.")
         plan = _toml(text) if file.suffix.lower() == ".toml" else _markdown(text)
     except OSError as error:
         code = Code.NOT_FOUND if isinstance(error, FileNotFoundError) else Code.INVALID_INPUT
@@ -85,8 +86,7 @@ def _markdown(text: str) -> Plan:
         _take_settings(item, found.verbatim)
     places = {item.at: place for place, item in enumerate(todo, 1)}
     in_order = not any("after" in item.settings for item in found.items)
-    tasks: list[NewTask] = []
-    previous: list[str] = []
+    tasks, previous = [], list[str]()
     for item in todo:
         after = _after(item, found.items, places)
         if in_order and item.numbered:

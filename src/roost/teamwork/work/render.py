@@ -4,9 +4,8 @@ from typing import Any
 
 import msgspec
 
-from roost.core import clock
 from roost.core.operations import Command
-from roost.core.style import Style, age, count, indent, line, safe
+from roost.core.style import Style, count, indent, line, safe
 from roost.teamwork.work import api, tree
 from roost.teamwork.work.api import local
 
@@ -38,13 +37,10 @@ def _step(work: api.Work) -> str:
 
 
 def _attempt(attempt: api.Attempt, style: Style) -> str:
-    facts = (
-        f"{style.bold(attempt.id)} by {attempt.session_name}: {attempt.state}",
-        line(attempt.reason, 200),
-        attempt.dispatch and f"dispatch {attempt.dispatch}",
-        attempt.expires_at and f"lease until {style.time(attempt.expires_at)}",
-    )
-    return "; ".join(str(fact) for fact in facts if fact)
+    facts = [f"{style.bold(attempt.id)} by {attempt.session_name}: {attempt.state}"]
+    facts += [line(attempt.reason, 200), f"dispatch {attempt.dispatch}" * bool(attempt.dispatch)]
+    facts += [f"lease until {style.time(attempt.expires_at)}"] if attempt.expires_at else []
+    return "; ".join(filter(None, facts))
 
 
 def _signal(signal: api.Signal, style: Style) -> str:
@@ -60,8 +56,9 @@ def changed(reply: api.OneWork, style: Style) -> str:
 
 def added(reply: api.Added, style: Style) -> str:
     rows = [*_work(reply.work, style), *tree.drawn(reply.tasks[:SHOWN_TASKS], style)]
-    more = len(reply.tasks) > SHOWN_TASKS
-    rows += [f"and {len(reply.tasks) - SHOWN_TASKS:,} more"] * more
+    more = len(reply.tasks[SHOWN_TASKS:])
+    rows += [f"and {more:,} more"] * bool(more)
+    rows += [f"The work's check: {safe(reply.work.check)}"] if reply.work.check else []
     return _then(rows, f"snapshot {reply.work.id}" if more else _step(reply.work), style)
 
 
@@ -71,10 +68,9 @@ def listed(reply: api.Works, style: Style) -> str:
     rows = []
     for work in reply.works:
         done = f"{work.counts.get('accepted', 0):,}/{sum(work.counts.values()):,}"
-        old = age(clock.now() - work.created_at)
-        rows.append((style.bold(work.id), work.state, done, old, work.title))
+        rows.append((style.bold(work.id), work.state, done, safe(work.project), work.title))
     more = f"\nand {reply.omitted:,} more; raise --limit" * bool(reply.omitted)
-    return style.table(("ID", "STATE", "ACCEPTED", "AGE", "TITLE"), rows) + more
+    return style.table(("ID", "STATE", "ACCEPTED", "PROJECT", "TITLE"), rows) + more
 
 
 def snapshot(reply: api.Snapshot, style: Style) -> str:
@@ -90,8 +86,7 @@ def one_task(reply: api.OneTask, style: Style) -> str:
 
 
 def detail(reply: api.Detail, style: Style) -> str:
-    task, submission = reply.task, reply.submission
-    route = msgspec.to_builtins(reply.route)
+    task, submission, route = reply.task, reply.submission, msgspec.to_builtins(reply.route)
     facts = {
         "task": f"{style.bold(task.id)}  {safe(task.title)}",
         "state": task.state + _why(task.reason),
@@ -154,15 +149,14 @@ def polled(reply: api.Polled, style: Style) -> str:
         rows.append(f"Review {style.bold(one.task)} revision {one.revision}: {safe(one.title)}")
     rows += [_signal(signal, style) for signal in reply.signals]
     rows += [f"More: poll again with --page {reply.next}"] * bool(reply.next)
-    steps = [f"task {one.task}" for one in reply.reviews] + [
-        f"ack {one.id}" for one in reply.signals
-    ]
-    return _then(rows, steps[0] if steps else _step(reply.work), style)
+    review = f"task {reply.reviews[0].task}" if reply.reviews else None
+    return _then(rows, review or _step(reply.work), style)
 
 
 def event_line(event: api.WorkEvent, style: Style) -> str:
-    subject = " ".join(filter(None, (event.attempt or event.task, event.kind.replace("_", " "))))
-    said = f"{subject}{f' ({event.state})' * bool(event.state)} by {event.by}"
+    how = (event.data.get(name) for name in ("decision", "how", "delivery"))
+    words = (event.attempt or event.task, event.kind.replace("_", " "), f"by {event.by}")
+    said = " ".join(filter(None, words)) + "".join(f" ({one})" for one in how if one)
     when = style.time(event.at)
     room = max(style.columns - len(when) - 2, 20)
     return f"{style.dim(when)}  {line(said + _why(event.text or event.reason), room)}"
@@ -170,9 +164,9 @@ def event_line(event: api.WorkEvent, style: Style) -> str:
 
 def events(reply: api.Page | api.History, style: Style) -> str:
     rows = [event_line(event, style) for event in reply.events] or ["No events."]
-    if isinstance(reply, api.History):
-        return "\n".join(rows + [style.dim(f"More: --page {reply.next}")] * bool(reply.next))
-    return "\n".join(rows + [style.dim(f"Next: --cursor {reply.cursor}")] * (not reply.ended))
+    if isinstance(reply, api.Page):
+        return "\n".join(rows + [style.dim(f"Next: --cursor {reply.cursor}")] * (not reply.ended))
+    return "\n".join(rows + [style.dim(f"More: --page {reply.next}")] * bool(reply.next))
 
 
 def signalled(reply: api.OneSignal, style: Style) -> str:
@@ -180,14 +174,14 @@ def signalled(reply: api.OneSignal, style: Style) -> str:
 
 
 def released(reply: api.Released, style: Style) -> str:
-    gone = ", ".join(f"{number:,} {kind}" for kind, number in reply.tombstone.discarded.items())
+    kinds = reply.tombstone.discarded.items()
+    gone = ", ".join(count(many, kind[:-1].replace("_", " ")) for kind, many in kinds if many)
     return f"Released {style.bold(reply.tombstone.id)}, and discarded {gone}"
 
 
 COMMANDS: dict[type[Command], Any] = {
-    api.Create: added,
+    **dict.fromkeys((api.Create, api.Load), added),
     api.Add: one_task,
-    api.Load: added,
     api.List: listed,
     api.TakeSnapshot: snapshot,
     api.ShowTask: detail,

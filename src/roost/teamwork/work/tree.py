@@ -12,14 +12,13 @@ _COLOURS |= {"submitted": "yellow", "blocked": "red"}
 
 def drawn(tasks: list[Task], style: Style) -> list[str]:
     places = {task.id: place for place, task in enumerate(tasks)}
-    beneath: dict[str | None, list[Task]] = defaultdict(list)
+    beneath: dict[str, list[Task]] = defaultdict(list)
     for task in tasks:
         shown = (one for one in task.after if one in places)
-        beneath[max(shown, key=places.__getitem__, default=None)].append(task)
+        beneath[max(shown, key=places.__getitem__, default="")].append(task)
     blockers, width = _blockers(tasks), max(map(len, places), default=0)
     rows = []
-    stack: list[tuple[Task, str | None, str, str]]
-    stack = [(task, None, "", "") for task in reversed(beneath[None])]
+    stack = [(task, "", "", "") for task in reversed(beneath[""])]
     while stack:
         task, above, branch, stem = stack.pop()
         state = "blocked" if task.id in blockers else task.state
@@ -38,18 +37,15 @@ def drawn(tasks: list[Task], style: Style) -> list[str]:
         for child in reversed(children):
             fork, trunk = ("└─ ", "   ") if child is children[-1] else ("├─ ", "│  ")
             deeper = child, task.id, stem + fork, stem + trunk
-            stack.append(deeper if indented else (child, None, stem, stem))
+            stack.append(deeper if indented else (child, "", stem, stem))
     return rows
 
 
-def _notes(task: Task, above: str | None, blocker: str | None) -> str:
+def _notes(task: Task, above: str, blocker: str | None) -> str:
     others = some([_number(one) for one in task.after if one != above])
-    notes = (
-        task.holder,
-        others and f"{'also ' * bool(above)}after {others}",
-        f"task {_number(blocker)} failed" if blocker else task.reason,
-    )
-    return "; ".join(filter(None, notes))
+    after = others and f"{'also ' * bool(above)}after {others}"
+    reason = f"task {_number(blocker)} failed" if blocker else task.reason
+    return "; ".join(filter(None, (task.holder, after, reason)))
 
 
 def _blockers(tasks: list[Task]) -> dict[str, str]:
