@@ -17,7 +17,7 @@ from roost.core.redaction import Redactor
 from roost.core.style import count, safe
 from roost.history import api, messages
 from roost.history.exporting import FORMATS
-from roost.sessions import origins, rows, secrecy, views
+from roost.sessions import authority, origins, secrecy, views
 from roost.sessions.api import RuntimeChanged
 
 
@@ -27,7 +27,7 @@ def export(home: Home, command: api.Export, invocation: Invocation) -> Output:
     format = command.format or ("json" if (command.out or "").endswith(".json") else "markdown")
     with closing(store.db):
         store.run("BEGIN")  # one instant, while the daemon goes on writing
-        row = rows.find(store, command.session)
+        row = authority.readable(store, authority.own_caller(store), command.session)
         # A stopped session's own environment is gone, but this shell's is likely much the same.
         redactor = Redactor(*origins.environments(home, row.id), os.environ)
         events = (e for e in messages.whole(store, row.id) if not isinstance(e, RuntimeChanged))

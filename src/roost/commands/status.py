@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 
@@ -29,7 +30,7 @@ from roost.runs import rows as run_rows
 from roost.runs import views as run_views
 from roost.runs.api import Run
 from roost.services import file as services
-from roost.sessions import lists, origins, render, rows, views
+from roost.sessions import authority, lists, origins, render, rows, views
 from roost.sessions.api import NEEDS_YOU, RuntimeState, Session
 from roost.sessions.keepers import Place
 from roost.sessions.reconcile import Evidence, reconcile
@@ -63,8 +64,10 @@ def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) 
     if (store := open_store(home)) is None:
         return Summary(daemon)
     store.run("BEGIN")  # one instant, while the daemon goes on writing
-    sessions = {session.id: session for session in views.listing(store)}
-    runs = {row.id: run_views.run(store, row, brief=True) for row in run_rows.unended(store)}
+    may_read = partial(authority.may_read, store, caller := authority.own_caller(store))
+    sessions = {session.id: session for session in views.listing(store) if may_read(session.id)}
+    unended = (row for row in run_rows.unended(store) if may_read(row.id))
+    runs = {row.id: run_views.run(store, row, brief=True) for row in unended}
     for held in [] if daemon else rows.generations(store):
         # No daemon has been there to notice a death, so the store may be behind.
         rebooted = held.boot not in (None, processes.boot())
@@ -91,10 +94,12 @@ def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) 
     held_by = {id for id, one in sessions.items() if one.runtime.state != "lost"}
     held_by |= runs.keys()
     alive = [row for row in items.pending(store) if row.own or row.session in held_by]
-    waiting = [items.view(store, row) for row in alive]
+    waiting = [items.view(store, row) for row in alive if may_read(row.session)]
     away = hosts.everywhere(store).all
     ordered = sorted(sessions.values(), key=views.urgency)
     past, failing = digest.read(store, start), targets.failing(store)
+    if caller.session:  # some may be of sessions that are closed to it
+        past.outcomes = [one for one in past.outcomes if one.name in {s.name for s in ordered}]
     return Summary(daemon, ordered, waiting, list(runs.values()), away, past, failing)
 
 

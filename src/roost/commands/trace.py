@@ -17,7 +17,7 @@ from roost.core.style import safe
 from roost.runs import api, rows, views
 from roost.runs.timeline import OPENING
 from roost.runs.trace import trace
-from roost.sessions import origins
+from roost.sessions import authority, origins
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 
@@ -30,6 +30,7 @@ def write(home: Home, command: api.Trace, invocation: Invocation) -> Output:
     with closing(store.db):
         store.run("BEGIN")  # one instant, while the daemon goes on writing
         run = rows.find(store, command.run)
+        authority.require_reading(store, authority.own_caller(store), run.id)
         sessions = [run.id, *(member.id for member in rows.members(store, run.id))]
         kept = (origin.variables() for id in sessions if (origin := origins.kept(home, id)))
         redactor = Redactor(*origins.environments(home, run.id), *kept, os.environ)
