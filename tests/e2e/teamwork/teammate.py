@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 
 HELPERS = """
 submit() { roost work report "$ATTEMPT" "Done." --evidence task$N >&2; }
@@ -27,7 +28,7 @@ def emit(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-def prompt(text):
+def prompt(id, text):
     known = {name: "".join(re.findall(field, text)[-1:]) for name, field in FIELDS.items()}
     role = "build" if known["ATTEMPT"] else "review" if known["TASK"] else "mend"
     known["ROLE"] = "look" if role == "mend" and text.startswith("Review") else role
@@ -39,11 +40,13 @@ def prompt(text):
     ).stdout.decode()
     update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": said}}
     emit(method="session/update", params={"sessionId": "one", "update": update})
+    emit(id=id, result={"stopReason": "end_turn"})
 
 
 for message in map(json.loads, sys.stdin):
-    if message.get("method") == "session/prompt":
-        prompt(message["params"]["prompt"][0]["text"])
-    if "id" in message:
+    if message.get("method") == "session/prompt":  # in a thread, so that it can be stopped at once
+        arguments = message["id"], message["params"]["prompt"][0]["text"]
+        threading.Thread(target=prompt, args=arguments, daemon=True).start()
+    elif "id" in message:
         result = {"protocolVersion": 1, "agentCapabilities": {"loadSession": True}}
-        emit(id=message["id"], result=result | {"sessionId": "one", "stopReason": "end_turn"})
+        emit(id=message["id"], result=result | {"sessionId": "one"})

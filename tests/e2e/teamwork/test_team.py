@@ -152,14 +152,14 @@ def test_an_idle_builder_takes_a_task_that_is_added_or_whose_time_comes(world, f
     assert team.commits() == ["Later", "Added", "Begin"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TEAM_SEEDS", 1))))
-def test_two_runs_come_through_kills_and_reboots_and_do_nothing_twice(world, flows, team, seed):
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TEAM_SEEDS", 2))))
+def test_one_run_or_two_do_nothing_twice_through_kills_and_reboots(world, flows, team, seed):
     team.load(DIAMOND)
-    team.start()
-    team.start()
-    chance, runs = random.Random(seed), ("team-1", "team-2")
-    for _ in range(6):
-        time.sleep(chance.uniform(0, 0.8))  # to a random moment, and not for an event
+    chance, runs = random.Random(seed), ["team-1", "team-2"][: 1 + seed % 2]
+    for _ in runs:
+        team.start("-p", "copies=2")
+    for _ in range(4):
+        time.sleep(chance.uniform(0, 0.5))  # to a random moment, and not for an event
         if chance.random() < 0.3:
             world.reboot()
         else:
@@ -169,9 +169,11 @@ def test_two_runs_come_through_kills_and_reboots_and_do_nothing_twice(world, flo
     for run in runs:
         while flows.over(run).state == "interrupted":
             world.run("resume", "--all")
-    assert [flows.over(run).why for run in runs] == ["", ""]
+    assert [flows.over(run).why for run in runs] == [""] * len(runs)
     assert sorted(team.commits()) == ["Begin", "Four", "One", "Three", "Two"]
     assert re.match("sees task1 task2 task3", team.repo.read("task4"))
+    if len(runs) == 1:  # another may take a task whose claim a reboot has ended
+        assert len({one["cwd"] for one in team.told("build")}) == 4 and not team.repo.worktrees()
 
 
 def test_the_demo_agent_is_refused_before_a_plan_is_loaded(world):

@@ -35,7 +35,7 @@ T = TypeVar("T")
 TURNS = 5  # that a builder gets for an attempt, and again to get it merged
 SILENT = 3  # reviewers that may end without a review, before the task is left to a person
 ROOM = 120_000  # characters of diff, which any model can take in
-GLANCE = 10  # seconds between looks at another run's task, whose merge is no event of the work's
+GLANCE = 30  # seconds between looks at another run's task, since its death is no event of the work
 LAPSED = ("expired", "released")  # attempts that the same builder takes up again
 
 AGAIN = "This task is still open: nothing that you have submitted stands.\n\n"
@@ -130,6 +130,7 @@ class Crew:
                     continue
                 self.latest[id] = event
                 self.left.pop(id, None)
+                self.theirs.discard(id)
                 if event.state == "accepted" and id not in self.queue:
                     self.queue.append(id)
                 if event.kind == "task_added":
@@ -194,7 +195,7 @@ class Crew:
 
     def adopt(self, id: str, builder: Agent) -> "Job | None":
         """Take over what was submitted or accepted outside this run, unless its own run goes on."""
-        attempt, session = perform(api.ShowTask(id)).attempt, None
+        seen, attempt, session = self.latest[id], perform(api.ShowTask(id)).attempt, None
         with suppress(Refused):  # it has been removed
             session = attempt and perform(Inspect(attempt.session)).session
         if session and session.run and (tree := session.worktree):
@@ -202,7 +203,8 @@ class Crew:
                 print(f"{id}: taken over from {session.name}")
                 place = Worktree(session.id, session.name, tree.branch, tree.path, session.cwd)
                 return Job(self, id, builder, place)
-            self.theirs.add(id)
+            if self.latest[id] is seen:  # or else it is due another look at once
+                self.theirs.add(id)
         elif id not in self.queue:
             raise GaveUp(f"it waits for your review: see `roost work task {id}`")
         elif session and session.worktree and perform(Diff(session.id, stat=True)).files:
@@ -301,7 +303,9 @@ class Job:
                 self.talk(to_mend)
             else:
                 self.crew.merged.add(self.id)
-                return self.remove()
+                self.remove()
+                # For the work's history, and to wake another run that waits for this.
+                return try_to(api.Send(self.crew.work, "Merged.", task=self.id, mode="poll"))
         raise GaveUp(
             f"it could not be merged in {TURNS} tries: see `roost diff {self.tree.session}`"
         )
