@@ -163,7 +163,8 @@ class Call:
             for name, value in msgspec.structs.asdict(request).items()
             if value != defaults[name] and not (secret and name in request.private)
         }
-        return hashlib.sha256(msgspec.json.encode([request.verb, given], order="sorted")).digest()
+        asked = [request.verb, given, self.caller.session]  # one agent never gets another's reply
+        return hashlib.sha256(msgspec.json.encode(asked, order="sorted")).digest()
 
 
 @cache

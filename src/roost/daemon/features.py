@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 
 # Teamwork has to listen only while one of these is there, and it makes them all itself.
 TEAMWORK_UNDER_WAY = """SELECT 1 FROM works WHERE state IN ('open', 'released')
+    UNION ALL SELECT 1 FROM attempts WHERE turn NOT NULL
+    UNION ALL SELECT 1 FROM signals WHERE turn NOT NULL
     UNION ALL SELECT 1 FROM peer_messages WHERE state = 'held'"""
 
 

@@ -88,6 +88,7 @@ TABLES = """
     CREATE UNIQUE INDEX attempts_one_live ON attempts (task) WHERE live;
     CREATE INDEX attempts_of_session ON attempts (session) WHERE live;
     CREATE INDEX attempts_of_work ON attempts (work, state) WHERE live;
+    CREATE INDEX attempts_under_way ON attempts (session) WHERE turn IS NOT NULL;
     CREATE INDEX attempts_due ON attempts (expires) WHERE expires IS NOT NULL;
 
     CREATE TABLE submissions (

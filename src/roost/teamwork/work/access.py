@@ -11,21 +11,29 @@ from roost.teamwork.work.rows import AttemptRow, TaskRow, WorkRow
 
 
 def work(store: Reader, caller: Caller, given: str) -> WorkRow:
-    return seen(store, caller, rows.find_work(store, given, project(store, caller)))
+    return _seen(store, caller, rows.find_work(store, given, project(store, caller)))
+
+
+def owning(store: Reader, caller: Caller, part: rows.Part, id: str) -> WorkRow:
+    """The work that a task, an attempt or a signal is of."""
+    return _seen(store, caller, rows.whose(store, part, id))
 
 
 def task(store: Reader, caller: Caller, given: str) -> tuple[WorkRow, TaskRow]:
-    found, row = rows.locate(store, given, project(store, caller))
-    return seen(store, caller, found), row
+    """By its id, or as WORK/KEY."""
+    name, slash, key = given.rpartition("/")
+    found = work(store, caller, name) if slash else owning(store, caller, "task", given)
+    return found, rows.find_task(store, found, key)
 
 
 def project(store: Reader, caller: Caller) -> str | None:
-    return caller.session and sessions.session(store, caller.session).project
+    """None is every project, so a session whose project has been removed gets ""."""
+    return caller.session and (sessions.session(store, caller.session).project or "")
 
 
-def seen(store: Reader, caller: Caller, work: WorkRow) -> WorkRow:
+def _seen(store: Reader, caller: Caller, work: WorkRow) -> WorkRow:
     """An agent sees the works of its project, and those that the owner has put it in."""
-    if project(store, caller) not in (None, work.project) and not is_member(store, work, caller):
+    if project(store, caller) != work.project and not is_member(store, work, caller):
         raise forbidden(f"see the work {work.id}, which is another project's")
     return work
 
@@ -82,11 +90,3 @@ def require_working(attempt: AttemptRow) -> None:
     if attempt.state != "working":
         waits = "its check" if attempt.state == "checking" else "a review"
         raise RoostError(Code.CONFLICT, f"{attempt.id} has been submitted, and waits for {waits}")
-
-
-def commanders(store: Reader, session: str) -> list[str]:
-    """The session and its ancestors, each of which could tell it what to say in a review."""
-    sql = """WITH RECURSIVE line (id) AS (VALUES (?)
-        UNION SELECT parent FROM sessions JOIN line USING (id) WHERE parent NOT NULL)
-        SELECT id FROM line"""
-    return [id for (id,) in store.run(sql, session)]

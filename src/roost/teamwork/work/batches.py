@@ -1,7 +1,9 @@
 """Adding tasks, all or none."""
 
 import graphlib
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 
 import msgspec
@@ -16,6 +18,7 @@ from roost.teamwork.work.graph import Graph
 from roost.teamwork.work.rows import TaskRow
 
 POSITION = "#"  # before a number in `after`, which then counts within the batch
+CENTURY = 36525 * 86400  # no time that is meant is further off
 
 
 class Draft(Struct):
@@ -31,15 +34,18 @@ def draft(home: Home, tasks: list[api.NewTask], environment: Mapping[str, str]) 
     """This blocks."""
     if len(tasks) > api.MAX_BATCH:
         why = f"a batch is at most {api.MAX_BATCH:,} tasks, and this has {len(tasks):,}"
-        raise RoostError(Code.INVALID_INPUT, why, "Add them in several.")
+        raise _invalid(why, "Add them in several.")
+    if sum(len(task.after) for task in tasks) > api.MAX_BATCH_AFTER:
+        why = f"a batch has at most {api.MAX_BATCH_AFTER:,} dependencies in all"
+        raise _invalid(why, "Add its tasks in several.")
     texts.bounded(tasks, "the batch", api.MAX_BATCH_BYTES)
     settings = config.load(home.config)
     zone, drafts = zones.of_client(settings.timezone, environment), []
     for position, task in enumerate(tasks, 1):
         try:
-            times = _time(task.not_before, zone), _time(task.deadline, zone)
-            drafts.append(Draft(_checked(task), routes.of_task(home, settings, task), *times))
-            if times[1] is not None and times[1] <= max(times[0] or 0, clock.now()):
+            begins, ends = _time(task.not_before, zone), _time(task.deadline, zone)
+            drafts.append(Draft(_checked(task), routes.of_task(home, settings, task), begins, ends))
+            if ends is not None and ends <= max(begins or 0, clock.now()):
                 raise _invalid("its deadline would pass before it could begin")
         except RoostError as error:
             if len(tasks) > 1:
@@ -55,24 +61,24 @@ def _checked(task: api.NewTask) -> api.NewTask:
     if len(task.after) > api.MAX_AFTER:
         raise _invalid(f"a task comes after at most {api.MAX_AFTER} others")
     texts.bounded(task.body, "its body", api.MAX_TEXT)
-    texts.bounded(task.check, "its check")
+    texts.bounded([task.agent, task.account, task.preset], "the name of its agent", api.MAX_ROUTE)
+    texts.command(task.check)
     return msgspec.structs.replace(task, key=key, title=texts.title(task.title, "a task"))
 
 
 def _time(given: str | None, zone: str | None) -> float | None:
     if given is None:
         return None
-    try:
-        if not given.strip().isdecimal():  # a year, a date or seconds: nobody could tell
-            if "-" not in given:
-                return clock.now() + durations.parse(given)
+    at = math.inf
+    if "-" in given:
+        with suppress(ValueError):
             moment = datetime.fromisoformat(given.strip())
-            return moment.replace(tzinfo=moment.tzinfo or zones.zone(zone)).timestamp()
-    except (ValueError, OverflowError):
-        pass
-    except RoostError as error:
-        if "-" in given:
-            raise error
+            at = moment.replace(tzinfo=moment.tzinfo or zones.zone(zone)).timestamp()
+    elif not given.strip().isdecimal():  # a year, a date or seconds: nobody could tell
+        with suppress(RoostError):
+            at = clock.now() + durations.parse(given)
+    if abs(at - clock.now()) < CENTURY:
+        return at
     raise _invalid(f"{given[:80]!r} is not a time", "Write 2027-03-01T09:00, or 2h for from now.")
 
 
@@ -95,7 +101,7 @@ def add(graph: Graph, drafts: list[Draft]) -> list[TaskRow]:
             if not found or found.state == "cancelled":
                 fault = "has been cancelled" if found else "is no task of this work"
                 after = f"{_called(one.task, position)} comes after {name[:80]}"
-                raise RoostError(Code.INVALID_INPUT, f"{after}, which {fault}")
+                raise _invalid(f"{after}, which {fault}")
             needed[found.id] = found
         needs[task.id] = list(needed)
         task.after = msgspec.json.encode(list(needed))
@@ -103,7 +109,7 @@ def add(graph: Graph, drafts: list[Draft]) -> list[TaskRow]:
     _require_no_cycle(needs, new)
     for task in tasks:
         graph.add(task)
-    edges = [(needed, task) for task, all in needs.items() for needed in all]
+    edges = [(needed, task) for task, ids in needs.items() for needed in ids]
     bodies = [(task.id, one.task.body) for task, one in zip(tasks, drafts, strict=True)]
     store.db.executemany("INSERT INTO dependents VALUES (?, ?)", edges)
     store.db.executemany("INSERT INTO task_bodies VALUES (?, ?)", bodies)

@@ -12,7 +12,7 @@ from roost.sessions import messages
 from roost.sessions import rows as sessions
 from roost.sessions.rows import SessionRow
 from roost.teamwork import actors, messaging
-from roost.teamwork.work import access, api, briefs, routes, rows, texts, views
+from roost.teamwork.work import access, api, briefs, deliveries, routes, rows, views
 from roost.teamwork.work.graph import Graph, Graphs
 from roost.teamwork.work.rows import AttemptRow, TaskRow
 
@@ -131,11 +131,10 @@ class Claims:
 
     @handles(api.Unclaim)
     def unclaim(self, request: api.Unclaim, call: Call) -> api.OneAttempt:
-        reason = actors.masked(self._engine, call.caller, request.reason)
         with self._own_or_coordinated(request.attempt, call, "release") as (graph, attempt):
             if attempt.state == "uncertain":
                 access.require_working(attempt)
-            graph.end_attempt(attempt, "release", texts.bounded(reason, "the reason"))
+            graph.end_attempt(attempt, "release", graph.words(request.reason, "the reason"))
         return api.OneAttempt(views.attempt(attempt))
 
     @contextmanager
@@ -155,7 +154,7 @@ class Claims:
                 why = f"{attempt.id} is {attempt.state}, so there is no doubt to settle"
                 raise RoostError(Code.CONFLICT, why)
             if request.outcome == "resume":
-                graph.take_back(attempt, "its attempt goes on without it")
+                deliveries.take_back(self._engine, attempt)
                 graph.resume(attempt)
             else:
                 graph.end_attempt(attempt, request.outcome, "its dispatch was in doubt")

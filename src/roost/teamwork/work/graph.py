@@ -15,9 +15,9 @@ from roost.sessions import rows as sessions
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
 from roost.teamwork import actors, messaging
-from roost.teamwork.work import access, api, rows
+from roost.teamwork.work import access, api, deliveries, rows, texts
 from roost.teamwork.work.rows import AttemptRow, SubmissionRow, TaskRow, WorkRow
-from roost.teamwork.work.states import ATTEMPT, SUBMISSION, TASK, WORK
+from roost.teamwork.work.states import ATTEMPT, SUBMISSION, TASK, TO_DO, WORK
 
 ROOST = Caller("roost")  # does what time and sessions bring about
 SLICE = 200  # tasks that are opened in one transaction; the alarm sees to any more
@@ -42,8 +42,9 @@ class Graphs:
     @contextmanager
     def attempt(self, id: str, caller: Caller) -> Iterator[tuple["Graph", AttemptRow]]:
         """A live one, with its work."""
-        work, attempt = rows.find_attempt(self.store, id)
-        with self.change(access.seen(self.store, caller, work), caller) as graph:
+        work = access.owning(self.store, caller, "attempt", id)
+        attempt = rows.find_attempt(self.store, work, id)
+        with self.change(work, caller) as graph:
             access.require_live(self.store, attempt)
             yield graph, attempt
 
@@ -80,6 +81,10 @@ class Graph:
             self.store.update("tasks", task, changed=event.seq)
         sql = "INSERT INTO work_events VALUES (?, ?, ?, ?)"
         self.store.run(sql, work.id, event.seq, event.task, msgspec.json.encode(event))
+
+    def words(self, text: str, what: str) -> str:
+        """The caller's, fit to be stored."""
+        return texts.bounded(actors.masked(self.engine, self.caller, text), what)
 
     def enrol(self, session: SessionRow) -> None:
         sql = "INSERT OR IGNORE INTO work_members VALUES (?, ?)"
@@ -140,6 +145,8 @@ class Graph:
             reason=line(reason, REASON_CELLS),
             expires=expires,
         )
+        if state not in TO_DO:
+            deliveries.take_back(self.engine, attempt)
 
     def resume(self, attempt: AttemptRow) -> None:
         task = rows.task(self.store, attempt.task)
@@ -199,27 +206,12 @@ class Graph:
                 raise actors.forbidden(f"direct {target.name}, which {more}")
         return messaging.deliver(self.engine, target, text, f"work:{self.work.id}", steer).id
 
-    def take_back(self, attempt: AttemptRow, why: str) -> None:
-        """Drop a brief that the agent has not been sent, or that is in doubt."""
-        if not attempt.turn:
-            return
-        if session := sessions.get(self.store, attempt.session):
-            with self.engine.conversation(session) as conversation:
-                for turn in list(conversation.turns.open):
-                    if turn.id == attempt.turn and turn.state in ("queued", "unknown"):
-                        attempt.delivery = "failed" if turn.state == "queued" else "unknown"
-                        conversation.turns.drop(turn, why)
-                        conversation.advance()
-        delivery = "unknown" if attempt.delivery == "pending" else attempt.delivery
-        self.store.update("attempts", attempt, turn=None, delivery=delivery)
-
     def _close(self, task: TaskRow, attempt: AttemptRow, move: str, reason: str) -> None:
         if attempt.state == "checking":
             self.store.after_commit(partial(self.engine.jobs.call_off, attempt.session))
         if (open := rows.submission(self.store, task)) and open.state in SUBMISSION.table:
             self.settle(open, "withdraw")
         self.step(attempt, move, reason)
-        self.take_back(attempt, f"the attempt {attempt.id} is over")
 
 
 def _may_open(task: TaskRow) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 
 import msgspec
 
@@ -11,12 +12,12 @@ from roost.core.errors import Code, RoostError
 from roost.projects import rows as projects
 from roost.projects.work.base import Work
 from roost.projects.work.checking import Check
-from roost.sessions import launches, messages, origins
+from roost.sessions import authority, launches, messages, origins
 from roost.sessions import rows as sessions
 from roost.sessions.jobs import Ended, key_of
 from roost.sessions.rows import SessionRow
-from roost.teamwork import actors
-from roost.teamwork.work import access, api, rows, texts, views
+from roost.teamwork import actors, messaging
+from roost.teamwork.work import access, api, briefs, rows, texts, views
 from roost.teamwork.work.graph import Graph, Graphs
 from roost.teamwork.work.rows import AttemptRow, SubmissionRow, TaskRow
 
@@ -30,7 +31,9 @@ class Judging:
     @handles(api.Report)
     async def report(self, request: api.Report, call: Call) -> api.Judged:
         store = self._store
-        work, attempt = rows.find_attempt(store, request.attempt)
+        work = access.owning(store, call.caller, "attempt", request.attempt)
+        attempt = rows.find_attempt(store, work, request.attempt)
+        texts.require_shallow(request.result)
         gated = work.gate or rows.task(store, attempt.task).gate
         if not gated or request.outcome != "done":
             return call.commit(lambda: self._report(request, call, None), finished=True)
@@ -38,7 +41,8 @@ class Judging:
         origin = await asyncio.to_thread(self._surroundings, holder) if holder else None
         call.commit(lambda: self._report(request, call, origin))
         await self._engine.jobs.outcomes(key_of(call), attempt.session)
-        return views.judged(store, rows.find_attempt(store, attempt.id)[1].id)
+        rows.work(store, work.id)  # which may have been released meanwhile
+        return views.judged(store, attempt.id)
 
     def _surroundings(self, holder: SessionRow) -> Origin | None:
         """A check runs its agent's code, so it has that agent's environment and authority."""
@@ -59,8 +63,8 @@ class Judging:
             if request.outcome == "failed":
                 graph.end_attempt(attempt, "fail", texts.required(summary, "the summary"))
             elif request.outcome == "progress":
-                progress, expires = texts.required(summary, "the summary"), clock.now()
-                expires += attempt.lease
+                progress = texts.required(summary, "the summary")
+                expires = clock.now() + attempt.lease
                 self._store.update("attempts", attempt, progress=progress, expires=expires)
                 graph.record("progress", task, progress)
             else:
@@ -148,8 +152,8 @@ class Judging:
         store, caller, decision = self._store, call.caller, request.decision
         work, task = access.task(store, caller, request.task)
         access.require_member(store, work, caller, "review")
-        notes = texts.bounded(actors.masked(self._engine, caller, request.notes), "the review")
         with self._graphs.change(work, caller) as graph:
+            notes = graph.words(request.notes, "the review")
             attempt, submission = self._under_review(task, request.revision, call)
             if decision != "accept" and not notes.strip():
                 raise RoostError(Code.INVALID_INPUT, f"to {decision} it, say why in notes")
@@ -161,6 +165,7 @@ class Judging:
                 graph.settle(submission, "return")
                 graph.step(attempt, "return", f"to be revised: {notes}")
                 graph.move(task, "return", f"to be revised: {notes}")
+                self._recall(task, attempt)
             elif decision == "reject":
                 graph.settle(submission, "reject")
             elif given >= task.reviews or not caller.session:
@@ -173,6 +178,14 @@ class Judging:
             self._expire_if_orphaned(graph, attempt)
         return views.judged(store, attempt.id)
 
+    def _recall(self, task: TaskRow, attempt: AttemptRow) -> None:
+        """A holder that was dispatched does not poll. If it cannot be told, its lease runs out."""
+        if attempt.delivery:
+            with suppress(RoostError):
+                holder = sessions.session(self._store, attempt.session)
+                text = briefs.REVISE.format(id=attempt.id, task=task.id, revision=task.revision)
+                messaging.deliver(self._engine, holder, text, f"work:{task.work}")
+
     def _under_review(
         self, task: TaskRow, revision: int, call: Call
     ) -> tuple[AttemptRow, SubmissionRow]:
@@ -181,15 +194,14 @@ class Judging:
         if not submission:
             raise RoostError(Code.CONFLICT, f"{task.id} is {task.state}, and has no submission")
         if revision != submission.revision:
-            why = (
-                f"the last submission of {task.id} is revision {task.revision}, and not {revision}"
-            )
+            why = f"the last submission of {task.id} is revision {task.revision}, not {revision}"
             raise RoostError(Code.CONFLICT, why, "Read that one, and review it.")
         if not attempt or submission.state != "pending":
             now = "is still being checked" if submission.state == "checking" else ""
             why = f"revision {revision} of {task.id} {now or f'has been {submission.state}'}"
             raise RoostError(Code.CONFLICT, why)
-        if reviewer and attempt.session in access.commanders(store, reviewer):
+        # Its holder could tell a session that it started what to say.
+        if store.value(f"{authority.LINE} SELECT ?2 IN line", reviewer, attempt.session):
             whose = "own submission" if reviewer == attempt.session else "parent's submission"
             raise actors.forbidden(f"review its {whose}", "Another member, or a person, must.")
         sql = "SELECT 1 FROM reviews WHERE submission = ? AND session = ?"

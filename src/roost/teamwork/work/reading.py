@@ -2,16 +2,17 @@
 
 import asyncio
 import base64
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
-from roost.projects import rows as projects
 from roost.sessions.engine import Engine
 from roost.teamwork import actors
 from roost.teamwork.work import access, api, briefs, polling, rows, views
@@ -23,16 +24,17 @@ SIGNALS_ROOM = 64 << 10
 MEMBERS = 200
 
 _event = msgspec.json.Decoder(api.WorkEvent).decode
+Number = Annotated[int, Meta(ge=0, le=1 << 48)]  # which SQLite can take
 
 
 class Place(Struct, array_like=True):
     """Where a listing goes on. It holds what was true of the work when the first page was read."""
 
     of: str
-    revision: int
-    position: int
+    revision: Number
+    position: Number
     state: api.WorkState = "open"
-    counts: dict[api.TaskState, int] = {}
+    counts: dict[api.TaskState, Number] = {}
 
     def written(self) -> str:
         return base64.urlsafe_b64encode(msgspec.msgpack.encode(self)).decode().rstrip("=")
@@ -41,7 +43,7 @@ class Place(Struct, array_like=True):
     def read(cls, page: str, of: str) -> "Place":
         with suppress(ValueError, msgspec.DecodeError):
             place = msgspec.msgpack.decode(base64.urlsafe_b64decode(f"{page}=="), type=cls)
-            if place.of == of and 0 <= min(place.revision, place.position) < 1 << 62:
+            if place.of == of:
                 return place
         why = "that page is not one of this listing"
         raise RoostError(Code.INVALID_INPUT, why, "Give the `next` of the page before it.")
@@ -52,11 +54,11 @@ class Reading:
         self._store, self._log = engine.store, engine.log
 
     @handles(api.List)
-    def works(self, request: api.List, call: Call) -> api.Works:
+    async def works(self, request: api.List, call: Call) -> api.Works:
         store = self._store
         project = access.project(store, call.caller)
-        if request.project is not None and not project:
-            project = projects.find(store, request.project).id
+        if request.project is not None:
+            project = (await actors.project_of(store, call, request.project)).id
         states = "state != 'released'" if request.all else "state = 'open'"
         where = f"""FROM works WHERE {states} AND (coalesce(project = ?, 1)
             OR id IN (SELECT work FROM work_members WHERE session = ?))"""
@@ -86,12 +88,13 @@ class Reading:
             tasks=tasks,
             remaining=total - place.position,
             next=place.written() if place.position < total else None,
-            cursor=_cursor(row, place.revision),
+            cursor=views.cursor(row, place.revision),
         )
         if request.page is None:
-            sql = f"""SELECT session, name FROM work_members JOIN sessions ON id = session
-                WHERE work = ? ORDER BY work_members.rowid DESC LIMIT {MEMBERS}"""
-            snapshot.members = store.all(api.Member, sql, row.id)[::-1]
+            sql = """SELECT session, name FROM work_members JOIN sessions ON id = session
+                WHERE work = ? ORDER BY work_members.rowid"""
+            members = store.all(api.Member, sql, row.id)
+            snapshot.members, snapshot.omitted_members = members[-MEMBERS:], len(members[:-MEMBERS])
             snapshot.signals, snapshot.omitted_signals = _signals(store, "work", row.id)
         return snapshot
 
@@ -101,8 +104,7 @@ class Reading:
         work, task = access.task(store, call.caller, request.task)
         attempt = rows.attempt(store, f"{task.id}.{task.fence}")
         submission = rows.submission(store, task)
-        signals, omitted = _signals(store, "task", task.id)
-        return api.Detail(
+        detail = api.Detail(
             task=views.task(task),
             work=work.id,
             body=briefs.body(store, task),
@@ -115,9 +117,12 @@ class Reading:
             attempts_left=task.attempts - task.failures,
             attempt=views.attempt(attempt) if attempt else None,
             submission=views.submission(store, submission) if submission else None,
-            signals=signals,
-            omitted_signals=omitted,
+            signals=[],
+            omitted_signals=0,
         )
+        room = min(views.ROOM - len(msgspec.json.encode(detail)), SIGNALS_ROOM)
+        detail.signals, detail.omitted_signals = _signals(store, "task", task.id, room)
+        return detail
 
     @handles(api.ShowHistory)
     def history(self, request: api.ShowHistory, call: Call) -> api.History:
@@ -140,7 +145,9 @@ class Reading:
         sql = "SELECT body FROM work_events WHERE work = ? AND seq > ? ORDER BY seq LIMIT ?"
         events = _events(self._store, sql, row.id, after, min(request.limit, MAX_PAGE))
         after += len(events)
-        return api.Page(events, _cursor(row, after), row.state != "open" and after == row.revision)
+        return api.Page(
+            events, views.cursor(row, after), row.state != "open" and after == row.revision
+        )
 
     @handles(api.Poll)
     async def poll(self, request: api.Poll, call: Call) -> api.Polled:
@@ -148,7 +155,7 @@ class Reading:
         row, session = access.work(store, caller, request.work), None
         if request.session is not None or caller.session:
             session = actors.session_for(store, caller, request.session)
-        place = Place(f"poll of {session.id if session else row.id}", row.revision, 0)
+        place = Place(f"poll of {row.id} by {session and session.id}", row.revision, 0)
         if request.page is not None:
             if (place := Place.read(request.page, place.of)).revision != row.revision:
                 why = f"the work {row.id} has changed since that page"
@@ -160,7 +167,6 @@ class Reading:
             row = await self._until(row, request.wait, lambda now: polling.due(store, now, session))
         limit = min(request.limit, polling.MAX_LISTED)
         polled = polling.page(store, row, session, place.position, limit)
-        polled.cursor = _cursor(row, row.revision)
         if polled.omitted:
             shown = max(len(getattr(polled, name)) for name in polled.omitted)
             polled.next = Place(place.of, row.revision, place.position + shown).written()
@@ -193,21 +199,19 @@ def _events(store: Reader, sql: str, *values: object) -> list[api.WorkEvent]:
     return events
 
 
-def _signals(store: Reader, column: str, id: str) -> tuple[list[api.Signal], int]:
+def _signals(
+    store: Reader, column: str, id: str, room: int = SIGNALS_ROOM
+) -> tuple[list[api.Signal], int]:
     """The latest in the order sent, and how many came before those."""
     sql = f"SELECT * FROM signals WHERE {column} = ? ORDER BY rowid DESC LIMIT {SIGNALS}"
-    latest = views.fitting(map(views.signal, store.all(SignalRow, sql, id)), SIGNALS_ROOM)
+    latest = views.fitting(map(views.signal, store.all(SignalRow, sql, id)), room)
     total = store.value(f"SELECT count(*) FROM signals WHERE {column} = ?", id)
     return latest[::-1], total - len(latest)
 
 
-def _cursor(work: WorkRow, seq: int) -> str:
-    return f"{work.id}:{seq}"
-
-
 def _position(work: WorkRow, given: str | None) -> int:
-    owner, _, seq = (given or "0").rpartition(":")
-    if owner not in ("", work.id) or not seq.isdecimal() or int(seq[:19]) > work.revision:
+    owner, _, seq = (given or "0").lower().rpartition(":")
+    if owner not in ("", work.id) or not re.fullmatch(r"\d{1,18}", seq) or int(seq) > work.revision:
         why = f"{(given or '')[:80]} is not a cursor of the work {work.id}"
         raise RoostError(Code.INVALID_INPUT, why, "Use one that a snapshot, poll or events gave.")
     return int(seq)

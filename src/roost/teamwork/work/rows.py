@@ -121,7 +121,7 @@ def work(store: Reader, id: str) -> WorkRow:
 
 def find_work(store: Reader, given: str, project: str | None = None) -> WorkRow:
     """By its id, its title or the start of its id. Of those with one title, an open one."""
-    folded = naming.fold(given.strip())
+    folded = _folded(given)
     if row := store.first(WorkRow, f"{_WORKS} AND id = ?", folded):
         return row
     within = f"{_WORKS} AND coalesce(project = ?2, 1)"
@@ -146,11 +146,10 @@ def task(store: Reader, id: str) -> TaskRow:
 
 
 def task_in(store: Reader, work: str, given: str) -> TaskRow | None:
-    """By its id, key or number."""
-    folded = naming.fold(given.strip())
-    sql = """SELECT * FROM tasks WHERE work = ?1 AND folded = ?2
-        UNION ALL SELECT * FROM tasks WHERE +work = ?1 AND id IN (?2, ?1 || '-' || ?2)"""
-    return store.first(TaskRow, sql, work, folded)
+    """By its id, key or number. An id comes first, since a key may be spelled like one."""
+    sql = """SELECT * FROM tasks WHERE +work = ?1 AND id IN (?2, ?1 || '-' || ?2)
+        UNION ALL SELECT * FROM tasks WHERE work = ?1 AND folded = ?2"""
+    return store.first(TaskRow, sql, work, _folded(given))
 
 
 def find_task(store: Reader, work: WorkRow, given: str) -> TaskRow:
@@ -159,25 +158,17 @@ def find_task(store: Reader, work: WorkRow, given: str) -> TaskRow:
     raise _missing("task", given, work.id)
 
 
-def locate(store: Reader, given: str, project: str | None = None) -> tuple[WorkRow, TaskRow]:
-    """A task by its id, or as WORK/KEY."""
-    name, slash, key = given.rpartition("/")
-    found = find_work(store, name, project) if slash else _whose(store, "task", given)
-    return found, find_task(store, found, key)
-
-
 def attempt(store: Reader, id: str | None) -> AttemptRow | None:
     return store.first(AttemptRow, "SELECT * FROM attempts WHERE id = ?", id)
 
 
-def find_attempt(store: Reader, given: str) -> tuple[WorkRow, AttemptRow]:
-    found = _whose(store, "attempt", given)
-    if row := attempt(store, given):
-        return found, row
-    if (named := task_in(store, found.id, given)) and named.attempt:
+def find_attempt(store: Reader, work: WorkRow, given: str) -> AttemptRow:
+    if row := attempt(store, _folded(given)):
+        return row
+    if (named := task_in(store, work.id, given)) and named.attempt:
         why = f"{given} is a task, and not an attempt"
         raise RoostError(Code.INVALID_INPUT, why, f"{named.holder} has it as {named.attempt}.")
-    raise _missing("attempt", given, found.id)
+    raise _missing("attempt", given, work.id)
 
 
 def held(store: Reader, session: str) -> list[AttemptRow]:
@@ -190,23 +181,26 @@ def submission(store: Reader, task: TaskRow) -> SubmissionRow | None:
     return store.first(SubmissionRow, sql, task.id, task.revision)
 
 
-def find_signal(store: Reader, given: str) -> tuple[WorkRow, SignalRow]:
-    found = _whose(store, "signal", given)
-    if row := store.first(SignalRow, "SELECT * FROM signals WHERE id = ?", given):
-        return found, row
-    raise _missing("signal", given, found.id)
+def find_signal(store: Reader, work: WorkRow, given: str) -> SignalRow:
+    if row := store.first(SignalRow, "SELECT * FROM signals WHERE id = ?", _folded(given)):
+        return row
+    raise _missing("signal", given, work.id)
 
 
 _SHAPES = {"task": "3f9c01-7, or WORK/KEY", "attempt": "3f9c01-7.1", "signal": "3f9c01-s4"}
 Part = Literal["task", "attempt", "signal"]
 
 
-def _whose(store: Reader, part: Part, id: str) -> WorkRow:
-    name, dash, _ = id.partition("-")
+def whose(store: Reader, part: Part, id: str) -> WorkRow:
+    name, dash, _ = _folded(id).partition("-")
     if not dash or len(name) != 2 * api.ID_BYTES:
         why = f"there is no {part} {id[: api.MAX_TITLE]}"
         raise RoostError(Code.NOT_FOUND, why, f"Give it in full, as in {_SHAPES[part]}.")
-    return work(store, name.lower())
+    return work(store, name)
+
+
+def _folded(given: str) -> str:
+    return naming.fold(given.strip())
 
 
 def _missing(part: Part, given: str, work: str) -> RoostError:

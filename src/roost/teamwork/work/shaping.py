@@ -43,7 +43,7 @@ class Shaping:
         if store.value(sql, project.id) >= api.MAX_OPEN:
             why = f"{project.name} has {api.MAX_OPEN:,} open works, which is the limit"
             raise RoostError(Code.CONFLICT, why, "Complete or cancel some.")
-        id, gate = self._fresh_id(), texts.bounded(request.check, "the check")
+        id, gate = self._fresh_id(), texts.command(request.check)
         row = WorkRow(id, project.id, title, naming.fold(title), caller.session, gate, clock.now())
         store.insert("works", row)
         with self._graphs.change(row, caller) as graph:
@@ -51,7 +51,7 @@ class Shaping:
             if caller.session:
                 graph.enrol(sessions.session(store, caller.session))
             tasks = batches.add(graph, drafts)
-        return api.Added(views.work(store, row), list(map(views.task, tasks)))
+        return views.added(store, row, tasks)
 
     def _fresh_id(self) -> str:
         sql = "SELECT 1 FROM works WHERE id = ?1 UNION SELECT 1 FROM tombstones WHERE id = ?1"
@@ -63,7 +63,7 @@ class Shaping:
     async def load(self, request: api.Load, call: Call) -> api.Added:
         from roost.teamwork.work import plans
 
-        plan = await asyncio.to_thread(plans.load, request.plan)
+        plan = await asyncio.to_thread(plans.load, call.origin.directory(request.plan))
         check = request.check or plan.check
         if request.into is None:
             create = api.Create(request.title or plan.title, plan.tasks, check, request.project)
@@ -94,7 +94,7 @@ class Shaping:
         access.require_coordinator(row, call.caller, "add tasks")
         with self._graphs.change(row, call.caller) as graph:
             tasks = batches.add(graph, drafts)
-        return api.Added(views.work(self._store, row), list(map(views.task, tasks)))
+        return views.added(self._store, row, tasks)
 
     async def _drafts(self, tasks: list[api.NewTask], call: Call) -> list[Draft]:
         def draft() -> list[Draft]:
@@ -147,7 +147,7 @@ class Shaping:
             if waiting := [one.id for one in self._store.all(TaskRow, sql, task.id)]:
                 why = f"{task.id} is needed by {some(waiting)}"
                 raise RoostError(Code.CONFLICT, why, "Cancel those first.")
-            graph.end_task(task, "cancel", self._reason(request.reason, call))
+            graph.end_task(task, "cancel", graph.words(request.reason, "the reason"))
         return api.OneTask(views.task(task))
 
     @handles(api.Complete)
@@ -168,11 +168,8 @@ class Shaping:
         with self._graphs.change(row, call.caller) as graph:
             if move == "complete":
                 _require_finished(graph)
-            graph.end(move, self._reason(request.reason, call))
+            graph.end(move, graph.words(request.reason, "the reason"))
         return api.OneWork(views.work(self._store, row))
-
-    def _reason(self, given: str, call: Call) -> str:
-        return texts.bounded(actors.masked(self._engine, call.caller, given), "the reason")
 
     @handles(api.Release)
     def release(self, request: api.Release, call: Call) -> api.Released:

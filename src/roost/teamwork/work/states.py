@@ -41,6 +41,8 @@ ATTEMPT = Machine(
     },
 )
 
+TO_DO = ("working", "uncertain")  # the states of an attempt that has a use for its brief
+
 SUBMISSION = Machine(
     "submission",
     {

@@ -27,6 +27,22 @@ def bounded(value: T, what: str, limit: int = api.MAX_NOTE) -> T:
     return value
 
 
+def command(given: str | None) -> str | None:
+    if given and "\0" in given:
+        raise RoostError(Code.INVALID_INPUT, "a check cannot hold a NUL character")
+    return bounded(given, "the check")
+
+
+def require_shallow(result: object) -> None:
+    """Whatever reads it later does so by recursion."""
+    level = [result]
+    for _ in range(api.MAX_DEPTH + 1):
+        opened = (list(one.values()) if isinstance(one, dict) else one for one in level)
+        level = [inner for one in opened if isinstance(one, list) for inner in one]
+    if level:
+        raise RoostError(Code.INVALID_INPUT, f"the result is nested over {api.MAX_DEPTH} deep")
+
+
 def required(text: str, what: str, limit: int = api.MAX_NOTE) -> str:
     if not text.strip():
         raise RoostError(Code.INVALID_INPUT, f"{what} is empty")

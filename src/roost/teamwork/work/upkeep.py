@@ -11,16 +11,16 @@ from roost.sessions import rows as sessions
 from roost.sessions.api import RuntimeChanged, TurnEnded
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
-from roost.teamwork import messaging
-from roost.teamwork.work import releasing, rows
+from roost.teamwork.work import deliveries, releasing, rows
 from roost.teamwork.work.graph import SLICE, Graphs
 from roost.teamwork.work.rows import AttemptRow, SignalRow, TaskRow
+from roost.teamwork.work.states import TO_DO
 
 _DUE = """SELECT min(due) FROM (
     SELECT min(due) AS due FROM tasks WHERE due NOT NULL
     UNION ALL SELECT min(expires) FROM attempts WHERE expires NOT NULL
     UNION ALL SELECT 0 FROM works WHERE state = 'released')"""
-_EXPECTS = """SELECT 1 FROM attempts WHERE session = ?1 AND live AND turn NOT NULL
+_EXPECTS = """SELECT 1 FROM attempts WHERE session = ?1 AND turn NOT NULL
     UNION ALL SELECT 1 FROM signals WHERE recipient = ?1 AND turn NOT NULL"""
 IN_DOUBT = "its agent died, and may or may not have been given the brief"
 
@@ -57,7 +57,8 @@ class Upkeep:
         if not (session := sessions.get(self._store, attempt.session)):
             return False
         with self._engine.conversation(session) as it:
-            return it.going and bool(it.busy or it.turns.open or session.activity == "working")
+            due = it.turns.open and not it.turns.where("unknown")  # which holds up its queue
+            return it.going and bool(it.busy or due or session.activity == "working")
 
     def _expire(self, attempt: AttemptRow, why: str) -> None:
         with self.graphs.change(rows.work(self._store, attempt.work)) as graph:
@@ -96,27 +97,25 @@ class Upkeep:
         store = self._store
         sql = "SELECT * FROM signals WHERE recipient = ? AND turn NOT NULL"
         for signal in store.all(SignalRow, sql, session):
-            self._note("signals", signal)
-        for attempt in rows.held(store, session):
-            if not (attempt.turn and self._note("attempts", attempt)):
-                continue
-            with self.graphs.change(rows.work(store, attempt.work)) as graph:
-                task = rows.task(store, attempt.task)
-                if attempt.delivery == "unknown" and attempt.state == "working":
-                    graph.step(attempt, "doubt", IN_DOUBT)
-                    store.update("tasks", task, reason=IN_DOUBT)
-                    graph.record("uncertain", task)
-                elif attempt.state == "uncertain" and attempt.delivery == "failed":
-                    graph.end_attempt(attempt, "release", "its brief was abandoned")
-                elif attempt.state == "uncertain":
-                    graph.resume(attempt)  # `session recover` has sent the brief again
-                else:
-                    graph.record("delivery", task, delivery=attempt.delivery)
+            deliveries.note(store, signal)
+        sql = "SELECT * FROM attempts WHERE session = ? AND turn NOT NULL"
+        for attempt in store.all(AttemptRow, sql, session):
+            if deliveries.note(store, attempt) and attempt.live:
+                self._follow_brief(attempt)
+            if attempt.state not in TO_DO:  # it was on its way when the attempt moved on
+                deliveries.take_back(self._engine, attempt)
 
-    def _note(self, table: str, row: AttemptRow | SignalRow) -> bool:
-        """Copy what became of its message, which outlasts the session. True if that is news."""
-        if (delivery := messaging.delivery(self._store, row.turn or "")) == row.delivery:
-            return False
-        settled = delivery in ("accepted", "failed")
-        self._store.update(table, row, delivery=delivery, turn=None if settled else row.turn)
-        return True
+    def _follow_brief(self, attempt: AttemptRow) -> None:
+        task = rows.task(self._store, attempt.task)
+        with self.graphs.change(rows.work(self._store, attempt.work)) as graph:
+            match attempt.state, attempt.delivery:
+                case "working", "unknown":
+                    graph.step(attempt, "doubt", IN_DOUBT)
+                    self._store.update("tasks", task, reason=IN_DOUBT)
+                    graph.record("uncertain", task)
+                case "uncertain", "unknown":  # `session recover --abandon`
+                    graph.end_attempt(attempt, "release", "its brief was abandoned")
+                case "uncertain", _:  # `session recover --resend`
+                    graph.resume(attempt)
+                case _:
+                    graph.record("delivery", task, delivery=attempt.delivery)

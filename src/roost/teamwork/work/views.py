@@ -25,6 +25,10 @@ def fitting(items: Iterable[T], room: int = ROOM) -> list[T]:
     return fitted
 
 
+def cursor(work: WorkRow, seq: int) -> str:
+    return f"{work.id}:{seq}"
+
+
 def work(store: Reader, row: WorkRow) -> api.Work:
     return api.Work(
         id=row.id,
@@ -51,6 +55,13 @@ def task(row: TaskRow) -> api.Task:
         attempt=row.attempt,
         holder=row.holder,
     )
+
+
+def added(store: Reader, row: WorkRow, tasks: list[TaskRow]) -> api.Added:
+    """A plan may be somebody else's, so whoever loads it is shown the commands that it brings."""
+    checks = dict.fromkeys(one.gate for one in tasks if one.gate)
+    notes = [f"submissions will run: {check}" for check in checks]
+    return api.Added(work(store, row), list(map(task, tasks)), notes)
 
 
 def attempt(row: AttemptRow) -> api.Attempt:

@@ -38,6 +38,7 @@ class OneWork(Struct):
 class Added(Struct):
     work: Work
     tasks: list[Task]
+    notes: list[str] = []
 
 
 class OneTask(Struct):

@@ -15,12 +15,14 @@ MAX_OPEN = 1_000  # works of one project
 MAX_TASKS = 50_000  # in one work
 MAX_BATCH = 1_000  # tasks added at once, which is one transaction on the daemon's loop
 MAX_BATCH_BYTES = 8 << 20
-MAX_AFTER = 200  # dependencies of one task
+MAX_AFTER, MAX_BATCH_AFTER = 200, 10_000  # dependencies of one task, and of a whole batch
 MAX_CLAIMS = 100  # that one session holds
 MAX_REVIEWS, MAX_ATTEMPTS = 5, 100  # that a task may ask for
 MAX_TITLE = 200  # characters
 MAX_TEXT = 64 << 10  # bytes, of a task's body or of a submission
 MAX_NOTE = 16 << 10  # of a review's notes, a signal, a reason or a report of progress
+MAX_ROUTE = 1 << 10  # of the names of a task's agent, account and preset
+MAX_DEPTH = 64  # of the JSON in a result
 MAX_SIGNALS = 120  # that one agent sends in an hour
 MAX_REPLY = 512 << 10  # bytes, of any read
 LEASE, MAX_LEASE = 1800.0, 86400.0  # seconds
@@ -56,9 +58,7 @@ class NewTask(Struct, forbid_unknown_fields=True, omit_defaults=True):
     not_before: str | None = None
     deadline: str | None = None
     check: str | None = None
-    reviews: Annotated[int, Meta(ge=1, le=MAX_REVIEWS)] = (
-        1  # sessions that must accept; or one person
-    )
+    reviews: Annotated[int, Meta(ge=1, le=MAX_REVIEWS)] = 1  # sessions that must accept it
     attempts: Annotated[int, Meta(ge=1, le=MAX_ATTEMPTS)] = 3  # that may fail or be rejected
 
 
@@ -159,6 +159,8 @@ class Signal(Struct, kw_only=True):
 
 class WorkEvent(Struct, kw_only=True, omit_defaults=True):
     """One change. If it is to a task, `state`, `reason`, `attempt` and `holder` are as it left it.
+
+    `work_ended` also stands for the cancelling of every task that was waiting or ready.
 
     Its kinds: work_created, joined, work_ended; task_added, task_ready, task_ended, task_retried;
     claimed, renewed, dispatched, delivery, progress, uncertain, reconciled, attempt_ended;

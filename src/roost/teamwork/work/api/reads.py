@@ -44,6 +44,7 @@ class Snapshot(Struct, kw_only=True):
     next: str | None
     cursor: str
     members: list[Member] = []
+    omitted_members: int = 0
     signals: list[Signal] = []
     omitted_signals: int = 0
 
@@ -85,7 +86,10 @@ class Pending(Struct):
 
 
 class Polled(Struct, kw_only=True):
-    """What there is to do. `omitted` counts the rest of each list, which `next` leads to."""
+    """What there is to do. `omitted` counts the rest of each list, which `next` leads to.
+
+    For the coordinator, `held` also has the attempts of others that wait to be reconciled.
+    """
 
     work: Work
     held: list[Attempt]
