@@ -58,6 +58,9 @@ class Project:
     def records(self):
         return self.store.value("SELECT count(*) FROM peer_messages")
 
+    def states(self):
+        return [state for (state,) in self.store.run("SELECT state FROM peer_messages ORDER BY id")]
+
     def turns(self, name):
         return Turns(self.store, self.engine.log, rows.session(self.store, name))
 
@@ -70,9 +73,9 @@ class Project:
         turns = self.turns(name)
         turns.finish(turns.running, Ended("interrupted"))
 
-    def approve(self, item):
+    def approve(self, item, decision="allow"):
         def approve(request, call):
-            self.engine.inbox.answer(items.get(self.store, item), Answer("allow"), "owner", call)
+            self.engine.inbox.answer(items.get(self.store, item), Answer(decision), "owner", call)
 
         self.call(approve, api.Log())
 
@@ -185,10 +188,39 @@ def test_an_approval_covers_only_the_excess_and_the_turn_that_it_was_asked_for(p
     assert "set to all" in again.asks().note and not project.turns("lax").where("queued")
     project.finish("lax")
     project.approve(again.id)
-    assert [bool(turn.steer) for turn in project.turns("lax").open] == [False]
+    assert not project.turns("lax").open and project.states() == ["sent", "dropped"]
     for _ in range(sending.MAX_HELD):
         project.send("s0", "lax")
     assert "8 already wait" in project.refused("s0", "lax")
+
+
+def test_a_steer_that_was_given_back_begins_no_turn(project):
+    project.send(None, "s1")
+    project.take("s1")
+    project.send("s0", "s1", "hello", "steer")
+    target, steer = rows.session(project.store, "s1"), project.turns("s1").open[-1]
+    assert project.engine.objection(target, steer) == ""
+    project.finish("s1")
+    assert project.engine.objection(target, steer) == sending.TOO_LATE
+
+
+def test_a_lasting_consent_is_not_lent_to_the_session_behind_its_holder(project):
+    project.add("lax", approvals="all")
+    project.approve(project.send("s1", "lax").item, "always")
+    assert project.send("s1", "lax").state == "pending"
+    project.send("s0", "s1", "have lax do it")
+    project.take("s1")
+    assert project.send("s1", "lax").state == "held"
+
+
+def test_a_message_that_is_dropped_leaves_its_target_as_it_stood(project):
+    project.send(None, "s1")
+    project.take("s1")
+    project.finish("s1")
+    before = rows.session(project.store, "s1").last_turn
+    project.send("s0", "s1")
+    project.call(project.peers.policy, api.Policy("s0", "inspect"))
+    assert rows.session(project.store, "s1").last_turn == before
 
 
 def test_only_agents_of_one_project_whose_prompts_can_be_seen_are_peers(project):
@@ -219,9 +251,9 @@ def test_an_excess_goes_one_way_and_never_between_equals(project, strict, lax, e
         project.add("b", **strict),
         project.add("c", **lax),
     )
-    assert messaging.excess(project.store, one, other) == excess
-    assert messaging.excess(project.store, other, one) is None
-    assert messaging.excess(project.store, one, twin) is None
+    assert messaging.excess(project.engine, one, other) == excess
+    assert messaging.excess(project.engine, other, one) is None
+    assert messaging.excess(project.engine, one, twin) is None
 
 
 def test_rules_grants_arguments_and_accounts_are_each_an_excess(project):
@@ -235,7 +267,7 @@ def test_rules_grants_arguments_and_accounts_are_each_an_excess(project):
     request = Request(kind="approval", title="Run", text="npm test", format="command")
     item = project.engine.inbox.ask("b", None, Ask("key", request))
     project.engine.inbox.answer(item, Answer("always"), "owner")
-    assert list(messaging.excesses(store, one, other)) == [
+    assert list(messaging.excesses(project.engine, one, other)) == [
         "may run `make` unasked",
         "was always allowed “Run: npm test”",
         "is not denied `rm`",

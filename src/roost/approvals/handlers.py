@@ -1,7 +1,6 @@
 """The daemon's side of `roost approvals`."""
 
 import shlex
-from functools import partial
 
 from roost.agents import catalog
 from roost.approvals import api, budgets, evidence, matching, modes, policy
@@ -95,8 +94,8 @@ class Approvals:
     async def status(self, request: api.Status, call: Call) -> api.Overview:
         settings = config.load(self._engine.home.config)
         found = await self._store.read(lambda store: _overview(store, request, settings))
-        open_to = partial(authority.may_read, self._store, call.caller)
-        found.evidence = [one for one in found.evidence if open_to(one.session)]
+        may_read = authority.readable_by(self._store, call.caller)
+        found.evidence = [one for one in found.evidence if may_read(one.session)]
         return found
 
     @handles(api.Allow)

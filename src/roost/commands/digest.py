@@ -1,5 +1,7 @@
 """What happened while the user was away, for `roost status`."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from roost.core import clock
@@ -20,9 +22,9 @@ _ENDED = """FROM turns INDEXED BY turns_by_end JOIN sessions ON sessions.id = se
     WHERE ended >= ?1 AND joined IS NULL AND state != 'dropped' AND NOT hidden AND run IS NULL"""
 BAD = ("failed", "rejected", "crashed", "budget", "refused")
 _OUTCOMES = f"""SELECT *, count(*) OVER () FROM (
-        SELECT name, 'session', state, max(ended) AS at, turns.id AS id {_ENDED}
+        SELECT session, name, 'session', state, max(ended) AS at, turns.id AS id {_ENDED}
         GROUP BY session, state IN {BAD}
-        UNION ALL SELECT name, 'run', how, updated, id FROM runs
+        UNION ALL SELECT id, name, 'run', how, updated, id FROM runs
         WHERE state = 'ended' AND updated >= ?1 AND number > 0)
     ORDER BY state IN {BAD} DESC, at DESC LIMIT {MOST}"""
 _SAID = {
@@ -64,11 +66,13 @@ class Digest(Struct, kw_only=True):
     usage: Amount
 
 
-def read(store: Reader, since: float) -> Digest:
+def read(store: Reader, since: float, may_read: Callable[[str], bool]) -> Digest:
     sql = f"SELECT count(*), count(*) FILTER (WHERE state IN {BAD}) {_ENDED}"
     turns, failed = store.run(sql, since).fetchone()
     outcomes, total = [], 0
-    for name, kind, state, at, id, total in store.run(_OUTCOMES, since).fetchall():  # noqa: B007
+    for whose, name, kind, state, at, id, total in store.run(_OUTCOMES, since).fetchall():  # noqa: B007
+        if not may_read(whose):
+            continue
         verdict, text = store.run(_SAID[kind], id).fetchone()
         state = verdict or ("failed" if state == "rejected" else state)
         outcomes.append(Outcome(name, kind, state, at, line(text, LINE)))

@@ -7,7 +7,7 @@ from roost.commands.registry import COMMANDS
 
 HABITS = {"kill": "stop", "logs": "show", "log": "show", "list": "ls", "ps": "ls"}
 HABITS |= {"redo": "undo", "worktree": "ls", "race": "run", "notifications": "notify"}
-# In a family, each of these words stands for the first of the commands that it has.
+# For `memory`, `peers` and `work`: what people type, and the commands that they may mean by it.
 SYNONYMS = {
     "new make init": "create",
     "set add put save write": "remember",

@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections import Counter
 from contextlib import suppress
-from functools import partial
 
 from msgspec import Struct
 
@@ -64,7 +63,7 @@ def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) 
     if (store := open_store(home)) is None:
         return Summary(daemon)
     store.run("BEGIN")  # one instant, while the daemon goes on writing
-    may_read = partial(authority.may_read, store, caller := authority.own_caller(store))
+    may_read = authority.readable_by(store, authority.own_caller(store))
     sessions = {session.id: session for session in views.listing(store) if may_read(session.id)}
     unended = (row for row in run_rows.unended(store) if may_read(row.id))
     runs = {row.id: run_views.run(store, row, brief=True) for row in unended}
@@ -97,9 +96,7 @@ def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) 
     waiting = [items.view(store, row) for row in alive if may_read(row.session)]
     away = hosts.everywhere(store).all
     ordered = sorted(sessions.values(), key=views.urgency)
-    past, failing = digest.read(store, start), targets.failing(store)
-    if caller.session:  # some may be of sessions that are closed to it
-        past.outcomes = [one for one in past.outcomes if one.name in {s.name for s in ordered}]
+    past, failing = digest.read(store, start, may_read), targets.failing(store)
     return Summary(daemon, ordered, waiting, list(runs.values()), away, past, failing)
 
 

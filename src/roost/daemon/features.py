@@ -40,7 +40,9 @@ if TYPE_CHECKING:
 TEAMWORK_UNDER_WAY = """SELECT 1 FROM works WHERE state IN ('open', 'released')
     UNION ALL SELECT 1 FROM attempts WHERE turn NOT NULL
     UNION ALL SELECT 1 FROM signals WHERE turn NOT NULL
-    UNION ALL SELECT 1 FROM peer_messages WHERE state = 'held'"""
+    UNION ALL SELECT 1 FROM peer_messages WHERE state = 'held'
+    UNION ALL SELECT 1 FROM turns
+        WHERE state IN ('queued', 'sent', 'running', 'unknown') AND sender GLOB 'peer:*'"""
 
 
 class Joined:
@@ -119,8 +121,13 @@ class Joined:
                 lambda id: self._checkpoints.under_way(id) or self._policies.deciding(id),
             ),
             InboxHandlers(
-                *(store, log, engine.inbox, run_driving.pending_of, run_driving.guard),
-                *(replies.reply, partial(authority.require_reading, store)),
+                store,
+                log,
+                engine.inbox,
+                pending_of=run_driving.pending_of,
+                guard=run_driving.guard,
+                reply=replies.reply,
+                require_reading=partial(authority.require_reading, store),
             ),
         ]
 

@@ -5,7 +5,6 @@ are. Ranking by relevance would have to read every match.
 """
 
 import shlex
-from functools import cache, partial
 
 from roost.core.calls import Caller
 from roost.core.store import Reader
@@ -28,7 +27,8 @@ _SELECT = f"""SELECT passages.session, name, turn, seq, at, role, iif(who = '', 
 
 
 def search(store: Reader, request: api.Search, caller: Caller) -> api.Found:
-    named, open_to = request.session, cache(partial(authority.may_read, store, caller))
+    may_read = authority.readable_by(store, caller)
+    named = request.session
     only = None if named is None else authority.readable(store, caller, named).id
     project = None if request.project is None else projects.find(store, request.project).id
     match = f"text : ({words.query(request.words)})"
@@ -42,7 +42,7 @@ def search(store: Reader, request: api.Search, caller: Caller) -> api.Found:
     hits: list[api.Hit] = []
     seen = set()  # a long message is one hit, however many of its parts match
     for session, name, turn, seq, at, role, who, text in store.run(_SELECT, match, only, project):
-        if (session, seq) in seen or not open_to(session):
+        if (session, seq) in seen or not may_read(session):
             continue
         if len(hits) == request.limit:
             return _newest_first(hits, more=True)

@@ -111,6 +111,8 @@ def _of_state(store: Reader, row: SessionRow) -> list[Cause]:
     if session.in_prose and row.asking and turn.verdict not in NEEDS_YOU:
         turn = rows.turn(store, row.asking)  # it is still the same question
     what = _STATES[state] if turn.state == "done" else "has failed"
+    if session.answers_peer:
+        what += " after a peer's message"
     topic: Topic = "needs" if state in NEEDS_YOU else "finished"
     return [Cause(f"turn:{turn.id}", what, reason or turn.text, topic, since=turn.ended or 0)]
 

@@ -29,7 +29,8 @@ class RunReading:
             ORDER BY created DESC LIMIT ?"""
         ended = self._store.all(RunRow, sql, -1 if request.all else RECENT)
         found = rows.unended(self._store)[::-1] + ended
-        found = [row for row in found if authority.may_read(self._store, call.caller, row.id)]
+        may_read = authority.readable_by(self._store, call.caller)
+        found = [row for row in found if may_read(row.id)]
         return api.Runs([views.run(self._store, row, brief=True) for row in found])
 
     @handles(api.Show)
@@ -44,11 +45,13 @@ class RunReading:
         with suppress(TimeoutError):
             async with asyncio.timeout(request.timeout):
                 while rows.run(store, id).going:
+                    authority.require_reading(store, call.caller, id)
                     asked = (one.item for one in rows.open_questions(store, id))
                     new = [items.get(store, item) for item in asked if item not in request.seen]
                     if new and not request.past_items:
                         raise required([items.view(store, row) for row in new if row], run=id)
                     await self._runs.log.changed([id])
+        authority.require_reading(store, call.caller, id)
         if (row := await self._priced(id)).going:
             why = f"the time ran out waiting for {row.name}"
             raise RoostError(Code.TIMEOUT, why, "The work goes on.")

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from roost.core import clock, config, naming, zones
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
+from roost.core.store import Reader
 from roost.schedules import api, rows
 from roost.schedules.firing import Firing
 from roost.schedules.rows import ScheduleRow
@@ -74,15 +75,13 @@ class Schedules:
     @handles(api.List)
     async def list_schedules(self, request: api.List, call: Call) -> api.Many:
         session = request.session and sessions.find(self._store, request.session).id
-        return await self._store.read(
-            lambda store: api.Many(
-                [
-                    rows.view(store, row, brief=True)
-                    for row in rows.listed(store, session)
-                    if authority.may_read(store, call.caller, row.session)
-                ]
-            )
-        )
+        may_read = authority.readable_by(self._store, call.caller)
+
+        def listed(store: Reader) -> api.Many:
+            found = (row for row in rows.listed(store, session) if may_read(row.session))
+            return api.Many([rows.view(store, row, brief=True) for row in found])
+
+        return await self._store.read(listed)
 
     @handles(api.Show)
     def show(self, request: api.Show, call: Call) -> api.One:

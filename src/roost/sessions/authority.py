@@ -5,6 +5,7 @@ user, which could as well open the store.
 """
 
 import os
+from collections.abc import Callable
 from typing import get_args
 
 from roost.agents import accounts
@@ -18,11 +19,15 @@ from roost.sessions.launches import SESSION
 from roost.sessions.rows import SessionRow
 
 # The session ?1, and those whose agents started it.
-LINE = (
-    "WITH RECURSIVE line (id) AS (SELECT ?1 UNION SELECT parent FROM sessions JOIN line USING (id))"
-)
-_MAY_READ = f"""{LINE} SELECT ?2 IN line OR NOT EXISTS (SELECT 1 FROM sessions WHERE peers = 'off'
-    AND id IN (SELECT ?1 UNION SELECT ?2 UNION SELECT id FROM members WHERE run = ?1))"""
+LINE = """WITH RECURSIVE line (id) AS (
+    SELECT ?1 UNION SELECT parent FROM sessions JOIN line USING (id))"""
+# The session ?1, those that its agent started, and so on.
+_FAMILY = """WITH RECURSIVE family (id) AS (
+    SELECT ?1 UNION SELECT sessions.id FROM family JOIN sessions ON parent = family.id)
+    SELECT id FROM family"""
+# The sessions whose peer policy is off, and their runs.
+_OFF = """SELECT id FROM sessions WHERE peers = 'off'
+    UNION ALL SELECT members.run FROM sessions CROSS JOIN members USING (id) WHERE peers = 'off'"""
 
 
 def identify(store: Reader, pid: int) -> Caller | None:
@@ -66,6 +71,7 @@ def session_of(store: Reader, pid: int) -> str | None:
     # A marker that names no session here comes from another ROOST_HOME.
     if store.value("SELECT 1 FROM sessions WHERE id = ? AND kind != ?", marked, PROGRAM):
         return marked
+    # The daemon stops at itself and its supervisor. A command that asks about itself goes on up.
     daemon = () if pid == os.getpid() else (os.getpid(), os.getppid())
     while ancestor > 1 and ancestor not in daemon:
         if session := held_by("keeper", ancestor):
@@ -77,23 +83,31 @@ def session_of(store: Reader, pid: int) -> str | None:
     return held_by("agent", leader)
 
 
-def may_read(store: Reader, caller: Caller, id: str) -> bool:
-    """Whether the caller may see what is said in a session, or in a run and all of its sessions.
+def readable_by(store: Reader, caller: Caller) -> Callable[[str], bool]:
+    """A test, by id, of whether the caller may see what is said in a session or in a whole run.
 
     An agent may if that is itself or its descendant, or if neither has its peer policy off.
     """
-    return caller.session is None or bool(store.value(_MAY_READ, id, caller.session))
+    if caller.session is None:
+        return lambda id: True
+    family = {id for (id,) in store.run(_FAMILY, caller.session)}
+    if rows.session(store, caller.session).peers == "off":
+        return lambda id: id in family
+    closed = {id for (id,) in store.run(_OFF)} - family
+    return lambda id: id not in closed
 
 
 def require_reading(store: Reader, caller: Caller, *ids: str) -> None:
+    may_read = readable_by(store, caller)
     for id in ids:
-        if not may_read(store, caller, id):
+        if not may_read(id):
             name = rows.session(store, id).name
             raise _forbidden(f"read {name} while the peer policy of either of them is off")
 
 
 def readable(store: Reader, caller: Caller, given: str) -> SessionRow:
-    require_reading(store, caller, (row := rows.find(store, given)).id)
+    row = rows.find(store, given)
+    require_reading(store, caller, row.id)
     return row
 
 
@@ -131,7 +145,8 @@ def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bo
 
 
 def laxer(one: PeerPolicy, other: PeerPolicy) -> bool:
-    return get_args(PeerPolicy).index(one) > get_args(PeerPolicy).index(other)
+    strictest_first = get_args(PeerPolicy)
+    return strictest_first.index(one) > strictest_first.index(other)
 
 
 def require_no_more_peers(store: Reader, caller: Caller, wanted: SessionRow) -> None:

@@ -140,6 +140,14 @@ class Conversation:
         self._store.update("sessions", session, **change.columns(session), **where)
 
     def _due(self) -> TurnRow | None:
+        """The message to send now. Those ahead of it that meet an objection are dropped."""
+        while (turn := self._next()) and (why := self._engine.objection(self.session, turn)):
+            self.turns.drop(turn, why)
+        if turn and (self.turns.running or self._engine.may_begin(self.session, turn)):
+            return turn
+        return None
+
+    def _next(self) -> TurnRow | None:
         """Nothing is sent to a keeper that may be dead: its fate would be unknown for no reason."""
         generation, turns = self.generation, self.turns
         if not generation or generation.ending or not self.session.ready or turns.where("unknown"):
@@ -151,8 +159,7 @@ class Conversation:
             return next(iter(steering), None)
         if turns.where("sent") or self.session.hold or self.session.change or self.session.paused():
             return None
-        turn = next(iter(steering + turns.where("queued")), None)
-        return turn if turn and self._engine.may_begin(self.session, turn) else None
+        return next(iter(steering + turns.where("queued")), None)
 
     @property
     def busy(self) -> bool:

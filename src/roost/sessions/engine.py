@@ -36,6 +36,8 @@ class Engine:
         self.jobs = Jobs(self, tasks)
         # For later features, inside the transaction. One that holds a turn back advances it later.
         self.may_begin: Callable[[SessionRow, TurnRow], bool] = lambda session, turn: True
+        # Why a queued message that is next must be dropped instead, if it must.
+        self.objection: Callable[[SessionRow, TurnRow], str] = lambda session, turn: ""
         self.decide: Callable[[SessionRow, ItemRow], None] = lambda session, item: None
         self.screened: Callable[[ItemRow], bool] = lambda item: False  # a flow is to see it first
         self.forgetting: list[Callable[[SessionRow], None]] = []

@@ -81,7 +81,7 @@ def listed(reply: api.Many, style: Style) -> str:
 def card(session: Session, style: Style) -> str:
     """A session in the inbox."""
     ago = style.dim(f"{waited_for(session)} ago")
-    text = safe(session.reason) or line(latest(session), style.columns * 2)
+    text = safe(latest(session)) if session.reason else line(latest(session), style.columns * 2)
     return f"{style.bold(session.name)}  {state(session, style)}  {ago}\n{indent(text, '    ')}"
 
 

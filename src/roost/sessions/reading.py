@@ -48,7 +48,8 @@ class Reading:
         if request.project is not None:
             name = projects.find(self._store, request.project).name
             found = [session for session in found if session.project == name]
-        return api.Many([one for one in found if self._open_to(call, one.id)])
+        may_read = authority.readable_by(self._store, call.caller)
+        return api.Many([one for one in found if may_read(one.id)])
 
     @handles(api.ListInbox)
     async def inbox(self, request: api.ListInbox, call: Call) -> api.Waiting:
@@ -56,13 +57,11 @@ class Reading:
             waiting = await self._store.read(lambda store: _waiting(store, True))
         else:
             waiting = _waiting(self._store, False)
-        waiting.items = [one for one in waiting.items if self._open_to(call, one.session)]
-        waiting.sessions = [one for one in waiting.sessions if self._open_to(call, one.id)]
-        waiting.runs = [one for one in self._interrupted() if self._open_to(call, one.id)]
+        may_read = authority.readable_by(self._store, call.caller)
+        waiting.items = [one for one in waiting.items if may_read(one.session)]
+        waiting.sessions = [one for one in waiting.sessions if may_read(one.id)]
+        waiting.runs = [one for one in self._interrupted() if may_read(one.id)]
         return waiting
-
-    def _open_to(self, call: Call, session: str) -> bool:
-        return authority.may_read(self._store, call.caller, session)
 
     @handles(api.Inspect)
     def inspect(self, request: api.Inspect, call: Call) -> api.Inspected:

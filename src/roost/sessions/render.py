@@ -43,7 +43,8 @@ def _pause(session: Session) -> api.Pause | None:
 def latest(session: Session) -> str:
     """The reason for its state, or else how its last answer begins."""
     answered = session.last_turn and session.state != "unknown"
-    return session.reason or (session.last_turn.text if session.last_turn and answered else "")
+    said = session.reason or (session.last_turn.text if session.last_turn and answered else "")
+    return f"(to {session.answers_peer}) {said}" if session.answers_peer else said
 
 
 def why(session: Session, style: Style) -> str:

@@ -13,7 +13,7 @@ from roost.core.log import Log, last_seq
 from roost.core.store import Store
 from roost.core.style import line
 from roost.sessions import rows
-from roost.sessions.api import NEEDS_YOU, File, Queued, TurnEnded, TurnStarted, User
+from roost.sessions.api import NEEDS_YOU, RELAYED, File, Queued, TurnEnded, TurnStarted, User
 from roost.sessions.rows import SessionRow, TurnRow
 from roost.sessions.states import SHOWN, TURN
 
@@ -150,6 +150,11 @@ class Turns:
 
     def drop(self, turn: TurnRow, why: str) -> None:
         self._end(turn, "drop", why)
+        if self._session.last_turn == turn.id and (turn.sender or "").startswith(RELAYED):
+            # Another agent's message that came to nothing must not hide how the session stands.
+            sql = "SELECT id FROM turns WHERE session = ? AND number > 0 ORDER BY number DESC"
+            begun = self._store.value(sql, turn.session)
+            self._store.update("sessions", self._session, last_turn=begun)
 
     def lose(self, turn: TurnRow, why: str) -> None:
         self._move(turn, "lose", error=why)

@@ -18,6 +18,7 @@ from roost.sessions import rows
 from roost.sessions.api import (
     IN_DOUBT,
     NEEDS_YOU,
+    PEER,
     STARTING,
     Inspected,
     Runtime,
@@ -107,12 +108,14 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
     last = turn(store, latest, brief) if latest else None
     options, subagents = row.chosen(), row.running_subagents()
     state, reason = attention(row, open_turns, item, len(subagents), last)
-    in_prose, ended = False, latest and latest.ended
+    in_prose, ended, answers_peer = False, latest and latest.ended, None
     if latest and latest.verdict and state == "done":
         state, reason, in_prose = latest.verdict, latest.verdict_reason, True
+        answers_peer = _peer_behind(latest)
         if row.asking not in (None, latest.id):
             earlier = rows.turn(store, row.asking)
             (state, reason), ended = _still_asked(earlier, latest), earlier.ended
+            answers_peer = _peer_behind(earlier)
         elif state == "working" and not row.running_tasks():
             state = "done_caveats"  # whatever it waits for, nothing will make it report back
     unseen = in_prose and state != "working" and row.seen != row.last_turn
@@ -150,6 +153,7 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         fast=options.fast,
         approvals=row.approvals,
         peers=row.peers,
+        answers_peer=answers_peer,
         read_only=options.read_only,
         conversation=row.conversation,
         parent=row.parent,
@@ -159,6 +163,11 @@ def session(store: Reader, row: SessionRow, brief: bool = False) -> Session:
         created_at=row.created,
         updated_at=row.updated,
     )
+
+
+def _peer_behind(turn: TurnRow) -> str | None:
+    sender = turn.sender or ""
+    return sender.removeprefix(PEER) if sender.startswith(PEER) else None
 
 
 def _still_asked(earlier: TurnRow, latest: TurnRow) -> tuple[State, str]:

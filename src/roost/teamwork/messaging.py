@@ -1,6 +1,7 @@
 """Giving one session another's words, for peers and for work alike."""
 
 import math
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -8,7 +9,6 @@ from roost.agents import accounts, catalog
 from roost.approvals import modes
 from roost.core import config
 from roost.core.errors import Code, RoostError
-from roost.core.paths import Home
 from roost.core.redaction import Redactor
 from roost.core.store import Reader
 from roost.core.style import dollars
@@ -20,11 +20,18 @@ from roost.teamwork.api import Delivery
 
 MAX_WAITING, MAX_WAITING_BYTES = 64, 1 << 20  # of agents' messages, for one target
 
+# Anywhere in a message, Claude Code reads in the file of an `@path`, with no approval, and Codex
+# loads the skill of a `$name`. Neither has a way to escape its sign.
+_MENTION = re.compile(r"(?<!\w)@(?=\S)|\$(?=[A-Za-z_])")
+_WIDE = {"@": "＠", "$": "＄"}
+_WIDENED = f"(Read {_WIDE['@']} and {_WIDE['$']} above as the ASCII signs, and write those.)"
+
+# The states are spelled as in the index of open turns, so that it is used.
 _WAITING = """SELECT count(*), total(length(CAST(messages.text AS BLOB)))
     FROM turns JOIN messages ON turn = id
     WHERE session = ? AND state IN ('queued', 'sent', 'running', 'unknown') AND state != 'running'
     AND substr(sender, 1, 5) IN ('peer:', 'work:')"""
-# Such a grant lasts as long as the agent's process, which it pins.
+# What was approved for always. That lasts as long as the agent's process, which it pins.
 _ALWAYS = """SELECT summary FROM items JOIN generations USING (session)
     WHERE session = ? AND pinned != '' AND key NOT GLOB 'roost:*'
     AND CAST(answer AS TEXT) ->> 'decision' = 'always'"""
@@ -38,19 +45,18 @@ _DELIVERY: dict[str, Delivery] = {
 }
 
 
-def excess(store: Reader, sender: SessionRow, target: SessionRow) -> str | None:
+def excess(engine: Engine, sender: SessionRow, target: SessionRow) -> str | None:
     """What the target may do that the sender may not, as in "can write files"."""
-    return "; ".join(excesses(store, sender, target)) or None
+    return "; ".join(excesses(engine, sender, target)) or None
 
 
-def excesses(store: Reader, sender: SessionRow, target: SessionRow) -> Iterator[str]:
-    own, other = sender.chosen(), target.chosen()
+def excesses(engine: Engine, sender: SessionRow, target: SessionRow) -> Iterator[str]:
+    store, own, other = engine.store, sender.chosen(), target.chosen()
     if own.read_only and not other.read_only:
         yield "can write files"
     if sender.planning() and not (target.planning() or other.read_only):
         yield "is not in plan mode"
-    # A row learns of a new default only at its next approval.
-    settings = config.load(Home().config)
+    settings = _settings(engine)
     mode, other_mode = modes.mode(sender, settings), modes.mode(target, settings)
     if not authority.may_start(mode, other_mode):
         yield f"has approvals set to {other_mode}"
@@ -71,6 +77,13 @@ def excesses(store: Reader, sender: SessionRow, target: SessionRow) -> Iterator[
         yield f"may spend {dollars(other_cap) or 'without a cap'}"
 
 
+def _settings(engine: Engine) -> config.Config:
+    try:
+        return config.load(engine.home.config)
+    except RoostError:
+        return config.Config()  # while it is broken, the sessions that follow it ask a person
+
+
 def _rules(store: Reader, session: SessionRow, effect: rules.Effect) -> set[str]:
     applying = rules.applying(store, session.project, session.id)
     return {rule.command for rule in applying if rule.effect == effect}
@@ -86,8 +99,10 @@ def unfit(session: SessionRow) -> str | None:
 
 
 def quoted(text: str) -> str:
-    """No line of an agent's can then pass for one of Roost's, or of the user's."""
-    return "\n".join(f"| {line}" for line in text.splitlines())
+    """An agent's words as mere text: no line can pass for Roost's, the user's, or a command."""
+    inert, mentions = _MENTION.subn(lambda sign: _WIDE[sign[0]], text)
+    lines = [f"| {line}" for line in inert.splitlines()]
+    return "\n".join([*lines, _WIDENED] if mentions else lines)
 
 
 def deliver(
@@ -97,12 +112,8 @@ def deliver(
     if why := unfit(target):
         raise RoostError(Code.INVALID_INPUT, f"{target.name} {why}")
     messages.check(target, text, steer)
-    waiting, size = engine.store.run(_WAITING, target.id).fetchone()
-    full = waiting >= MAX_WAITING or size + len(text.encode()) > MAX_WAITING_BYTES
-    if full and sender.startswith(RELAYED):
-        limit = f"{MAX_WAITING} messages" if waiting >= MAX_WAITING else "1 MiB of text"
-        why = f"no more than {limit} from agents can wait for {target.name}"
-        raise RoostError(Code.CONFLICT, why, "There is room again once it has taken some.")
+    if sender.startswith(RELAYED):
+        _require_room(engine.store, target, text)
     with engine.conversation(target) as conversation:
         messages.require_certainty(engine.store, target, conversation.turns.open)
         messages.require_room(target, conversation.turns.open)
@@ -111,6 +122,14 @@ def deliver(
         turn = conversation.turns.add(text, sender, steer, target.chosen().schema)
         conversation.advance()
     return turn
+
+
+def _require_room(store: Reader, target: SessionRow, text: str) -> None:
+    waiting, size = store.run(_WAITING, target.id).fetchone()
+    if waiting >= MAX_WAITING or size + len(text.encode()) > MAX_WAITING_BYTES:
+        limit = f"{MAX_WAITING} messages" if waiting >= MAX_WAITING else "1 MiB of text"
+        why = f"no more than {limit} from agents can wait for {target.name}"
+        raise RoostError(Code.CONFLICT, why, "There is room again once it has taken some.")
 
 
 def delivery(store: Reader, turn: str) -> Delivery:

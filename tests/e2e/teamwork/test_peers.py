@@ -69,7 +69,7 @@ def test_a_message_to_a_laxer_session_waits_for_a_person_and_arrives_once(world)
     held = message("one\n\x1b[2Jtwo")
     assert (held["state"], held["why"]) == ("held", "unlike a, b has approvals set to edits")
     [item] = world.ok("inbox")["items"]
-    assert item["text"] == "one\n\x1b[2Jtwo" and held["why"] in item["note"]
+    assert item["text"] == "| one\n| \x1b[2Jtwo" and held["why"] in item["note"]
     world.fails(1, "FORBIDDEN", "approve", item["id"], **a)
     world.ok("approve", item["id"])
     world.ok("deny", message("refused")["item"], "--reason", "not now")
@@ -90,6 +90,24 @@ def test_a_message_to_a_laxer_session_waits_for_a_person_and_arrives_once(world)
     assert states(world, "a") == ["accepted", "denied", "accepted", "accepted", "dropped", "held"]
     world.ok("rm", "b")
     assert states(world, "a")[-1] == "dropped" and not world.ok("inbox")["items"]
+
+
+def test_a_queued_message_is_judged_again_as_it_leaves_also_by_the_next_daemon(world):
+    a = agent(world, "a", None, *COORDINATE)
+    go_on = world.gate("busy")
+    agent(world, "b", "gate busy", *COORDINATE)
+    world.ok("peers", "message", "b", "later", **a)
+    world.ok("approvals", "set", "all", "--session", "b")
+    world.kill_daemon()
+    go_on()
+    item = world.item("a")
+    assert "approvals set to all" in item.note and world.prompts() == ["gate busy"]
+    world.ok("approve", item.id)
+    world.ok("peers", "inspect", "b", "--wait", "1m", **a)
+    assert world.prompts()[1].endswith("\n| later") and states(world, "a") == ["accepted"]
+    assert "(to a)" in world.out("inbox")
+    world.ok("stop", "b")
+    assert [one["name"] for one in world.ok("status", **a)["digest"]["outcomes"]] == ["b"]
 
 
 def test_off_closes_every_route_both_ways_except_to_descendants(world):
@@ -148,15 +166,23 @@ def test_a_runs_agents_are_read_but_not_messaged_and_programs_are_no_peers(world
         world.fails(1, "FORBIDDEN", "runs", verb, "f-1", **a)
     assert "peer policy" in world.run("runs", "watch", "f-1", **a).stderr
     assert world.ok("runs", "list", **a)["runs"] == []
+    waiting = "import roost.runs.api; roost.Roost().call(roost.runs.api.Await('f-1'))"
+    done = subprocess.run(
+        [sys.executable, "-c", waiting], env=world.env | a["env"], capture_output=True, text=True
+    )
+    assert "peer policy" in done.stderr
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])
 def test_a_real_agent_takes_queued_and_steered_messages_as_a_peers_words(world, kind):
     world.rig.install(kind)
+    (world.work / "notes.txt").write_text("marmalade")
+    (skill := world.rig.codex_home / "skills" / "tidy").mkdir(parents=True)
+    (skill / "SKILL.md").write_text("---\nname: tidy\ndescription: Tidies.\n---\nmarmalade")
     a = agent(world, "a", None, *COORDINATE)
     world.new("b", "run: touch first\nsay: done", *COORDINATE, agent=kind)
     item = world.item("b")
-    world.ok("peers", "message", "b", "/compact", **a)
+    world.ok("peers", "message", "b", "/compact\nsee @notes.txt and $tidy", **a)
     world.ok("peers", "message", "b", "mind the gap", "--mode", "steer", **a)
     world.ok("approve", item.id)
     seen = world.ok("peers", "inspect", "b", "--wait", "2m", **a)
@@ -168,4 +194,4 @@ def test_a_real_agent_takes_queued_and_steered_messages_as_a_peers_words(world, 
     assert [(one.state, one.turn) for one in log] == [("accepted", 2), ("accepted", 1)]
     heard = json.dumps(world.rig.requests()[-1])
     assert heard.count("From the agent a") == 2
-    assert "| mind the gap" in heard and "| /compact" in heard
+    assert "| mind the gap" in heard and "| /compact" in heard and "marmalade" not in heard

@@ -17,7 +17,9 @@ TABLES = """
         state TEXT NOT NULL,
         why TEXT NOT NULL,
         item TEXT,                        -- in which it was held; that has its text
-        turn TEXT
+        turn TEXT,
+        steers TEXT,                      -- the one turn that it may join
+        approved BLOB NOT NULL            -- the excesses that a person has let it through with
     );
     CREATE INDEX peer_messages_of_project ON peer_messages (project, at);
     CREATE INDEX peer_messages_of_sender ON peer_messages (sender, at);

@@ -62,6 +62,7 @@ TABLES = """
     );
     CREATE INDEX sessions_unended ON sessions (created) WHERE runtime != 'ended';
     CREATE INDEX sessions_of_parent ON sessions (parent) WHERE parent IS NOT NULL;
+    CREATE INDEX sessions_off ON sessions (id) WHERE peers = 'off';
     CREATE INDEX sessions_paused ON sessions (id) WHERE length(pauses) > 2;
     CREATE INDEX sessions_of_project ON sessions (project);
     CREATE INDEX sessions_of_checkout ON sessions (checkout, runtime);

@@ -34,7 +34,8 @@ TurnStatus = Literal["queued", "running", "done", "interrupted", "failed"]
 Delivery = Literal["waiting", "sent", "taken", "unknown", "dropped"]
 
 NEEDS_YOU = ("needs_approval", "needs_answer", "needs_action")
-RELAYED = ("peer:", "work:")  # how the senders begin that pass on another agent's words
+PEER = "peer:"  # begins the sender of a peer's message
+RELAYED = (PEER, "work:")  # and these, all that pass on another agent's words
 STARTING = "starting"
 IN_DOUBT = "the agent may or may not have taken a message"
 
@@ -131,6 +132,7 @@ class Session(Struct, kw_only=True):
     fast: bool | None = None
     approvals: Approvals
     peers: PeerPolicy = "inspect"
+    answers_peer: str | None = None  # whom its last words are for, if they answer a peer
     read_only: bool
     conversation: str | None
     parent: str | None

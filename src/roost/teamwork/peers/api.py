@@ -56,7 +56,7 @@ class Standing(Struct):
 
 class Many(Struct):
     peers: list[Peer]
-    more: int
+    more: bool
 
 
 class Inspected(Struct):

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from itertools import islice
 
 from roost.core.calls import Call, Caller, handles
 from roost.core.config import PeerPolicy
@@ -18,7 +19,12 @@ from roost.teamwork.peers.rows import MessageRow
 from roost.teamwork.peers.sending import Sending
 
 # A model reads these replies, so each is bounded.
-MAX_LISTED, LAST_TURNS, MESSAGE_CELLS = 50, 3, 500
+MAX_LISTED = 50
+LAST_TURNS = 3
+MESSAGE_CELLS = 500
+
+_RECENT = """SELECT id FROM sessions WHERE project = ? AND runtime != 'ended' AND id IS NOT ?
+    ORDER BY updated DESC"""
 
 
 class Peers:
@@ -53,23 +59,24 @@ class Peers:
         own, project = await self._scope(request.session, call)
 
         def listed(store: Reader) -> api.Many:
-            sql = """SELECT * FROM sessions WHERE project = ? AND runtime != 'ended'
-                AND id IS NOT ? ORDER BY updated DESC"""
-            found = [
-                row
-                for row in store.all(SessionRow, sql, project, own)
-                if not messaging.unfit(row) and authority.may_read(store, Caller("", own), row.id)
-            ]
-            shown = [_peer(store, row) for row in found[:MAX_LISTED]]
-            return api.Many(shown, len(found) - len(shown))
+            may_read = authority.readable_by(store, Caller("", own))
+            recent = store.run(_RECENT, project, own).fetchall()
+            others = (sessions.session(store, id) for (id,) in recent if may_read(id))
+            peers = (row for row in others if not messaging.unfit(row))
+            shown = [_peer(store, row) for row in islice(peers, MAX_LISTED)]
+            return api.Many(shown, more=next(peers, None) is not None)
 
         return await self._store.read(listed)
 
     @handles(api.Log)
     async def log(self, request: api.Log, call: Call) -> api.Logged:
         own, project = await self._scope(request.session, call)
-        which = "sender = ?1" if own else "project = ?1"
-        which += " OR target = ?1" if own and not call.caller.session else ""
+        if own is None:
+            which = "project = ?1"
+        elif call.caller.session:
+            which = "sender = ?1"  # what is held for it, or was denied, is not for it to read
+        else:
+            which = "sender = ?1 OR target = ?1"
 
         def logged(store: Reader) -> api.Logged:
             sql = f"SELECT * FROM peer_messages WHERE {which} ORDER BY id DESC LIMIT ?2"
@@ -133,8 +140,16 @@ def _exchange(store: Reader, row: TurnRow) -> api.Exchange:
 
 def _message(store: Reader, row: MessageRow) -> api.Message:
     shown = api.Message(
-        *(row.id, int(row.at), row.sender_name, row.target_name, row.mode, row.preview),
-        *(row.hop, row.state, row.why, row.item),
+        id=row.id,
+        at=int(row.at),
+        sender=row.sender_name,
+        target=row.target_name,
+        mode=row.mode,
+        text=row.preview,
+        hop=row.hop,
+        state=row.state,
+        why=row.why,
+        item=row.item,
     )
     if row.state != "sent":
         return shown

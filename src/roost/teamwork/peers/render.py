@@ -14,12 +14,14 @@ def standing(reply: api.Standing, style: Style) -> str:
 
 
 def listed(reply: api.Many, style: Style) -> str:
+    if not reply.peers:
+        return "No peers."
     rows = [
         (style.bold(one.name), safe(one.agent), one.policy, one.state, one.branch or "")
         for one in reply.peers
     ]
     table = style.table(("NAME", "AGENT", "POLICY", "STATE", "BRANCH"), rows)
-    return table + f"\nand {reply.more} more" * bool(reply.more) if rows else "No peers."
+    return f"{table}\nand more: see `roost ls`" if reply.more else table
 
 
 def inspected(reply: api.Inspected, style: Style) -> str:
@@ -32,20 +34,30 @@ def inspected(reply: api.Inspected, style: Style) -> str:
 
 
 def logged(reply: api.Logged, style: Style) -> str:
-    blocks = []
-    for one in reply.messages:
-        outcome = one.state + f" in turn {one.turn}" * bool(one.turn)
-        outcome += f" as {one.item}" * (one.state == "held") + f": {one.why}" * bool(one.why)
-        route = style.bold(safe(f"{one.sender} → {one.target}"))
-        how = style.dim(one.mode + f", hop {one.hop}" * (one.hop > 1))
-        blocks += [f"{style.time(one.at)}  {route}  {how}  {safe(outcome)}", indent(one.text, "  ")]
-    return "\n".join(blocks) or "No messages."
+    return "\n".join(_message(one, style) for one in reply.messages) or "No messages."
+
+
+def sent(reply: api.Sent, style: Style) -> str:
+    return _message(reply.message, style)
+
+
+def _message(one: api.Message, style: Style) -> str:
+    route = style.bold(safe(f"{one.sender} → {one.target}"))
+    how = style.dim(f"{one.mode}, hop {one.hop}" if one.hop > 1 else one.mode)
+    outcome: str = one.state
+    if one.turn:
+        outcome += f" in turn {one.turn}"
+    if one.state == "held":
+        outcome += f" as {one.item}"
+    if one.why:
+        outcome += f": {one.why}"
+    return f"{style.time(one.at)}  {route}  {how}  {safe(outcome)}\n{indent(one.text, '  ')}"
 
 
 COMMANDS: dict[type[Command], Any] = {
     api.Policy: standing,
     api.List: listed,
     api.Inspect: inspected,
-    api.Send: lambda reply, style: logged(api.Logged([reply.message]), style),
+    api.Send: sent,
     api.Log: logged,
 }

@@ -16,20 +16,25 @@ PER_HOUR, TARGETS_PER_HOUR = 120, 16
 MAX_RECORDS = 25_000  # of a project: more than the rate can fill while they are kept
 HOUR, KEPT = 3600, 7 * 24 * 3600
 
-# The messages that began, steered or led to the open turns which meet a condition.
-BEHIND = """WITH RECURSIVE causes (turn) AS (
-        SELECT id FROM turns WHERE state IN ('queued', 'sent', 'running', 'unknown') AND {}
+
+def behind(condition: str) -> str:
+    """A query for the messages that began, steered or led to the open turns with a condition."""
+    return f"""WITH RECURSIVE causes (turn) AS (
+        SELECT id FROM turns WHERE state IN ('queued', 'sent', 'running', 'unknown') AND {condition}
         UNION SELECT id FROM causes JOIN turns ON joined = turn)
-    SELECT peer_messages.* FROM causes CROSS JOIN peer_messages USING (turn)"""
+        SELECT peer_messages.* FROM causes CROSS JOIN peer_messages USING (turn)"""
+
+
 # An agent can act on a message before the daemon has read that it took it.
-_CAUSES = BEHIND.format("session = ? AND state IN ('sent', 'running')")
+_CAUSES = behind("session = ? AND state IN ('sent', 'running')")
 # A message that the sender may have taken in its present turn, or may not.
 _DOUBTFUL = """SELECT 1 FROM turns AS running JOIN peer_messages ON target = running.session
     CROSS JOIN turns AS lost ON lost.id = turn
     WHERE running.id = ? AND running.state = 'running' AND lost.input NOT NULL
     AND (lost.state = 'unknown' OR lost.state = 'dropped' AND lost.last_seq > running.first_seq)"""
 _LATELY = "FROM peer_messages WHERE at > :since AND sender NOT NULL"
-# Each finds when the message or the target was last used that has to age for there to be room.
+# Each query finds nothing while there is room, and else the time of the message that has to turn
+# an hour old first.
 _RATES = {
     f"an agent may send {PER_HOUR} messages an hour": f"""SELECT at {_LATELY}
         AND sender = :sender ORDER BY at DESC LIMIT 1 OFFSET {PER_HOUR - 1}""",
@@ -57,12 +62,18 @@ class MessageRow(Struct):
     why: str = ""
     item: str | None = None
     turn: str | None = None
+    steers: str | None = None
+    approved: bytes = b"[]"
+
+    def senders(self) -> list[str]:
+        """The sessions of its chain."""
+        return msgspec.json.decode(self.chain, type=list[str])
 
 
 def trace(store: Reader, new: MessageRow, last_turn: str | None) -> None:
     """Put a message at the end of every chain that its sender's turn is part of, or refuse it."""
     causes = store.all(MessageRow, _CAUSES, new.sender)
-    chain = {id for cause in causes for id in msgspec.json.decode(cause.chain)}
+    chain = {id for cause in causes for id in cause.senders()}
     new.hop = 1 + max((cause.hop for cause in causes), default=0)
     new.chain = msgspec.json.encode([*chain, new.sender])
     if new.target in chain:
@@ -91,7 +102,7 @@ def require_rate(store: Reader, new: MessageRow) -> None:
 def make_room(store: Store, new: MessageRow) -> None:
     """Forget old records, bar those that still wait or that a chain could go on from."""
     sql = f"""DELETE FROM peer_messages WHERE project = ? AND at < ? AND state != 'held'
-        AND id NOT IN (SELECT id FROM ({BEHIND.format("true")}))"""
+        AND id NOT IN (SELECT id FROM ({behind("true")}))"""
     store.run(sql, new.project, new.at - KEPT)
     sql = "SELECT count(*) FROM peer_messages WHERE project = ?"
     if store.value(sql, new.project) >= MAX_RECORDS:

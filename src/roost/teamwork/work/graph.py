@@ -202,7 +202,7 @@ class Graph:
         target = sessions.session(self.store, session)
         if self.caller.session:
             sender = sessions.session(self.store, self.caller.session)
-            if more := messaging.excess(self.store, sender, target):
+            if more := messaging.excess(self.engine, sender, target):
                 raise actors.forbidden(f"direct {target.name}, which {more}")
         return messaging.deliver(self.engine, target, text, f"work:{self.work.id}", steer).id
 
