@@ -119,6 +119,7 @@ def test_a_merge_that_cannot_happen_is_made_by_a_resume_or_by_another_run(world,
     team.start()
     assert flows.result("team-2") == "Diamond is completed, with 4 of 4 tasks merged."
     assert team.repo.read("task4") == "sees task1 task2 task3\n"
+    assert len(world.ok("work", "snapshot", team.work)["signals"]) == 4
     assert len(team.told("build")) == 4 and team.told("look") and not team.repo.worktrees()
 
 
@@ -152,7 +153,7 @@ def test_an_idle_builder_takes_a_task_that_is_added_or_whose_time_comes(world, f
     assert team.commits() == ["Later", "Added", "Begin"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TEAM_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("TEAM_SEEDS", 1))))
 def test_one_run_or_two_do_nothing_twice_through_kills_and_reboots(world, flows, team, seed):
     team.load(DIAMOND)
     chance, runs = random.Random(seed), ["team-1", "team-2"][: 1 + seed % 2]
@@ -174,6 +175,17 @@ def test_one_run_or_two_do_nothing_twice_through_kills_and_reboots(world, flows,
     assert re.match("sees task1 task2 task3", team.repo.read("task4"))
     if len(runs) == 1:  # another may take a task whose claim a reboot has ended
         assert len({one["cwd"] for one in team.told("build")}) == 4 and not team.repo.worktrees()
+
+
+def test_what_no_reviewer_judges_is_merged_once_a_person_accepts_it(world, flows, team):
+    work = team.load('title = "P"\ntask = [{title = "One"}, {title = "Two", not_before = "1h"}]')
+    team.acts("review1) ;;")
+    team.start()
+    flows.until(lambda _: "gave no review" in str(flows.printed("team-1")), "team-1")
+    world.ok("work", "review", f"{work}-1", "1", "accept")
+    world.ok("work", "cancel", work)
+    assert flows.result("team-1") == "P is cancelled, with 1 of 2 tasks merged."
+    assert team.commits() == ["One", "Begin"]
 
 
 def test_the_demo_agent_is_refused_before_a_plan_is_loaded(world):

@@ -36,6 +36,7 @@ TURNS = 5  # that a builder gets for an attempt, and again to get it merged
 SILENT = 3  # reviewers that may end without a review, before the task is left to a person
 ROOM = 120_000  # characters of diff, which any model can take in
 GLANCE = 30  # seconds between looks at another run's task, since its death is no event of the work
+MERGED = "Merged."  # the signal by which other runs, and the work's history, know of it
 LAPSED = ("expired", "released")  # attempts that the same builder takes up again
 
 AGAIN = "This task is still open: nothing that you have submitted stands.\n\n"
@@ -73,10 +74,10 @@ def run(
     is_plan = step(os.path.isfile, task, retry=True)
     work = (perform(api.Load(task)) if is_plan else perform(api.TakeSnapshot(task, limit=1))).work
     print(f"Working on {work.title}: see `roost work show {work.id}`.")
-    if work.check:
-        print(f"Its check is: {work.check}")
     crew = Crew(work.id, agents, kinds)
     crew.follow()
+    for check in dict.fromkeys(one.check for one in crew.tasks.values() if one.check):
+        print(f"Submissions are checked with: {check}")
     parallel(*(partial(crew.employ, builder) for builder in agents.builders * copies))
     if rest := [f"- {id}: {crew.why(id)}" for id in crew.unfinished()]:
         again = f"Then go on with `roost run team {work.id}` and your agents."
@@ -91,15 +92,17 @@ class Crew:
 
     def __init__(self, work: str, agents: Team, kinds: dict[str, Session]) -> None:
         self.work, self.agents, self.kinds = work, agents, kinds
+        self.run = kinds[agents.reviewer.name].run
         self.tasks: dict[str, api.Detail] = {}
         self.latest: dict[str, api.WorkEvent] = {}  # of each task: it has its state
         self.queue: list[str] = []  # the accepted tasks, in the order of their acceptance
-        self.jobs: dict[str, Job] = {}  # of those, the ones that this run has seen accepted
+        self.jobs: dict[str, Job] = {}  # from their beginning until they fail or are merged
         self.merged: set[str] = set()
         self.busy: set[str] = set()
         self.theirs: set[str] = set()  # another run will see to these
         self.left: dict[str, str] = {}  # to a person, and why
         self.base: str | None = None  # the branch that has what was merged
+        self.cursor: str | None = None
         self.seq = self.changes = 0
         self.ended = self.broken = False
 
@@ -109,7 +112,7 @@ class Crew:
             while not self.broken:
                 if id := self.next_for(builder):
                     self.see_to(id, builder)
-                elif not self.ended and (self.busy or self.theirs or any(self.upcoming())):
+                elif not self.ended and (self.busy or self.theirs or self.upcoming()):
                     self.wait(self.changes)
                 else:
                     return
@@ -121,18 +124,22 @@ class Crew:
 
     def follow(self) -> None:
         """Take in the events that are new. Another branch may be doing the same."""
-        while (page := perform(api.Events(self.work, f"{self.work}:{self.seq}"))).events:
+        while (page := perform(api.Events(self.work, self.cursor))).events:
             added = [one.task for one in page.events if one.task and one.kind == "task_added"]
             details = {id: perform(api.ShowTask(id)) for id in added}
             for event in (one for one in page.events if one.seq > self.seq):
-                self.seq, self.changes = event.seq, self.changes + 1
+                self.seq, self.cursor = event.seq, page.cursor
+                self.changes += 1
                 if not (id := event.task) or not event.state:
                     continue
                 self.latest[id] = event
-                self.left.pop(id, None)
                 self.theirs.discard(id)
+                if event.kind in ("reviewed", "attempt_ended"):
+                    self.left.pop(id, None)
                 if event.state == "accepted" and id not in self.queue:
                     self.queue.append(id)
+                if event.text == MERGED and event.by.startswith("flow:"):
+                    self.merged.add(id)
                 if event.kind == "task_added":
                     self.tasks[id] = details[id]
                     if not self.builders_for(id):
@@ -141,9 +148,7 @@ class Crew:
 
     def wait(self, changes: int) -> None:
         """Until something has happened to the work, or in another branch."""
-        request = api.Events(
-            self.work, f"{self.work}:{self.seq}", wait=GLANCE if self.theirs else 3600
-        )
+        request = api.Events(self.work, self.cursor, wait=GLANCE if self.theirs else 3600)
         if perform(request, unless=lambda: self.changes != changes):
             self.theirs.clear()
             self.follow()
@@ -180,30 +185,32 @@ class Crew:
     def see_to(self, id: str, builder: Agent) -> None:
         """Take a task one stage on: until it is accepted, or from there until it is merged."""
         self.busy.add(id)
-        state, left = self.latest[id].state, ""
+        state = self.latest[id].state
         try:
-            if state == "ready":
-                Job(self, id, builder).build()
-            elif job := self.jobs.pop(id, None) or self.adopt(id, builder):
+            if id not in self.jobs and state == "ready":
+                self.jobs[id] = Job(self, id, builder)
+            elif id not in self.jobs:
+                self.adopt(id, builder)
+            if job := self.jobs.get(id):
                 job.land() if state == "accepted" else job.build()
         except (GaveUp, TurnFailed) as why:
-            print(f"{id}: {(left := str(why))}")
+            self.left[id] = str(why)
+            print(f"{id}: {why}")
         self.follow()
-        self.left |= {id: left} if left else {}
         self.busy.remove(id)
         self.changes += 1
 
-    def adopt(self, id: str, builder: Agent) -> "Job | None":
+    def adopt(self, id: str, builder: Agent) -> None:
         """Take over what was submitted or accepted outside this run, unless its own run goes on."""
         seen, attempt, session = self.latest[id], perform(api.ShowTask(id)).attempt, None
         with suppress(Refused):  # it has been removed
             session = attempt and perform(Inspect(attempt.session)).session
-        if session and session.run and (tree := session.worktree):
-            if perform(Show(session.run)).run.state in ("ended", "interrupted"):
+        if session and session.run not in (None, self.run) and (tree := session.worktree):
+            if perform(Show(str(session.run))).run.state in ("ended", "interrupted"):
                 print(f"{id}: taken over from {session.name}")
                 place = Worktree(session.id, session.name, tree.branch, tree.path, session.cwd)
-                return Job(self, id, builder, place)
-            if self.latest[id] is seen:  # or else it is due another look at once
+                self.jobs[id] = Job(self, id, builder, place)
+            elif self.latest[id] is seen:  # or else it is due another look at once
                 self.theirs.add(id)
         elif id not in self.queue:
             raise GaveUp(f"it waits for your review: see `roost work task {id}`")
@@ -211,12 +218,11 @@ class Crew:
             raise GaveUp(f"it is for you to merge, with `roost merge {session.name}`")
         else:
             self.merged.add(id)
-        return None
 
     def why(self, id: str) -> str:
         now, route = self.latest[id], self.tasks[id].route
         if now.state == "failed":
-            return f"it failed: {now.reason}. `roost work retry {id}` gives it its attempts again."
+            return f"it failed: {now.reason}. `roost work retry {id}` gives it its attempts again"
         if id not in self.left and not self.builders_for(id):
             wanted = filter(None, [route.agent, route.account, route.model, route.effort])
             return f"it is left out, since no builder is {route.preset or ', '.join(wanted)}"
@@ -228,9 +234,8 @@ class Job:
     """One builder's conversation about one task, in a worktree of its own."""
 
     def __init__(self, crew: Crew, id: str, builder: Agent, tree: Worktree | None = None) -> None:
-        self.crew, self.id, self.task = crew, id, crew.tasks[id]
-        new = partial(builder.new, worktree=tree or True, base=None if tree else crew.base)
-        self.talk = persist(new)
+        self.crew, self.id, base = crew, id, None if tree else crew.base
+        self.talk = persist(partial(builder.new, worktree=tree or True, base=base))
         self.tree = self.talk.worktree
         self.reviewed = ""  # the git tree that a reviewer was last shown
 
@@ -258,10 +263,8 @@ class Job:
             else:
                 print(f"{self.id}: {name} works on “{now.task.title}”, in turn {turns}")
                 self.talk(AGAIN * (turns > 1) + now.brief + BUILD, suppress=True)
-        if attempt and attempt.state == "accepted":
-            self.crew.jobs[self.id] = self
-        else:
-            print(f"{self.id}: {attempt.reason if attempt else 'it is no longer to be had'}")
+        if not attempt or attempt.state != "accepted":
+            print(f"{self.id}: {attempt.reason if attempt else 'another has it, or it has ended'}")
             self.remove()
 
     def claim(self, name: str) -> None:
@@ -292,9 +295,8 @@ class Job:
         patch = quoted(*(one.path for one in diff.files), diff.patch)
         patch = patch[:ROOM] + "\n(The rest is left out.)" * (len(patch) > ROOM)
         submission = quoted(sent.summary, *sent.evidence) if sent else ""
-        return JUDGE.format(
-            task=quoted(now.task.title, now.body), submission=submission, patch=patch
-        )
+        task = quoted(now.task.title, now.body)
+        return JUDGE.format(task=task, submission=submission, patch=patch)
 
     def land(self) -> None:
         """Only what a reviewer has been shown is merged."""
@@ -303,12 +305,9 @@ class Job:
                 self.talk(to_mend)
             else:
                 self.crew.merged.add(self.id)
-                self.remove()
-                # For the work's history, and to wake another run that waits for this.
-                return try_to(api.Send(self.crew.work, "Merged.", task=self.id, mode="poll"))
-        raise GaveUp(
-            f"it could not be merged in {TURNS} tries: see `roost diff {self.tree.session}`"
-        )
+                try_to(api.Send(self.crew.work, MERGED, self.tree.id, self.id, mode="poll"))
+                return self.remove()
+        raise GaveUp(f"{TURNS} tries have not merged it: see `roost diff {self.tree.session}`")
 
     def look_again(self) -> str:
         """Returns what the builder is to mend first, as `merge` does."""
@@ -317,16 +316,16 @@ class Job:
             return ""
         print(f"{self.id}: it may have changed since its review, and is looked at again")
         with self.crew.agents.reviewer.new(worktree=self.tree) as reviewer:
-            verdict = reviewer(
-                self.show(perform(api.ShowTask(self.id))) + ONCE_MORE, schema=Verdict
-            )
+            shown = self.show(perform(api.ShowTask(self.id)))
+            verdict = reviewer(shown + ONCE_MORE, schema=Verdict)
         if verdict.approved:
             return ""
         self.reviewed = "refused"
         return f"A reviewer objects. Mend this, and do not submit:\n{quoted(verdict.notes)}"
 
     def merge(self) -> str:
-        request = Merge(self.tree.id, message=self.task.task.title, resolve=True, tell=False)
+        title = self.crew.tasks[self.id].task.title
+        request = Merge(self.tree.id, message=title, resolve=True, tell=False)
         try:
             merged = persist(partial(perform, request))
             files = merged.conflicts
@@ -343,6 +342,7 @@ class Job:
         return ""
 
     def remove(self) -> None:
+        del self.crew.jobs[self.id]
         try:
             self.tree.remove()
         except Refused as refusal:  # as it is for unmerged work
