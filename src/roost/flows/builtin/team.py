@@ -71,7 +71,7 @@ def run(
     copies: Annotated[int, Field(ge=1, le=32)] = 1,
 ) -> str:
     kinds = {agent.name: kind_of(agent) for agent in [*agents.builders, agents.reviewer]}
-    is_plan = step(os.path.isfile, task, retry=True)
+    is_plan = task.endswith((".md", ".toml")) or step(os.path.isfile, task, retry=True)
     work = (perform(api.Load(task)) if is_plan else perform(api.TakeSnapshot(task, limit=1))).work
     print(f"Working on {work.title}: see `roost work show {work.id}`.")
     crew = Crew(work.id, agents, kinds)
