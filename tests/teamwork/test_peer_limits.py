@@ -13,7 +13,7 @@ from roost.core.log import Log
 from roost.core.paths import Home
 from roost.core.store import Store
 from roost.inbox import items
-from roost.sessions import rows
+from roost.sessions import authority, rows
 from roost.sessions.engine import Engine
 from roost.sessions.rows import GenerationRow, SessionRow
 from roost.sessions.rules import RuleRow
@@ -281,3 +281,17 @@ def test_every_line_of_a_message_is_quoted(text):
     lines = messaging.quoted(text).splitlines()
     assert [line.removeprefix("| ") for line in lines] == text.splitlines()
     assert all(line.startswith("| ") for line in lines)
+
+
+def test_an_agent_in_plan_mode_starts_only_sessions_that_cannot_write(project):
+    project.add("planner", Options(plan=True))
+    caller = Caller("agent:planner", "planner")
+
+    def start(name, **options):
+        authority.require_no_more(
+            project.store, caller, project.add(name, Options(**options)), False
+        )
+
+    start("reader", read_only=True)
+    start("another planner", plan=True)
+    assert "plan mode" in refusal(lambda: start("writer")).message

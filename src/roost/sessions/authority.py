@@ -140,6 +140,8 @@ def require_no_more(store: Reader, caller: Caller, wanted: SessionRow, extra: bo
         raise _forbidden("start a session whose approvals are laxer than its own")
     if own.chosen().read_only and not wanted.chosen().read_only:
         raise _forbidden("start a session that can write, being read-only itself")
+    if own.planning() and not (wanted.chosen().plan or wanted.chosen().read_only):
+        raise _forbidden("start a session that can write, while it is in plan mode itself")
     if extra:
         raise _forbidden("pass arguments to another agent's program")
 
