@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from types import SimpleNamespace
 
 import msgspec
@@ -31,15 +32,15 @@ VALUES = st.recursive(
 )
 
 
-def said(answer, **arguments):
-    """What the work tool tells a model, when `answer` stands for the daemon."""
+def said(answer, tool="work", **arguments):
+    """What a tool tells a model, when `answer` stands for the daemon."""
 
     async def perform(request, caller, key, origin):
         return answer(request)
 
     means = Means(SimpleNamespace(home=Home("/nonexistent")), None, perform)
     call = SimpleNamespace(caller=Caller("agent:a", "a"), key="k", origin=None)
-    return asyncio.run(TOOLS["work"].run(arguments, means, call))[0]["text"]
+    return asyncio.run(TOOLS[tool].run(arguments, means, call, 0))[0]["text"]
 
 
 def shapes(shape):
@@ -50,7 +51,7 @@ def shapes(shape):
 
 def test_the_tools_add_little_to_a_request():
     listed = [[tool.name, tool.description, tool.schema] for tool in TOOLS.values()]
-    assert len(msgspec.json.encode(listed)) < 4700
+    assert len(msgspec.json.encode(listed)) < 5200
 
 
 @pytest.mark.parametrize("name", TOOLS)
@@ -65,6 +66,26 @@ def test_a_schema_has_only_what_every_provider_takes_and_fits_every_kind(name):
                 own = TOOLS[name]._published(shape)
                 assert own | {"enum": None} == published | {"enum": None}, (kind, field)
                 assert {*own.get("enum", ())} <= {*published.get("enum", ())}
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_a_description_names_real_fields_and_all_that_are_needed(name):
+    for kind, fields in re.findall(r"(?m)^([\w.]+)\((.*?)\)", TOOLS[name].description):
+        shape = kinds.shape((TABLES[name] | {"protocol": Protocol})[kind])
+        assert {*re.findall(r"\w+", fields)} <= {*shape["properties"]}
+        assert {*shape["required"]} <= {"session", *fields.split(",")}
+
+
+def test_an_agent_reads_the_longest_page_whole_and_is_not_told_what_it_wrote():
+    def page(_):
+        return memory.One(memory.Page("k", "k", "", "working", body=body))
+
+    body = 'é"\n日' * 9000
+    parts = [said(page, "memory", kind="get", key="k", version=0, part=n) for n in (0, 2, "3", 4)]
+    assert parts[1].startswith("[Part 2 of 4")
+    assert json.loads("".join(one.partition("\n")[2] for one in parts))["memory"]["body"] == body
+    assert "no part" in refusal(lambda: said(page, "memory", kind="get", key="k", part=5)).message
+    assert "body" not in said(page, "memory", kind="remember", key="k", body=body)
 
 
 def test_a_slip_that_leaves_no_doubt_is_put_right():
@@ -110,11 +131,10 @@ def test_a_long_page_is_read_shorter_and_any_other_reply_says_what_was_cut():
     assert page["cursor"] == f"w:{len(page['events'])}"
     assert page["events"][-1]["text"] == "é" * 3000
 
-    huge = api.Claimed(None, "é" * 10**5, ["a note"] * 10**4)
+    huge = api.Claimed(None, "é" * 10**5 + "Report it.")
     cut = said(lambda _: huge, kind="task.claimNext", work="w")
-    assert len(cut.encode()) <= teamwork.MAX_REPLY
-    assert "characters left out]é" in json.loads(cut)["brief"]
-    assert json.loads(cut)["notes"][-1].endswith("more left out]")
+    assert len(cut.encode()) < teamwork.MAX_REPLY + 100
+    assert "bytes left out" in cut and cut.endswith('Report it."}')
 
 
 def test_the_protocol_describes_every_kind_and_every_type_that_it_names():

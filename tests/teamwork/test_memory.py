@@ -86,13 +86,12 @@ def test_search_ranks_partial_matches_and_keeps_to_its_project(two):
     assert one.search("database") == []
 
 
-def test_an_old_page_that_matches_best_is_found_among_many_that_match(two, monkeypatch):
-    monkeypatch.setattr(searching, "CANDIDATES", 5)
+def test_an_old_page_that_matches_best_is_found_among_many_that_match(two):
     one, _ = two
-    one.put({"all": "red green", "red": "a colour", "rare": "teal"})
-    one.put({f"n{n}": ["red", "green", "x", "y", "z"][n % 5] for n in range(100)})
-    assert "all" in one.search("red", "green")[:2]
-    assert "red" in one.search("red")
+    one.put({"all": "red green", "about": "red, red and red", "rare": "teal"})
+    one.put({f"n{n}": ["red one", "green one", "x"][n % 3] for n in range(3300)})
+    assert one.search("red", "green")[0] == "all"
+    assert one.search("red")[0] == "about"
     assert one.search("red", "teal")[0] == "rare"
 
 

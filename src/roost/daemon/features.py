@@ -29,6 +29,7 @@ from roost.sessions import authority
 from roost.sessions.engine import Engine
 from roost.sessions.removing import Removing
 from roost.sessions.rows import GenerationRow
+from roost.teamwork.memory import shredding
 from roost.usage.handlers import Usage
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Joined:
         self._checkpoints = Checkpoints(engine, self._conflicts, tasks)
         self._policies = Policies(engine, tasks)
         self._proposals = Proposals(engine, tasks, lambda: self._relay)
+        engine.log.shredders.append(partial(shredding.shred, self._store))
         control.before_stop.append(partial(link.stop, self._home))
         at_start: list[object] = [
             control,
@@ -156,7 +158,7 @@ class Joined:
         from roost.teamwork.work import handlers as work
 
         engine, tasks = self._engine, self._tasks
-        return [Memory(engine, tasks), Peers(engine, tasks), *work.features(engine, tasks)]
+        return [Memory(engine), Peers(engine, tasks), *work.features(engine, tasks)]
 
     def _rare(self) -> Features:
         from roost.approvals.handlers import Approvals

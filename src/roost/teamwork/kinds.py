@@ -22,6 +22,7 @@ from roost.teamwork.api import filled
 T = TypeVar("T")
 Json = dict[str, Any]
 
+_JSON_LIST = re.compile(r'\[\s*["{\]]')  # and not text such as "[ok] tests"
 _SCALARS: dict[type, str] = {
     inspect.IntType: "integer",
     inspect.FloatType: "number",
@@ -34,7 +35,7 @@ def named(table: Mapping[str, T], name: object, what: str = "kind") -> T:
     if isinstance(name, str) and name in table:
         return table[name]
     why = f"there is no {what} {name!r:.80}" if name else f"the request has no `{what}`"
-    near = [one for one in table if one.lower().endswith(f".{name}".lower())]
+    near = [one for one in table if one.lower().endswith(f".{name}".lower())]  # `task.` left off
     near = near or difflib.get_close_matches(f"{name!s:.80}", table, 1)
     hint = f"Did you mean {near[0]}?" if name and near else f"Give one of: {', '.join(table)}."
     raise RoostError(Code.INVALID_INPUT, why, hint)
@@ -47,14 +48,13 @@ def request(declared: Any, fields: Json) -> Any:
 
 @cache
 def shape(declared: type[Struct]) -> Json:
-    fields, marked = msgspec.structs.fields(declared), options(declared)
-    timed = [name for name, option in marked.items() if option.holds == "duration"]
+    fields = msgspec.structs.fields(declared)
     properties = {one.name: _shape(inspect.type_info(one.type)) for one in fields}
-    return {
-        "type": "object",
-        "properties": properties | {one: {"type": "number", "format": "duration"} for one in timed},
-        "required": [one.name for one in fields if one.required],
-    }
+    for name, option in options(declared).items():
+        if option.holds == "duration":
+            properties[name] = {"type": "number", "format": "duration"}
+    required = [one.name for one in fields if one.required]
+    return {"type": "object", "properties": properties, "required": required}
 
 
 def options(declared: type[Struct]) -> dict[str, Option]:
@@ -64,11 +64,6 @@ def options(declared: type[Struct]) -> dict[str, Option]:
         for note in getattr(field.type, "__metadata__", ())
         if isinstance(note, Option)
     }
-
-
-def summary(declared: type) -> str:
-    """The first sentence of its docstring."""
-    return re.split(r"(?<=\.)\s", declared.__doc__ or "")[0]
 
 
 def _shape(kind: inspect.Type) -> Json:
@@ -89,7 +84,7 @@ def _mended(value: Any, wanted: Json) -> Any:
     match value, wanted:
         case str(), {"format": "duration"}:
             return durations.parse(value)
-        case str(), {"type": "array"} if not re.match(r'\[\s*["{\]]', value):
+        case str(), {"type": "array"} if not _JSON_LIST.match(value):
             return [value]
         case str(), {"type": kind} if kind != "string":
             with suppress(msgspec.DecodeError, RecursionError):

@@ -37,6 +37,7 @@ class CallTool(Operation[Called]):
 
     name: str
     arguments: Json = {}
+    elapsed: float = 0  # seconds since the call was first sent, which count against a wait
 
 
 class Serve(Command):

@@ -35,15 +35,17 @@ class Errand:
         self._home.socket, self._home.runtime = socket, os.path.dirname(socket)
         self._link: _socket.socket | None = None
 
-    def run(self, request: bytes, beat: "Callable[[], object] | None" = None) -> "Json":
+    def run(self, request: "Json", beat: "Callable[[], object] | None" = None) -> "Json":
         """The reply, through any number of restarts. It never starts a daemon."""
-        deadline, why, beaten = 0.0, NOT_RUNNING, time.monotonic()
+        began = beaten = time.monotonic()
+        deadline, why = 0.0, NOT_RUNNING
         while self.wanted:
             if beat and time.monotonic() - beaten > BEAT:
                 beaten = time.monotonic()
                 beat()
+            timed = barejson.encode(request | {"elapsed": round(time.monotonic() - began)})
             try:
-                return self.attempt(request, BEAT if beat else None, beat)
+                return self.attempt(timed, BEAT if beat else None, beat)
             except ConnectionError:
                 deadline = time.monotonic() + RETRYING
             except (Unanswered, OSError) as error:

@@ -66,7 +66,8 @@ class Tools:
             raise RoostError(Code.NOT_FOUND, f"Roost has no tool {request.name!r}")
         arguments = {name: one for name, one in request.arguments.items() if name != GEMINIS}
         try:
-            return api.Called({"content": await tool.run(arguments, self._means, call)})
+            content = await tool.run(arguments, self._means, call, request.elapsed)
+            return api.Called({"content": content})
         except RoostError as error:
             return api.Called({"content": [text(tool.refusal(error))], "isError": True})
 

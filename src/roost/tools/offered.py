@@ -36,8 +36,10 @@ class Tool(Protocol):
     name: str  # one word, in small letters
     schema: Json  # of its arguments
 
-    async def run(self, arguments: Json, means: Means, call: Call) -> list[Json]:
+    async def run(self, arguments: Json, means: Means, call: Call, elapsed: float) -> list[Json]:
         """MCP's content blocks. After a restart it runs again, with the same `call.key`.
+
+        `elapsed` is the seconds since the model made the call.
 
         No agent asks before it calls a tool, even in a session that is read-only or planning: what
         may be done is for the tool to decide.
@@ -71,7 +73,7 @@ class Api:
             "A write that is refused says how to have it approved."
         )
 
-    async def run(self, arguments: Json, means: Means, call: Call) -> list[Json]:
+    async def run(self, arguments: Json, means: Means, call: Call, elapsed: float) -> list[Json]:
         if len(arguments) > 1 or not isinstance(command := arguments.get("command"), str):
             raise RoostError(Code.INVALID_INPUT, "api wants one string", "It takes: command.")
         given = await asyncio.to_thread(words.split, command)

@@ -21,6 +21,7 @@ PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600,
 LISTING = 8.0  # seconds for the daemon to list the tools; agents give a server ten to start
 # Seconds before watching again. A new daemon has more urgent callers, and a stopped one has none.
 FIRST_REST, LONGEST_REST = 2.0, 60.0
+MAX_CALL = wire.MAX_SENT - 32  # bytes, which leaves an errand room for `elapsed`
 NOT_SENT = "{}, so nothing was done.\nAsk the person you work for to run `roost daemon start`."
 UNSETTLED = (
     "{}, and this call may or may not have been carried out.\nAsk the person you work for to run "
@@ -144,7 +145,7 @@ class Shim:
         earlier = self._unsettled.pop(words := barejson.encode(asked), None)
         key = earlier or os.urandom(16).hex()
         envelope = {"do": "tools.call", "idempotency_key": key, "origin": self._origin}
-        if len(request := barejson.encode(envelope | asked)) > wire.MAX_SENT:
+        if len(barejson.encode(request := envelope | asked)) > MAX_CALL:
             return _failure(f"a call is at most {wire.MAX_PAYLOAD >> 20} MiB")
         try:
             return errand.run(request, self._beat(params))

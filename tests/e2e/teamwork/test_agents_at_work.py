@@ -47,6 +47,9 @@ def test_claude_and_codex_finish_a_graph_once_through_a_rejection_and_kills(worl
         world, "codex", call("memory", "search", words="tabs"), call("work", "work.join", work=work)
     )
     assert "style" in json.dumps(found)
+    world.ok("memory", "remember", "codex", "long", long := "word " * 4000)
+    turn(world, "codex", call("memory", "get", key="long"))
+    assert long.strip() in json.dumps(world.rig.requests()[-1])  # Codex has cut nothing out
 
     def do(worker, reviewer, key, attempt=1, decision="accept"):
         task = f"{work}-{list(GRAPH).index(key) + 1}"

@@ -2,7 +2,7 @@
 
 from roost.core.store import Reader
 from roost.teamwork.memory import api
-from tests.support.world import refusal
+from tests.support.world import refusal, relax
 
 DAY = 86400
 
@@ -66,7 +66,11 @@ def test_a_working_lane_lasts_while_its_session_is_used_and_no_longer(world):
     world.ok("fork", "turns", "--name", "twin")
     world.sdk.call(api.Remember("twin", "more", "another note"))
     assert (sorted(keys("twin")), keys("turns")) == (["more", "turns"], ["turns"])
+    for key in "abc":  # more than is deleted at once
+        world.sdk.call(api.Remember("twin", key, "word " * 9000))
     world.ok("rm", "twin", "--force")
+    while Reader(world.home.database).value("SELECT count(*) FROM lanes") > 3:
+        relax()
     assert Reader(world.home.database).value("SELECT count(*) FROM page_words") == 3
 
     world.move_clock(by=20 * DAY)

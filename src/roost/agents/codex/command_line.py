@@ -61,6 +61,10 @@ HOOKS = {
 GUARD = (sys.executable, "-P", "-m", "roost.approvals.guard")
 # Some models' stars are drawn over the empty composer, which then passes for a draft.
 PLAIN = ("-c", "tui.effects.starfield=false")
+# These tools keep their replies short themselves. With a model that it does not know, Codex would
+# cut the middle out of one over 12 KB. Its own models get this many tokens.
+UNCUT, REPLY_TOKENS = ("memory", "peers", "work"), 10_000
+SERVER_START = 120  # seconds. A busy machine is no reason to lose a session.
 FLAGS_LAYER = "/<session-flags>/config.toml"  # where Codex says that a hook from -c is defined
 
 
@@ -160,11 +164,13 @@ def hook_settings(
 
 def server_settings(server: ToolServer | None) -> list[str]:
     """Key by key, so that the user's own `enabled` and `disabled_tools` for it hold."""
-    own = {
+    own: Json = {
         "default_tools_approval_mode": "approve",
         "tool_timeout_sec": TOOL_TIMEOUT,
         "omit_tools_from": ["deferred"],  # or the model would have to search for them
         "required": True,  # or after a second it would begin its first turn without them
+        "startup_timeout_sec": SERVER_START,
+        **{f"tools.{tool}.output_token_limit": REPLY_TOKENS for tool in UNCUT},
     }
     pairs = (msgspec.to_builtins(server) | own).items() if server else ()
     return [word for key, to in pairs for word in ("-c", f"mcp_servers.{SERVER}.{key}={_toml(to)}")]

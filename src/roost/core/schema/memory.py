@@ -6,7 +6,7 @@ SPAN = 1 << 32  # a lane's entries in the index start at its id times this, so t
 TABLES = f"""
     CREATE TABLE lanes (
         id INTEGER PRIMARY KEY,
-        session TEXT UNIQUE REFERENCES sessions ON DELETE CASCADE,
+        session TEXT UNIQUE,              -- it outlasts a removed one, until it has been shredded
         project TEXT UNIQUE REFERENCES projects ON DELETE CASCADE,
         expires REAL,                     -- NULL for a shared lane
         pages INTEGER NOT NULL,
@@ -50,6 +50,7 @@ TABLES = f"""
         WHERE session = new.id AND expires > new.updated;
     END;
 
+    -- Indexing the copies would hold up the fork, so that is left to its first search.
     CREATE TRIGGER lane_forked AFTER INSERT ON sessions WHEN new.source NOTNULL AND NOT new.hidden
     BEGIN
         INSERT INTO lanes SELECT NULL, new.id, NULL, expires, pages, bytes
@@ -58,10 +59,5 @@ TABLES = f"""
             fork.id * {SPAN} + entry % {SPAN}, body
         FROM lanes AS fork, lanes JOIN pages ON lane = lanes.id
         WHERE fork.session = new.id AND lanes.session = new.source;
-        INSERT INTO page_words (rowid, key, title, summary, body)
-        SELECT fork.id * {SPAN} + entry % {SPAN}, page_words.*
-        FROM lanes AS fork, lanes JOIN pages ON lane = lanes.id
-        CROSS JOIN page_words ON page_words.rowid = entry
-        WHERE fork.session = new.id AND lanes.session = new.source ORDER BY entry;
     END;
 """

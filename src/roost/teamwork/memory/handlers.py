@@ -17,7 +17,7 @@ from roost.teamwork.memory.pages import PageRow
 
 
 class Memory:
-    def __init__(self, engine: Engine, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, engine: Engine) -> None:
         self._engine, self._store = engine, engine.store
         self._bulk = asyncio.Lock()  # a client that tries again waits for its first attempt
 
@@ -33,15 +33,16 @@ class Memory:
 
     @handles(api.Share)
     def share(self, request: api.Share, call: Call) -> api.One:
-        store = self._store
-        view = self._of_session(session := actors.session_for(store, call.caller, request.session))
+        session = actors.session_for(self._store, call.caller, request.session)
+        store, view = self._store, self._of_session(session)
         reason = pages.one_line("reason", actors.masked(self._engine, call.caller, request.reason))
         if call.caller.session and not reason:
             raise RoostError(Code.INVALID_INPUT, "an agent must give a `reason` to share a page")
         if not (page := view.working.page(store, request.key)):
             raise _missing("working page", request.key)
-        lanes.drop(store, view.working, [page])
-        if (current := view.shared.page(store, page.key)) and current.texts() == page.texts():
+        lanes.drop(store, view.working, [page])  # a refusal rolls this back
+        current = view.shared.page(store, page.key)
+        if current and current.texts() == page.texts():
             return api.One(view.shown(store, current, body=current.body))
         if current and current.sharer != session.id and current.version != request.replaces:
             both = (view.shown(store, p, body=p.body, record=p.recorded()) for p in (current, page))
@@ -57,7 +58,9 @@ class Memory:
     async def get(self, request: api.Get, call: Call) -> api.One:
         store, view = self._store, await self._read(request.session, call)
         for page in view.versions(store, request.key):
-            if request.version in (None, page.version) and (page.version or not request.shared):
+            if request.shared and page.version is None:
+                continue
+            if request.version in (None, page.version):
                 return api.One(view.shown(store, page, body=page.body))
         what = "shared page" if request.shared else "page"
         raise _missing(f"version {request.version} of" if request.version else what, request.key)
@@ -66,8 +69,11 @@ class Memory:
     async def list_pages(self, request: api.List, call: Call) -> api.Pages:
         store, view = self._store, await self._read(request.session, call)
         sql = f"{lanes.CURRENT} AND key > ? ORDER BY key LIMIT {request.limit + 1}"
-        both = (store.all(PageRow, sql, x.id, request.cursor) for x in (view.shared, view.working))
-        found = {page.key: page for some in both for page in some}
+        found = {
+            page.key: page
+            for lane in (view.shared, view.working)  # in this order, so that the working page wins
+            for page in store.all(PageRow, sql, lane.id, request.cursor)
+        }
         keys = sorted(found)[: request.limit]
         shown = [view.shown(store, found[key]) for key in keys]
         return api.Pages(shown, keys[-1] if len(found) > len(keys) else None)
@@ -75,6 +81,7 @@ class Memory:
     @handles(api.Search)
     async def search(self, request: api.Search, call: Call) -> api.Pages:
         view = await self._read(request.session, call)
+        await lanes.index_copies(self._store, view.working.session)
         return await self._store.read(lambda store: searching.search(store, view, request))
 
     @handles(api.Explain)
@@ -105,14 +112,15 @@ class Memory:
             raise actors.forbidden("forget a shared page", "Share a corrected one in its place.")
         if request.all == (request.key is not None):
             raise RoostError(Code.INVALID_INPUT, "give either a `key` or `all`")
-        # A session that happens to have a project's name must not cost its own project everything.
+        # To empty a shared lane, the name must be a project's, even if a session has it too.
         find = self._of_project if request.all and request.shared else self._view
         store, view = self._store, await find(request.session, call)
         lane = view.shared if request.shared else view.working
         if not request.all:
             return call.commit(forget_one, finished=True)
         async with self._bulk:
-            return call.earlier(finished=True) or await transfer.clear(store, call, lane)
+            done: api.Tally | None = call.earlier(finished=True)
+            return done or await transfer.clear(store, call, lane)
 
     @handles(api.Export)
     async def export(self, request: api.Export, call: Call) -> api.Tally:

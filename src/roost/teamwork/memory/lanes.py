@@ -1,6 +1,5 @@
 """Lanes as they are stored: reading two as one, and changing pages with their index."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,15 +9,18 @@ from roost.core import clock
 from roost.core.errors import Code, RoostError
 from roost.core.schema.memory import IDLE_DAYS, SPAN
 from roost.core.store import Reader, Store
-from roost.history import index, words
+from roost.history import words
 from roost.teamwork.memory import api
 from roost.teamwork.memory.pages import PageRow, normal
+from roost.teamwork.memory.shredding import PAGE_COST, merge
 
 DAY = 86400
 VERSIONS = 20  # kept of each shared page
-# Pages and bytes. A working lane is copied and deleted in one transaction, so it is small.
+AT_ONCE = 50  # pages read to make up one slice
+# Pages and bytes. A working lane is copied to a fork in one transaction, so it is small.
 QUOTAS: dict[api.Lane, tuple[int, int]] = {"working": (1000, 2 << 20), "shared": (250_000, 1 << 30)}
 
+# The plus keeps SQLite from searching by `entry`.
 CURRENT = "SELECT * FROM pages WHERE lane = ? AND +entry NOTNULL"
 
 
@@ -35,6 +37,12 @@ class LaneRow(Struct):
     @property
     def name(self) -> api.Lane:
         return "shared" if self.project else "working"
+
+    @property
+    def entries(self) -> tuple[int, int]:
+        """The first and the last row of the index that are set aside for it."""
+        first = (self.id or 0) * SPAN
+        return first, first + SPAN - 1
 
     def page(self, store: Reader, key: str) -> PageRow | None:
         return store.first(PageRow, f"{CURRENT} AND key = ?", self.id, normal(key))
@@ -89,26 +97,32 @@ def put(store: Store, lane: LaneRow, pages: list[PageRow]) -> None:
         sql = "SELECT id FROM lanes WHERE expires <= ? ORDER BY session IS ? DESC LIMIT 1"
         store.run(f"DELETE FROM lanes WHERE id = ({sql})", clock.now(), lane.session)
         lane.id = store.insert("lanes", lane)
-    first = (lane.id or 0) * SPAN
-    last = store.value("SELECT max(entry) FROM pages WHERE entry < ?", first + SPAN) or 0
+    assert lane.id
+    sql = "SELECT coalesce(max(entry), ?1) FROM pages WHERE entry BETWEEN ?1 AND ?2"
+    last = store.value(sql, *lane.entries)
     replaced = [old for page in pages if (old := lane.page(store, page.key))]
     _count(store, lane, pages, replaced)
     for old in replaced:
-        store.run("DELETE FROM page_words WHERE rowid = ?", old.entry)
-        store.run("UPDATE pages SET entry = NULL WHERE entry = ?", old.entry)
-        sql = "DELETE FROM pages WHERE lane = ? AND key = ? AND coalesce(version <= ? + 1 - ?, 1)"
-        store.run(sql, lane.id, old.key, old.version, VERSIONS)
-    for entry, page in enumerate(pages, max(first, last) + 1):
-        page.lane, page.entry = lane.id or 0, entry
+        _retire(store, old)
+    for entry, page in enumerate(pages, last + 1):
+        page.lane, page.entry = lane.id, entry
         if lane.project:
             sql = """INSERT INTO page_digests SELECT ?1, ?2, coalesce(max(version), 0) + 1, ?3
                 FROM page_digests WHERE lane = ?1 AND key = ?2 RETURNING version"""
             page.version = store.value(sql, lane.id, page.key, page.digest())
         store.insert("pages", page)
-    # One statement, because FTS5 may write a segment for each.
-    values = (one for page in pages for one in (page.entry, *map(words.marked, page.texts())))
-    rows = ", ".join(["(?, ?, ?, ?, ?)"] * len(pages))
-    store.run(f"INSERT INTO page_words (rowid, key, title, summary, body) VALUES {rows}", *values)
+    _index(store, pages)
+
+
+async def index_copies(store: Store, session: str | None) -> None:
+    """Make searchable the pages that a fork was given."""
+    sql = f"""{CURRENT} AND NOT EXISTS (SELECT 1 FROM page_words WHERE rowid = entry)
+        LIMIT {AT_ONCE}"""
+    while found := store.all(PageRow, sql, working(store, session).id):
+        with store.transaction("memory.index"):
+            _index(store, next(slices(found)))
+            merge(store)
+        await store.synced()
 
 
 def drop(store: Store, lane: LaneRow, pages: list[PageRow]) -> None:
@@ -119,8 +133,33 @@ def drop(store: Store, lane: LaneRow, pages: list[PageRow]) -> None:
 
 def slices(pages: list[PageRow]) -> Iterator[list[PageRow]]:
     """As many at a time as take a few milliseconds to index."""
-    costs = itertools.accumulate(len(page.body) + 4 * index.ROW for page in pages)
-    return (list(some) for _, some in itertools.groupby(pages, lambda _: next(costs) // words.PART))
+    batch, cost = [], 0
+    for page in pages:
+        batch.append(page)
+        cost += len(page.body) + PAGE_COST
+        if cost >= words.PART:
+            yield batch
+            batch, cost = [], 0
+    if batch:
+        yield batch
+
+
+def _retire(store: Store, old: PageRow) -> None:
+    """A working page that is replaced goes. A shared one stays as a version, out of the index."""
+    if old.version is None:
+        store.run("DELETE FROM pages WHERE entry = ?", old.entry)
+        return
+    store.run("DELETE FROM page_words WHERE rowid = ?", old.entry)
+    store.run("UPDATE pages SET entry = NULL WHERE entry = ?", old.entry)
+    sql = "DELETE FROM pages WHERE lane = ? AND key = ? AND version <= ?"
+    store.run(sql, old.lane, old.key, old.version + 1 - VERSIONS)
+
+
+def _index(store: Store, pages: list[PageRow]) -> None:
+    """With one statement, because FTS5 may write a segment for each."""
+    values = (one for page in pages for one in (page.entry, *map(words.marked, page.texts())))
+    rows = ", ".join(["(?, ?, ?, ?, ?)"] * len(pages))
+    store.run(f"INSERT INTO page_words (rowid, key, title, summary, body) VALUES {rows}", *values)
 
 
 def _count(store: Store, lane: LaneRow, added: list[PageRow], gone: list[PageRow]) -> None:
@@ -129,7 +168,7 @@ def _count(store: Store, lane: LaneRow, added: list[PageRow], gone: list[PageRow
     lane.require_room(pages, size)
     expires = _expiry() if lane.session else None
     store.update("lanes", lane, pages=lane.pages + pages, bytes=lane.bytes + size, expires=expires)
-    store.run("INSERT INTO page_words (page_words, rank) VALUES ('merge', ?)", index.MERGE)
+    merge(store)
 
 
 def _expiry() -> float:

@@ -39,8 +39,12 @@ def name_for(key: str) -> str:
 def written(page: PageRow, base: str) -> str:
     """A default title or summary is left out, so that it follows an edit of the body."""
     plain = pages.drafted(page.key, "", "", page.body)
-    own = (name for name in ("title", "summary") if getattr(page, name) != getattr(plain, name))
-    front = {name: getattr(page, name) for name in ("key", *own)} | {"digest": base}
+    front = {"key": page.key}
+    if page.title != plain.title:
+        front["title"] = page.title
+    if page.summary != plain.summary:
+        front["summary"] = page.summary
+    front["digest"] = base
     head = yaml.dump(front, Dumper=_DUMPER, allow_unicode=True, sort_keys=False, width=MAX_FRONT)
     return f"---\n{head}---\n{page.body}\n"
 
@@ -73,7 +77,7 @@ def read(root: Path) -> tuple[dict[str, File], list[str]]:
 
 
 def _walk(root: Path, faults: list[str]) -> Iterator[Path]:
-    """Past hidden files, and links: one in a cloned repository could lead to a secret."""
+    """Without hidden files or links. A link in a cloned repository could lead to a secret."""
     for top, inner, names in os.walk(root, onerror=lambda error: faults.append(str(error))):
         inner[:] = sorted(name for name in inner if name[0] != ".")
         paths = (Path(top, name) for name in names if _NAME.fullmatch(name))

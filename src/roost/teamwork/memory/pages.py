@@ -10,7 +10,7 @@ from msgspec import Struct
 from roost.core.errors import Code, RoostError
 from roost.teamwork.memory import api
 
-MAX_BODY = 64 << 10  # bytes: a model reads a page whole
+MAX_BODY = 64 << 10  # bytes
 MAX_LINE = {"key": 200, "title": 200, "summary": 500, "reason": 500}  # characters
 LEAD = 120  # characters of the body that stand in for a summary
 
@@ -43,7 +43,8 @@ class PageRow(Struct, gc=False):
 
 def drafted(key: str, title: str, summary: str, body: str) -> PageRow:
     """A checked page that is in no lane yet."""
-    if not (key := normal(key)).isprintable() or not one_line("key", key):
+    key = normal(key)
+    if not key.isprintable() or not one_line("key", key):
         why = f"{key[:40]!r} cannot be a key"
         raise RoostError(Code.INVALID_INPUT, why, "Use one line of printable characters.")
     if not body.strip():
@@ -51,10 +52,12 @@ def drafted(key: str, title: str, summary: str, body: str) -> PageRow:
     if len(body.encode()) > MAX_BODY:
         why = f"the body is over the limit of {MAX_BODY >> 10} KiB"
         raise RoostError(Code.INVALID_INPUT, why, "Split it into several pages.")
-    heading = _HEADING.match(body)
-    title = title.strip() or (heading[1][: MAX_LINE["title"]].strip() if heading else "") or key
-    lead = " ".join(body[heading.end() if heading else 0 :].split(maxsplit=LEAD))
-    summary = summary.strip() or lead[:LEAD] + "…" * (len(lead) > LEAD)
+    heading, rest = "", body
+    if found := _HEADING.match(body):
+        heading, rest = found[1][: MAX_LINE["title"]].strip(), body[found.end() :]
+    lead = " ".join(rest.split(maxsplit=LEAD))
+    title = title.strip() or heading or key
+    summary = summary.strip() or (lead if len(lead) <= LEAD else f"{lead[:LEAD]}…")
     return PageRow(key, one_line("title", title), one_line("summary", summary), body=body)
 
 

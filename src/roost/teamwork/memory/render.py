@@ -14,9 +14,9 @@ SHOWN = 2000  # characters of each side of a conflict
 
 def conflict(session: str, shared: api.Page, working: api.Page) -> RoostError:
     why = f"{shared.key!r} is already shared, and differs from yours"
-    for page in (shared, working):
+    for page, command in ((shared, "memory get --shared"), (working, "memory get")):
         body = page.body or ""
-        page.body = body[:SHOWN] + "… (`memory get` has the rest)" * (len(body) > SHOWN)
+        page.body = body if len(body) <= SHOWN else f"{body[:SHOWN]}… (`{command}` has the rest)"
         why += f"\n\n{_explained(page, Style())}\n{indent(page.body, '  | ')}"
     which, version = shlex.join([session, shared.key]), shared.version
     recover = (

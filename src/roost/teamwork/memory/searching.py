@@ -1,36 +1,28 @@
-"""Ranked search.
-
-Scoring every match of a common word would take a time that grows with the lane. So a few cheap
-queries each put forward a bounded number of pages, and only those are scored, by BM25.
-"""
+"""Ranked search: every page that has any of the words is scored, by BM25."""
 
 import itertools
 
-from roost.core.schema.memory import SPAN
 from roost.core.store import Reader
 from roost.history import words
 from roost.teamwork.memory import api
-from roost.teamwork.memory.lanes import View
+from roost.teamwork.memory.lanes import LaneRow, View
 from roost.teamwork.memory.pages import PageRow
 
 MAX_TERMS, MAX_TERM = 48, 100  # the rest of a query, and of a term, is passed over
-CANDIDATES = 1000  # from each query: the newest
-
-_MATCH = "FROM page_words WHERE page_words MATCH ? AND rowid BETWEEN ? AND ?"
-_SCORES = f"SELECT bm25(page_words, 6, 6, 3, 1), -rowid {_MATCH} AND +rowid IN ({{}})"
-_BODY = f"SELECT highlight(page_words, 3, '{words.OPEN}«', '»{words.CLOSE}') {_MATCH}"
+WEIGHTS = "6, 6, 3, 1"  # of a match in the key, the title, the summary and the body
 
 
 def search(store: Reader, view: View, request: api.Search) -> api.Pages:
-    terms = _terms(request.words)
-    lanes = [lane.id for lane in (view.working, view.shared) if lane.id]
-    scores = sorted(score for lane in lanes for score in _scores(store, lane * SPAN, terms))
+    query = " OR ".join(_terms(request.words)) or words.query([])
+    # Each working page may hide one of the best shared ones.
+    scores = _best(store, view.shared, query, request.limit + view.working.pages)
+    scores += _best(store, view.working, query, request.limit)
     found: list[api.Page] = []
-    for _, entry in scores:
-        [page] = store.all(PageRow, "SELECT * FROM pages WHERE entry = -?", entry)
-        if not (page.version and view.working.page(store, page.key)):
-            body = store.value(_BODY, " OR ".join(terms), page.entry, page.entry)
-            found.append(view.shown(store, page, snippet=words.snippet(body)[0]))
+    for _, entry in sorted(scores, reverse=True):
+        [page] = store.all(PageRow, "SELECT * FROM pages WHERE entry = ?", entry)
+        if page.version and view.working.page(store, page.key):
+            continue
+        found.append(view.shown(store, page, snippet=_snippet(store, entry, query)))
         if len(found) == request.limit:
             break
     return api.Pages(found)
@@ -40,25 +32,25 @@ def _terms(arguments: list[str]) -> list[str]:
     """Each word; each stretch that was given as one; each two characters of unspaced script."""
     phrases = [phrase.strip() for argument in arguments for phrase in argument.split('"')]
     single = " ".join(phrases).split()[:MAX_TERMS]
-    runs = (words.marked(word[:MAX_TERM]).strip(words.BREAK).split(words.BREAK) for word in single)
-    pairs = [" ".join(pair) for run in runs for pair in itertools.pairwise(run)]
+    pairs: list[str] = []
+    for word in single:
+        characters = words.marked(word[:MAX_TERM]).strip(words.BREAK).split(words.BREAK)
+        pairs += map(" ".join, itertools.pairwise(characters))
     terms = [*single, *phrases, *pairs][:MAX_TERMS]
     return list(dict.fromkeys(words.query([term[:MAX_TERM]]) for term in terms))
 
 
-def _scores(store: Reader, first: int, terms: list[str]) -> list[tuple[float, int]]:
-    def newest(query: str) -> list[int]:
-        sql = f"SELECT rowid {_MATCH} ORDER BY rowid DESC LIMIT {CANDIDATES}"
-        return [entry for (entry,) in store.run(sql, query, first, first + SPAN - 1)]
-
-    matches = {term: entries for term in terms if (entries := newest(term))}
-    candidates = set().union(*matches.values())
-    # The further back a common term's candidates reach, the rarer it is.
-    common = [term for term, entries in matches.items() if len(entries) == CANDIDATES]
-    common.sort(key=lambda term: matches[term][-1])
-    for some in itertools.accumulate(common, "{} {}".format):
-        candidates.update(newest(some), newest(f"{{key title}} : ({some})"))
-    if not candidates:
+def _best(store: Reader, lane: LaneRow, query: str, limit: int) -> list[tuple[float, int]]:
+    """Scores, with their entries. Of equals, the newer page is the better."""
+    if not lane.pages:
         return []
-    sql = _SCORES.format(",".join(map(str, candidates)))
-    return store.run(sql, " OR ".join(matches), min(candidates), max(candidates)).fetchall()
+    sql = f"""SELECT -bm25(page_words, {WEIGHTS}) AS score, rowid FROM page_words
+        WHERE page_words MATCH ? AND rowid BETWEEN ? AND ?
+        ORDER BY score DESC, rowid DESC LIMIT ?"""
+    return store.run(sql, query, *lane.entries, limit).fetchall()
+
+
+def _snippet(store: Reader, entry: int, query: str) -> str:
+    sql = "SELECT highlight(page_words, 3, ?, ?) FROM page_words(?) WHERE rowid = ?"
+    body = store.value(sql, f"{words.OPEN}«", f"»{words.CLOSE}", query, entry)
+    return words.snippet(body)[0]

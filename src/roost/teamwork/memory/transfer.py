@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from roost.core import clock
 from roost.core.calls import Call
 from roost.core.errors import Code, RoostError
+from roost.core.files import sync
 from roost.core.store import Reader, Store
 from roost.core.style import count, some
 from roost.projects import rows as projects
@@ -18,6 +20,8 @@ from roost.teamwork.memory.lanes import LaneRow
 from roost.teamwork.memory.pages import PageRow
 
 NAMED = 20  # files or pages in a refusal
+SYNCERS = 16  # threads: a file system commits together the syncs that wait together
+DRAFT = ".roost-export"  # how a file's name begins until it is on the disk
 
 
 def export(store: Reader, project: ProjectRow, directory: str) -> api.Tally:
@@ -35,30 +39,44 @@ def export(store: Reader, project: ProjectRow, directory: str) -> api.Tally:
     for page in itertools.starmap(PageRow, store.run(lanes.CURRENT, lane.id)):
         if not (file := files.pop(page.key, None)):
             tally.added += 1
-            writes[name := markdown.name_for(page.key)] = page
-            blocked += [name] * os.path.lexists(root / name)
+            name = markdown.name_for(page.key)
+            in_the_way = os.path.lexists(root / name)
         elif file.page.texts() == page.texts() and (file.base == page.digest() or not is_own(file)):
             tally.unchanged += 1
+            continue
         else:
             tally.replaced += 1
-            writes[file.name] = page
-            blocked += [file.name] * (not is_own(file))
+            name, in_the_way = file.name, not is_own(file)
+        writes[name] = page
+        if in_the_way:
+            blocked.append(name)
     if blocked:
         why = f"the export would overwrite what is not in memory: {some(blocked, NAMED)}"
         raise RoostError(Code.CONFLICT, why, "Import those files first, or move them away.")
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        draft = root / ".roost-export"
-        for name, page in writes.items():
-            draft.unlink(missing_ok=True)
-            draft.write_bytes(markdown.written(page, page.digest()).encode())
-            draft.replace(root / name)
+        _write(root, writes)
         for file in filter(is_own, files.values()):
             (root / file.name).unlink()
             tally.removed += 1
     except OSError as error:
         raise RoostError(Code.FAILED, f"cannot write to {root}: {error.strerror}") from None
     return tally
+
+
+def _write(root: Path, pages: dict[str, PageRow]) -> None:
+    """Each file is whole and on the disk at the end, since its page may be forgotten next."""
+    root.mkdir(parents=True, exist_ok=True)
+    for left_over in root.glob(f"{DRAFT}*"):
+        left_over.unlink()
+    drafts = {name: root / f"{DRAFT}{number}" for number, name in enumerate(pages)}
+    for name, page in pages.items():
+        drafts[name].write_bytes(markdown.written(page, page.digest()).encode())
+    with ThreadPoolExecutor(SYNCERS) as pool:
+        list(pool.map(sync, drafts.values()))
+    for name, draft in drafts.items():
+        draft.replace(root / name)
+    for directory in {root.parent, *((root / name).parent for name in pages)}:
+        sync(directory)
 
 
 async def take_in(store: Store, call: Call, project: ProjectRow, request: api.Import) -> api.Tally:
@@ -88,14 +106,16 @@ def _plan(
     if faults or not files:
         why = "\n  ".join(["", *faults[:NAMED]]) or " it has no Markdown files"
         raise RoostError(Code.INVALID_INPUT, f"cannot import {root}:{why}", "Nothing was changed.")
-    lane, changed, seen, unseen, freed = lanes.shared(store, project.id), [], {}, [], 0
+    lane = lanes.shared(store, project.id)
+    changed, replaced = [], []
     for key, file in files.items():
-        if (current := lane.page(store, key)) and current.texts() == file.page.texts():
+        current = lane.page(store, key)
+        if current and current.texts() == file.page.texts():
             continue
         changed.append(file.page)
         if current:
-            seen[key], freed = current.version, freed + current.size()
-            unseen += [key] * (file.base != current.digest())
+            replaced.append(current)
+    unseen = [old.key for old in replaced if files[old.key].base != old.digest()]
     if unseen and not replace:
         raise RoostError(
             Code.CONFLICT,
@@ -103,9 +123,10 @@ def _plan(
             "Nothing was changed. Compare with `roost memory get . KEY`, then give --replace.",
             keys=unseen[:NAMED],
         )
-    added = len(changed) - len(seen)
-    lane.require_room(added, sum(map(PageRow.size, changed)) - freed)
-    return changed, seen, api.Tally(added, len(seen), unchanged=len(files) - len(changed))
+    added = len(changed) - len(replaced)
+    lane.require_room(added, sum(map(PageRow.size, changed)) - sum(map(PageRow.size, replaced)))
+    tally = api.Tally(added, len(replaced), unchanged=len(files) - len(changed))
+    return changed, {old.key: old.version for old in replaced}, tally
 
 
 async def clear(store: Store, call: Call, lane: LaneRow) -> api.Tally:
@@ -113,7 +134,7 @@ async def clear(store: Store, call: Call, lane: LaneRow) -> api.Tally:
     sql = "SELECT * FROM lanes WHERE session = ? OR project = ?"
     while left := store.first(LaneRow, sql, lane.session, lane.project):
         with store.transaction("memory.forget.slice"):
-            if found := store.all(PageRow, f"{lanes.CURRENT} LIMIT 50", left.id):
+            if found := store.all(PageRow, f"{lanes.CURRENT} LIMIT {lanes.AT_ONCE}", left.id):
                 lanes.drop(store, left, next(lanes.slices(found)))
             else:
                 store.run("DELETE FROM lanes WHERE id = ?", left.id)

@@ -54,7 +54,7 @@ def describe(asked: local.Protocol) -> Json:
     if asked.type:
         return {asked.type: kinds.named(types, asked.type, "type")}
     if not asked.operation:
-        summaries = {kind: kinds.summary(one) for kind, one in FOR_AGENTS.items()}
+        summaries = {kind: _first_sentence(one.__doc__) for kind, one in FOR_AGENTS.items()}
         return {"operations": summaries, "types": sorted(types), "topics": list(TOPICS)}
     operation, request = kinds.named(FOR_AGENTS, asked.operation), requests[asked.operation]
     for name, option in kinds.options(operation).items():
@@ -67,3 +67,7 @@ def describe(asked: local.Protocol) -> Json:
         "required": request["required"],
         "reply": types[reply_type(operation).__name__],
     }
+
+
+def _first_sentence(text: str | None) -> str:
+    return re.split(r"(?<=\.)\s", text or "")[0]
