@@ -93,6 +93,8 @@ def test_a_slip_that_leaves_no_doubt_is_put_right():
     assert kinds.request(api.Claim, claim) == api.Claim("w", "7", lease=600, dispatch=True)
     report = {"attempt": "a", "summary": "", "evidence": "[ok] tests", "result": '{"aB": null}'}
     assert kinds.request(api.Report, report) == api.Report("a", "", ["[ok] tests"], {"aB": None})
+    wrong = refusal(lambda: kinds.request(api.Report, report | {"outcome": "fail"}))
+    assert wrong.recover == "Did you mean failed?"
     tasks = '[{"title": "T", "after": [1], "notBefore": "2h", "agent": ""}]'
     [task] = kinds.request(api.AddBatch, {"work": "w", "tasks": tasks}).tasks
     assert task == api.NewTask("T", after=["1"], not_before="2h")

@@ -80,6 +80,9 @@ def test_search_ranks_partial_matches_and_keeps_to_its_project(two):
     assert one.search("how are databases migrated?") == ["both", "half"]
     assert one.search("deploying") == ["deploy", "mention"]
     assert one.search("为什么连接会失败") == one.search("库") == ["zh"]
+    one.put({"chatty": "how do I"})
+    assert one.search("how", "do", "I", "deploy") == ["deploy", "mention"]
+    assert one.search("how") == ["chatty"]
     assert one.search("C++") == ["cpp"]
     one.put({"half": "nothing now"})
     one.forget("both")

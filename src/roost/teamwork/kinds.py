@@ -80,7 +80,7 @@ def _shape(kind: inspect.Type) -> Json:
 
 
 def _mended(value: Any, wanted: Json) -> Any:
-    """Put right the slips that leave no doubt. Any other is left, to be refused by name."""
+    """Put right the slips that leave no doubt. Any other is refused, here or by `filled`."""
     match value, wanted:
         case str(), {"format": "duration"}:
             return durations.parse(value)
@@ -89,16 +89,19 @@ def _mended(value: Any, wanted: Json) -> Any:
         case str(), {"type": kind} if kind != "string":
             with suppress(msgspec.DecodeError, RecursionError):
                 return _mended(msgspec.json.decode(value), wanted)
+        case str(), {"enum": choices} if value:  # msgspec's refusal would not name them
+            return named({one: one for one in choices}, value, "choice")
         case int(), {"type": "string"} if not isinstance(value, bool):
             return str(value)
         case list(), {"items": item}:
             return [_mended(one, item) for one in value]
         case dict(), {"properties": properties, "required": required}:
             given = {_spelled(name, properties): one for name, one in value.items()}
+            optional = properties.keys() - required
             return {
                 name: _mended(one, properties.get(name, {}))
                 for name, one in given.items()
-                if one not in (None, "") or name in required or name not in properties
+                if not (name in optional and one in (None, ""))
             }
     return value
 

@@ -51,6 +51,7 @@ def test_a_page_is_shared_without_overwriting_anything_unseen(world):
     assert "shared by agent:a" in world.out("memory", "explain", ".", "ports")
     assert world.sdk.call(api.Get("work", "ports", version=2)).memory.body == "Use 5434."
     world.fails(1, "FORBIDDEN", "memory", "forget", "a", "ports", "--shared", **a)
+    assert "--shared" in refusal(lambda: world.sdk.call(api.Forget("a", "ports"))).recover
     world.fails(1, "FORBIDDEN", "memory", "export", "out", **a)
     world.fails(4, "NOT_FOUND", "memory", "list", "work", **a)
     world.fails(4, "NOT_FOUND", "memory", "forget", "a", "--shared", "--all")

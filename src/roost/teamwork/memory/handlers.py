@@ -12,7 +12,7 @@ from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
 from roost.teamwork import actors
 from roost.teamwork.memory import api, lanes, pages, render, searching, transfer
-from roost.teamwork.memory.lanes import View
+from roost.teamwork.memory.lanes import LaneRow, View
 from roost.teamwork.memory.pages import PageRow
 
 
@@ -102,12 +102,6 @@ class Memory:
 
     @handles(api.Forget)
     async def forget(self, request: api.Forget, call: Call) -> api.Tally:
-        def forget_one() -> api.Tally:
-            if not (page := lane.page(store, request.key or "")):
-                raise _missing(f"{lane.name} page", request.key or "")
-            lanes.drop(store, lane, [page])
-            return api.Tally(removed=1)
-
         if request.shared and call.caller.session:
             raise actors.forbidden("forget a shared page", "Share a corrected one in its place.")
         if request.all == (request.key is not None):
@@ -116,8 +110,8 @@ class Memory:
         find = self._of_project if request.all and request.shared else self._view
         store, view = self._store, await find(request.session, call)
         lane = view.shared if request.shared else view.working
-        if not request.all:
-            return call.commit(forget_one, finished=True)
+        if (key := request.key) is not None:
+            return call.commit(lambda: self._forget_one(view, lane, key), finished=True)
         async with self._bulk:
             done: api.Tally | None = call.earlier(finished=True)
             return done or await transfer.clear(store, call, lane)
@@ -135,6 +129,15 @@ class Memory:
         async with self._bulk:
             done: api.Tally | None = call.earlier(finished=True)
             return done or await transfer.take_in(self._store, call, project, request)
+
+    def _forget_one(self, view: View, lane: LaneRow, key: str) -> api.Tally:
+        if page := lane.page(self._store, key):
+            lanes.drop(self._store, lane, [page])
+            return api.Tally(removed=1)
+        error = _missing(f"{lane.name} page", key)
+        if view.shared.page(self._store, key):
+            error.recover = "There is a shared one, which a person can forget with --shared."
+        raise error
 
     async def _read(self, given: str, call: Call) -> View:
         view = await self._view(given, call)

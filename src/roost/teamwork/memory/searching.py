@@ -1,6 +1,7 @@
 """Ranked search: every page that has any of the words is scored, by BM25."""
 
 import itertools
+import re
 
 from roost.core.store import Reader
 from roost.history import words
@@ -10,6 +11,12 @@ from roost.teamwork.memory.pages import PageRow
 
 MAX_TERMS, MAX_TERM = 48, 100  # the rest of a query, and of a term, is passed over
 WEIGHTS = "6, 6, 3, 1"  # of a match in the key, the title, the summary and the body
+# Among a few terse notes these are rare, and BM25 would take them for the point of a question.
+FILLER = re.compile(
+    "a|an|and|are|be|by|can|do|does|for|how|i|in|is|it|my|of|on|or|our|should|that|the|this|to|we"
+    "|what|when|where|which|who|why|with|you",
+    re.IGNORECASE,
+)
 
 
 def search(store: Reader, view: View, request: api.Search) -> api.Pages:
@@ -37,6 +44,7 @@ def _terms(arguments: list[str]) -> list[str]:
         characters = words.marked(word[:MAX_TERM]).strip(words.BREAK).split(words.BREAK)
         pairs += map(" ".join, itertools.pairwise(characters))
     terms = [*single, *phrases, *pairs][:MAX_TERMS]
+    terms = [term for term in terms if not FILLER.fullmatch(term)] or terms
     return list(dict.fromkeys(words.query([term[:MAX_TERM]]) for term in terms))
 
 

@@ -12,7 +12,8 @@ from roost.teamwork import kinds, work
 from roost.teamwork.kinds import Json
 from roost.teamwork.work.api import FOR_AGENTS, local, objects
 
-LIMIT = r"MAX_|LEASE|\w+_(SECONDS|DAYS)"  # how the constants that are limits are named
+LIMIT_NAME = r"MAX_|LEASE|\w+_(SECONDS|DAYS)"
+LIMITS = {name.lower(): one for name, one in vars(objects).items() if re.match(LIMIT_NAME, name)}
 NEXT_STEPS = {
     Code.INVALID_INPUT: "Nothing has changed. Mend the request.",
     Code.NOT_FOUND: "Check the id. Its work may have been released.",
@@ -29,8 +30,7 @@ TOPICS: Json = {
         "spelling": "A field may be in camelCase, and a duration is seconds or such as 10m.",
         "repeats": "A change that is repeated with its key gives its first reply, and no more.",
     },
-    "limits": {"max_request": wire.MAX_PAYLOAD}
-    | {name.lower(): limit for name, limit in vars(objects).items() if re.match(LIMIT, name)},
+    "limits": {"max_request": wire.MAX_PAYLOAD, **LIMITS},
     "states": {
         name: get_args(one) for name, one in vars(objects).items() if name.endswith("State")
     },
