@@ -100,6 +100,17 @@ def test_a_slip_that_leaves_no_doubt_is_put_right():
     assert task == api.NewTask("T", after=["1"], not_before="2h")
 
 
+def test_a_work_beside_an_id_may_be_given_or_not():
+    def request(declared, **fields):
+        return kinds.request(declared, fields)
+
+    assert request(api.Claim, task="3f9c01-7") == api.Claim("3f9c01", "3f9c01-7")
+    assert request(api.Renew, work="3f9c01", attempt="3f9c01-7.1") == api.Renew("3f9c01-7.1")
+    assert request(api.ShowTask, work="3f9c01", task="a") == api.ShowTask("3f9c01/a")
+    assert refusal(lambda: request(api.ShowTask, work="aaaaaa", task="3f9c01-7"))
+    assert "after" in refusal(lambda: request(api.Create, title="T", tasks=[{"id": 1}])).recover
+
+
 @given(
     st.sampled_from(list(api.FOR_AGENTS.values())),
     st.dictionaries(st.sampled_from(FIELDS), VALUES, max_size=3),
@@ -114,12 +125,12 @@ def test_any_fields_make_a_request_or_a_refusal(declared, fields):
 def test_a_tool_drops_the_blanks_of_other_kinds_and_the_empty_fields_of_its_reply():
     blanks = {"title": "", "tasks": [], "all": False, "revision": 0, "lease": None}
     nothing = said(lambda _: api.Claimed(None), kind="task.claimNext", work="w", **blanks)
-    assert json.loads(nothing)["attempt"] is None
+    assert json.loads(nothing) == {"attempt": None}
     assert said(lambda _: api.Page([], "w:0", False), kind="work.events", work="w") == (
-        '{"cursor":"w:0","ended":false}'
+        '{"events":[],"cursor":"w:0","ended":false}'
     )
     stray = refusal(lambda: said(print, kind="work.join", work="w", title="T"))
-    assert "no field title" in stray.message
+    assert "no field 'title'" in stray.message
 
 
 def test_a_long_page_is_read_shorter_and_any_other_reply_says_what_was_cut():

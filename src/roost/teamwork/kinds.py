@@ -22,6 +22,7 @@ from roost.teamwork.api import filled
 T = TypeVar("T")
 Json = dict[str, Any]
 
+_ID = re.compile(r"(?P<work>[0-9a-f]{6})-s?[\d.]+")  # of a task, an attempt or a signal
 _JSON_LIST = re.compile(r'\[\s*["{\]]')  # and not text such as "[ok] tests"
 _SCALARS: dict[type, str] = {
     inspect.IntType: "integer",
@@ -43,7 +44,8 @@ def named(table: Mapping[str, T], name: object, what: str = "kind") -> T:
 
 def request(declared: Any, fields: Json) -> Any:
     """The request that these fields mean, however they are spelled."""
-    return filled(declared, _mended(fields, shape(declared)))
+    wanted = shape(declared)
+    return filled(declared, _mended(_placed(fields, wanted["properties"]), wanted))
 
 
 @cache
@@ -79,6 +81,21 @@ def _shape(kind: inspect.Type) -> Json:
     return {"type": _SCALARS.get(type(kind), "string")}
 
 
+def _placed(fields: Json, takes: Json) -> Json:
+    """An id begins with its work's. So a `work` beside one can be left out, or be one too many."""
+    work = fields.get("work")
+    id = str(fields.get("attempt") or fields.get("signal") or fields.get("task") or "")
+    within = _ID.fullmatch(id)
+    if "work" in takes:
+        return fields | {"work": within["work"]} if within and not work else fields
+    others = {name: one for name, one in fields.items() if name != "work"}
+    if within and within["work"] == work:
+        return others
+    if work and not within and id and "task" in takes:
+        return others | {"task": f"{work}/{id}"}  # it is the task's key
+    return fields
+
+
 def _mended(value: Any, wanted: Json) -> Any:
     """Put right the slips that leave no doubt. Any other is refused, here or by `filled`."""
     match value, wanted:
@@ -99,7 +116,7 @@ def _mended(value: Any, wanted: Json) -> Any:
             given = {_spelled(name, properties): one for name, one in value.items()}
             optional = properties.keys() - required
             return {
-                name: _mended(one, properties.get(name, {}))
+                name: _mended(one, named(properties, name, "field"))
                 for name, one in given.items()
                 if not (name in optional and one in (None, ""))
             }

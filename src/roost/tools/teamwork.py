@@ -47,7 +47,7 @@ only when another session accepts it.
 work.create(title,tasks) A task's `after` holds other tasks' keys. It starts no agent.
 work.join(work)
 work.poll(work,wait?) What you could claim or review.
-task.claimNext(work)
+task.claimNext(work) If the attempt is null, poll with wait.
 attempt.report(attempt,summary,evidence,outcome?) To give up, outcome is failed.
 work.task(task) With the submission and its revision.
 submission.review(task,revision,decision,notes)
@@ -143,9 +143,13 @@ def _clipped(reply: bytes) -> str:
     return (reply[:half] + gap + reply[-half:]).decode(errors="ignore")
 
 
-def _encoded(reply: object) -> bytes:
-    """A reply with nothing in it keeps its empty fields, which then are what it says."""
-    return msgspec.json.encode(_without_blanks(reply) or reply)
+def _encoded(reply: Struct | Json) -> bytes:
+    """The reply's own required fields stay even if blank: that there is no attempt is an answer."""
+    said = _without_blanks(reply)
+    if isinstance(reply, Struct):
+        required = (field.name for field in msgspec.structs.fields(reply) if field.required)
+        said = {name: getattr(reply, name) for name in required} | said
+    return msgspec.json.encode(said)
 
 
 def _without_blanks(value: Any) -> Any:

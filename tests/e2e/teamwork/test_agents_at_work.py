@@ -113,7 +113,7 @@ def test_a_script_applies_a_request_once_and_is_told_what_is_wrong_with_one(worl
     for request, told in (
         ('{"kind": ', "truncated"),
         ({"kind": "task.claimnext"}, "Did you mean task.claimNext?"),
-        ({"kind": "work.list", "actor": "x"}, "no field actor"),
+        ({"kind": "work.list", "actor": "x"}, "no field 'actor'"),
         (create | {"idempotencyKey": 7}, "idempotency_key"),
         (" " * (5 << 20), "4 MiB"),
     ):

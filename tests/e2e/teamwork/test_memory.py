@@ -54,6 +54,7 @@ def test_a_page_is_shared_without_overwriting_anything_unseen(world):
     assert "--shared" in refusal(lambda: world.sdk.call(api.Forget("a", "ports"))).recover
     world.fails(1, "FORBIDDEN", "memory", "export", "out", **a)
     world.fails(4, "NOT_FOUND", "memory", "list", "work", **a)
+    assert world.ok("memory", "list", **a) == world.ok("memory", "list") != {"pages": []}
     world.fails(4, "NOT_FOUND", "memory", "forget", "a", "--shared", "--all")
 
 

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from roost.core.operations import Access, Argument, Operation, Option, R
 
 Lane = Literal["working", "shared"]
+Whose = Annotated[str, Argument("S", "session")]
 Key = Annotated[str, Argument("KEY")]
 Limit = Annotated[int, Meta(ge=1, le=200), Option("At most this many, up to 200.", "N")]
 Version = Annotated[int, Meta(ge=1, le=1 << 62)]
@@ -70,7 +71,7 @@ class _OfSession(Operation[R]):
     access = Access.ANYONE
     launches = True  # since a person may give `.` for the project here
 
-    session: Annotated[str, Argument("S", "session")]
+    session: Whose
 
 
 class Remember(_OfSession[One]):
@@ -114,6 +115,7 @@ class List(_OfSession[Pages]):
     verb = "memory.list"
     names = ("memory list",)
 
+    session: Whose = "."
     cursor: Annotated[str, Option("Go on from the `next` of an earlier list.", "CURSOR")] = ""
     limit: Limit = 50
 
@@ -168,6 +170,8 @@ class Status(_OfSession[Usage]):
 
     verb = "memory.status"
     names = ("memory status",)
+
+    session: Whose = "."
 
 
 class Forget(_OfSession[Tally]):

@@ -39,7 +39,8 @@ class Memory:
         if call.caller.session and not reason:
             raise RoostError(Code.INVALID_INPUT, "an agent must give a `reason` to share a page")
         if not (page := view.working.page(store, request.key)):
-            raise _missing("working page", request.key)
+            if_shared = "It is shared already. To change it, `memory remember` it first."
+            raise self._not_in(view, view.working, request.key, if_shared)
         lanes.drop(store, view.working, [page])  # a refusal rolls this back
         current = view.shared.page(store, page.key)
         if current and current.texts() == page.texts():
@@ -131,13 +132,17 @@ class Memory:
             return done or await transfer.take_in(self._store, call, project, request)
 
     def _forget_one(self, view: View, lane: LaneRow, key: str) -> api.Tally:
-        if page := lane.page(self._store, key):
-            lanes.drop(self._store, lane, [page])
-            return api.Tally(removed=1)
+        if not (page := lane.page(self._store, key)):
+            if_shared = "There is a shared one, which a person can forget with --shared."
+            raise self._not_in(view, lane, key, if_shared)
+        lanes.drop(self._store, lane, [page])
+        return api.Tally(removed=1)
+
+    def _not_in(self, view: View, lane: LaneRow, key: str, if_shared: str) -> RoostError:
         error = _missing(f"{lane.name} page", key)
         if view.shared.page(self._store, key):
-            error.recover = "There is a shared one, which a person can forget with --shared."
-        raise error
+            error.recover = if_shared
+        return error
 
     async def _read(self, given: str, call: Call) -> View:
         view = await self._view(given, call)
@@ -145,7 +150,9 @@ class Memory:
         return view
 
     async def _view(self, given: str, call: Call) -> View:
-        """A session's, or else for the owner a project's."""
+        """A session's, or else for the owner a project's. To an agent, `.` is its own."""
+        if given == "." and call.caller.session:
+            given = call.caller.session
         try:
             return self._of_session(actors.session_for(self._store, call.caller, given))
         except RoostError:

@@ -102,6 +102,8 @@ def _plan(
     store: Reader, project: ProjectRow, root: Path, replace: bool
 ) -> tuple[list[PageRow], dict[str, int | None], api.Tally]:
     """The pages to write, and the versions that they replace."""
+    if not os.path.exists(root):
+        raise RoostError(Code.INVALID_INPUT, f"there is no file or directory {root}")
     files, faults = markdown.read(root)
     if faults or not files:
         why = "\n  ".join(["", *faults[:NAMED]]) or " it has no Markdown files"

@@ -58,7 +58,8 @@ def describe(asked: local.Protocol) -> Json:
         return {"operations": summaries, "types": sorted(types), "topics": list(TOPICS)}
     operation, request = kinds.named(FOR_AGENTS, asked.operation), requests[asked.operation]
     for name, option in kinds.options(operation).items():
-        request["properties"][name]["description"] = option.help
+        unit = " In seconds, or such as 10m." if option.holds == "duration" else ""
+        request["properties"][name]["description"] = option.help + unit
     return {
         "kind": asked.operation,
         "about": " ".join(re.sub("Example: .*", "", request["description"]).split()),
