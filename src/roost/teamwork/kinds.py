@@ -17,7 +17,6 @@ from msgspec import Struct, inspect
 from roost.core import durations
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Option
-from roost.teamwork.api import filled
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -45,7 +44,12 @@ def named(table: Mapping[str, T], name: object, what: str = "kind") -> T:
 def request(declared: Any, fields: Json) -> Any:
     """The request that these fields mean, however they are spelled."""
     wanted = shape(declared)
-    return filled(declared, _mended(_placed(fields, wanted["properties"]), wanted))
+    takes = wanted["properties"]
+    try:
+        return msgspec.convert(_mended(_placed(fields, takes), wanted), declared)
+    except msgspec.ValidationError as error:
+        why = f"{declared.verb}: {error}"
+        raise RoostError(Code.INVALID_INPUT, why, f"It takes: {', '.join(takes)}.") from None
 
 
 @cache
@@ -97,7 +101,7 @@ def _placed(fields: Json, takes: Json) -> Json:
 
 
 def _mended(value: Any, wanted: Json) -> Any:
-    """Put right the slips that leave no doubt. Any other is refused, here or by `filled`."""
+    """Put right the slips that leave no doubt. Any other is refused, here or by msgspec."""
     match value, wanted:
         case str(), {"format": "duration"}:
             return durations.parse(value)
