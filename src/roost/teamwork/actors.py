@@ -21,7 +21,7 @@ T = TypeVar("T")
 def session_for(store: Reader, caller: Caller, given: str | None) -> SessionRow:
     """The session that the owner named, or the calling agent's own."""
     if given is None and caller.session is None:
-        raise RoostError(Code.INVALID_INPUT, "name the session to do this for")
+        raise RoostError(Code.INVALID_INPUT, "name the session to do this for", "Give --session S.")
     row = sessions.session(store, caller.session or "") if given is None else None
     row = row or sessions.find(store, given or "")
     if caller.session not in (None, row.id):

@@ -103,10 +103,15 @@ def test_a_check_runs_once_through_kills_as_its_agent_and_keeps_secrets(world):
         early = refusal(lambda: world.sdk.call(api.Judge(f"{work}-1", 1, "accept")))
         world.kill_daemon()
         proceed()
-        failed = json.loads(reporting.stdout.read())["data"]["submission"]
+        failed = json.loads(reporting.stdout.read())["error"]
     assert "still being checked" in early.message and all(check() for check in reached)
-    assert (failed["state"], (world.work / "runs").read_text()) == ("returned", "ran\n")
-    assert "an agent cannot" in failed["check"] and "tok-4711" not in failed["check"]
+    assert (reporting.returncode, failed["code"], failed["details"]) == (
+        1,
+        "FAILED",
+        {"revision": 1},
+    )
+    assert (world.work / "runs").read_text() == "ran\n"
+    assert "an agent cannot" in failed["message"] and "tok-4711" not in failed["message"]
 
     (world.work / "ok").touch()
     with world.start(*report, env=me) as reporting:

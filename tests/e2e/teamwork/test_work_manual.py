@@ -13,7 +13,7 @@ def block(language):
 
 def test_the_walk_through_runs(world):
     (world.work / "plan.md").write_text(block("markdown"))
-    loaded = world.out("work", "load", world.work / "plan.md")
+    loaded = world.out("work", "load", "plan.md")
     work = loaded.split()[0]
     assert loaded.startswith(block("console").partition("\n")[2].replace("3f9c01", work))
     assert "test -s hello.txt" in loaded
@@ -37,8 +37,8 @@ def test_the_walk_through_runs(world):
 def test_a_second_plan_keeps_its_own_numbers_and_each_page_leads_to_the_next(world):
     (world.work / "plan.toml").write_text(block("toml"))
     (world.work / "more.md").write_text("1. Tag \x1b[2J it\n2. Ship it\n")
-    work = world.ok("work", "load", world.work / "plan.toml")["work"]["id"]
-    added = world.ok("work", "load", world.work / "more.md", "--into", work)["tasks"]
+    work = world.ok("work", "load", "plan.toml")["work"]["id"]
+    added = world.ok("work", "load", "more.md", "--into", work)["tasks"]
     assert [task["after"] for task in added] == [[], [f"{work}-3"]]
 
     first = world.out("work", "snapshot", work, "--limit", "3")

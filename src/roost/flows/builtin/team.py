@@ -243,7 +243,7 @@ class Job:
         """Each round begins by asking how things stand, since a kill may have come in between."""
         name, turns = self.talk.session(), 0
         while True:
-            changes, now = self.crew.changes, perform(api.ShowTask(self.id))
+            changes, now = self.crew.changes, perform(api.ShowTask(self.id, brief=True))
             last = now.attempt
             attempt = last if last and last.session_name in (name, self.tree.session) else None
             if now.task.state == "ready" and (not attempt or attempt.state in LAPSED):

@@ -15,9 +15,6 @@ submit it with Roost's `work` tool:
 {{"kind": "attempt.report", "attempt": "{id}", "summary": "what you did", \
 "evidence": ["a file, a commit, or a command and its result"]}}
 If it cannot be done, add "outcome": "failed", and say why."""
-REVISE = """\
-Your attempt {id} goes on: a reviewer has sent its revision {revision} back. Read why with Roost's \
-`work` tool, {{"kind": "work.task", "task": "{task}"}}, and submit it again when that is done."""
 
 
 def body(store: Reader, task: TaskRow) -> str:

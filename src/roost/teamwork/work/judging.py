@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from contextlib import suppress
 
 import msgspec
 
@@ -16,10 +15,12 @@ from roost.sessions import authority, launches, messages, origins
 from roost.sessions import rows as sessions
 from roost.sessions.jobs import Ended, key_of
 from roost.sessions.rows import SessionRow
-from roost.teamwork import actors, messaging
-from roost.teamwork.work import access, api, briefs, rows, texts, views
+from roost.teamwork import actors
+from roost.teamwork.work import access, api, rows, signals, texts, views
 from roost.teamwork.work.graph import Graph, Graphs
 from roost.teamwork.work.rows import AttemptRow, SubmissionRow, TaskRow
+
+REVISE = "Revise revision {revision}, and report on {id} again:\n{notes}"
 
 
 class Judging:
@@ -39,9 +40,13 @@ class Judging:
             return call.commit(lambda: self._report(request, call, None), finished=True)
         holder = sessions.get(store, attempt.session)
         origin = await asyncio.to_thread(self._surroundings, holder) if holder else None
-        call.commit(lambda: self._report(request, call, origin))
-        await self._engine.jobs.outcomes(key_of(call), attempt.session)
-        rows.work(store, work.id)  # which may have been released meanwhile
+        sent = call.commit(lambda: self._report(request, call, origin)).submission
+        outcomes = await self._engine.jobs.outcomes(key_of(call), attempt.session)
+        now = rows.find_attempt(store, rows.work(store, work.id), attempt.id)
+        for error in filter(None, (finished.error for finished in outcomes)):
+            access.require_live(store, now)  # a check is called off when its attempt ends
+            again = f"Mend that, and report on {attempt.id} again."
+            raise RoostError(Code.FAILED, error["message"], again, revision=sent and sent.revision)
         return views.judged(store, attempt.id)
 
     def _surroundings(self, holder: SessionRow) -> Origin | None:
@@ -165,7 +170,6 @@ class Judging:
                 graph.settle(submission, "return")
                 graph.step(attempt, "return", f"to be revised: {notes}")
                 graph.move(task, "return", f"to be revised: {notes}")
-                self._recall(task, attempt)
             elif decision == "reject":
                 graph.settle(submission, "reject")
             elif given >= task.reviews or not caller.session:
@@ -176,15 +180,10 @@ class Judging:
             elif task.state == "accepted":
                 graph.open_dependents(task)
             self._expire_if_orphaned(graph, attempt)
+            if attempt.state == "working" and attempt.delivery:  # dispatched, so it does not poll
+                text = REVISE.format(revision=task.revision, id=attempt.id, notes=notes)
+                signals.post(graph, sessions.session(store, attempt.session), task, text, "queue")
         return views.judged(store, attempt.id)
-
-    def _recall(self, task: TaskRow, attempt: AttemptRow) -> None:
-        """A holder that was dispatched does not poll. If it cannot be told, its lease runs out."""
-        if attempt.delivery:
-            with suppress(RoostError):
-                holder = sessions.session(self._store, attempt.session)
-                text = briefs.REVISE.format(id=attempt.id, task=task.id, revision=task.revision)
-                messaging.deliver(self._engine, holder, text, f"work:{task.work}")
 
     def _under_review(
         self, task: TaskRow, revision: int, call: Call

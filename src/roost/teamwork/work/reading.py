@@ -108,7 +108,7 @@ class Reading:
             task=views.task(task),
             work=work.id,
             body=briefs.body(store, task),
-            brief=briefs.brief(store, work, task),
+            brief=briefs.brief(store, work, task) if request.brief else "",
             route=msgspec.json.decode(task.route, type=api.Route),
             not_before=task.not_before,
             deadline=task.deadline,

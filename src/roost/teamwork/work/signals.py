@@ -8,7 +8,7 @@ from roost.sessions.rows import SessionRow
 from roost.teamwork import actors, messaging
 from roost.teamwork.work import access, api, rows, texts, views
 from roost.teamwork.work.graph import Graph, Graphs
-from roost.teamwork.work.rows import SignalRow
+from roost.teamwork.work.rows import SignalRow, TaskRow
 
 OWNER = "the owner"
 HOUR = 3600
@@ -36,22 +36,7 @@ class Signals:
             text = graph.words(texts.required(request.text, "the signal"), "the signal")
             to = self._recipient(graph, request.to)
             self._require_restraint(caller.session)
-            store.update("works", work, signals=work.signals + 1)
-            row = SignalRow(
-                id=f"{work.id}-s{work.signals}",
-                work=work.id,
-                task=task.id if task else None,
-                by=graph.by,
-                sender=caller.session,
-                recipient=to.id if to else None,
-                recipient_name=to.name if to else OWNER,
-                at=clock.now(),
-                text=text,
-            )
-            if to and request.mode != "poll":
-                self._deliver(graph, row, to, request.mode == "steer")
-            store.insert("signals", row)
-            graph.record("signal_sent", task, text, signal=row.id, to=row.recipient_name)
+            row = post(graph, to, task, text, request.mode)
         notes = [f"it was not delivered, and waits for a poll: {row.reason}"] if row.reason else []
         return api.OneSignal(views.signal(row), notes)
 
@@ -77,18 +62,6 @@ class Signals:
             why = f"an agent sends at most {api.MAX_SIGNALS} signals in an hour"
             raise RoostError(Code.CONFLICT, why, "Try later.")
 
-    def _deliver(self, graph: Graph, row: SignalRow, to: SessionRow, steer: bool) -> None:
-        source, text = row.by, row.text
-        if row.sender:
-            source, text = AGENT.format(name=row.by.partition(":")[2]), messaging.quoted(text)
-        about = f" about the task {row.task}" if row.task else ""
-        message = SIGNAL.format(id=row.id, about=about, source=source, text=text)
-        try:
-            row.turn = graph.tell(to.id, message, steer)
-            row.delivery = messaging.delivery(self._store, row.turn)
-        except RoostError as refusal:
-            row.delivery, row.reason = "failed", refusal.message
-
     @handles(api.Acknowledge)
     def acknowledge(self, request: api.Acknowledge, call: Call) -> api.OneSignal:
         work = access.owning(self._store, call.caller, "signal", request.signal)
@@ -102,3 +75,40 @@ class Signals:
                     task = rows.task(self._store, row.task) if row.task else None
                     graph.record("signal_acknowledged", task, signal=row.id)
         return api.OneSignal(views.signal(row))
+
+
+def post(
+    graph: Graph, to: SessionRow | None, task: TaskRow | None, text: str, mode: str
+) -> SignalRow:
+    """From the graph's caller. One that cannot be delivered is kept all the same."""
+    work = graph.work
+    graph.store.update("works", work, signals=work.signals + 1)
+    row = SignalRow(
+        id=f"{work.id}-s{work.signals}",
+        work=work.id,
+        task=task.id if task else None,
+        by=graph.by,
+        sender=graph.caller.session,
+        recipient=to.id if to else None,
+        recipient_name=to.name if to else OWNER,
+        at=clock.now(),
+        text=text,
+    )
+    if to and mode != "poll":
+        _deliver(graph, row, to, mode == "steer")
+    graph.store.insert("signals", row)
+    graph.record("signal_sent", task, text, signal=row.id, to=row.recipient_name)
+    return row
+
+
+def _deliver(graph: Graph, row: SignalRow, to: SessionRow, steer: bool) -> None:
+    source, text = row.by, row.text
+    if row.sender:
+        source, text = AGENT.format(name=row.by.partition(":")[2]), messaging.quoted(text)
+    about = f" about the task {row.task}" if row.task else ""
+    message = SIGNAL.format(id=row.id, about=about, source=source, text=text)
+    try:
+        row.turn = graph.tell(to.id, message, steer)
+        row.delivery = messaging.delivery(graph.store, row.turn)
+    except RoostError as refusal:
+        row.delivery, row.reason = "failed", refusal.message

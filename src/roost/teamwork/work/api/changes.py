@@ -275,6 +275,8 @@ class Dispatch(Change[OneAttempt]):
 class Report(Change[Judged]):
     """Submit an attempt's result with evidence, and wait for its check; or report short of that.
 
+    If the check fails, so does this, and the attempt goes on.
+
     Example: roost work report 3f9c01-7.1 "Ported." --evidence "pytest: 41 passed"
     """
 

@@ -50,7 +50,7 @@ class Snapshot(Struct, kw_only=True):
 
 
 class Detail(Struct, kw_only=True):
-    """`attempt` and `submission` are the latest. `brief` is what a holder is told."""
+    """`attempt` and `submission` are the latest. `brief` is empty unless it was asked for."""
 
     task: Task
     work: str
@@ -166,6 +166,7 @@ class ShowTask(Read[Detail]):
     names = ("work task",)
 
     task: T
+    brief: bool = False  # also what its holder is told, which repeats the body
 
 
 class ShowHistory(Read[History]):
