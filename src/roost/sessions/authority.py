@@ -49,8 +49,8 @@ def session_of(store: Reader, pid: int) -> str | None:
 
     Only the owner can start a plain program, such as a shell, and what runs there is the owner.
     """
-    if not store.value("SELECT 1 FROM generations"):
-        return None  # no agent is running, and what earlier ones left has been swept
+    if not store.value("SELECT 1 FROM sessions"):
+        return None
     import psutil
 
     from roost.core import processes

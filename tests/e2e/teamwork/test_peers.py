@@ -195,3 +195,9 @@ def test_a_real_agent_takes_queued_and_steered_messages_as_a_peers_words(world, 
     heard = json.dumps(world.rig.requests()[-1])
     assert heard.count("From the agent a") == 2
     assert "| mind the gap" in heard and "| /compact" in heard and "marmalade" not in heard
+
+
+def test_what_an_agent_left_behind_is_not_the_owner_even_when_no_agent_runs(world):
+    left_behind = {"ROOST_SESSION": world.new("s")["id"]}
+    world.ok("stop", "s")
+    world.fails(1, "FORBIDDEN", "peers", "policy", "s", "coordinate", env=left_behind)
