@@ -35,7 +35,7 @@ class Session:
     going: bool
     busy: bool  # in a turn, or about to be
     in_doubt: bool  # of a message, so that it takes no other
-    checking: bool
+    can_check: bool  # it has its environment, and no other check is running
 
 
 @dataclass
@@ -223,7 +223,7 @@ class Work:
         elif request.outcome == "failed":
             self.end(attempt, "failed")
         else:
-            need(request.evidence, not (task.asked.check and session.checking))
+            need(request.evidence, session.can_check or not task.asked.check)
             attempt.state = "checking" if task.asked.check else "submitted"
             task.revision, task.acceptors = task.revision + 1, set()
 

@@ -91,7 +91,9 @@ class Works(RuleBasedStateMachine):
             turns = {turn.state for turn in rows.open_turns(self.bench.store, row.id)}
             going, doubt = row.runtime == "parked", "unknown" in turns
             busy = going and bool(turns) and not doubt
-            found[row.id] = model.Session(going, busy, doubt, bool(row.hold))
+            found[row.id] = model.Session(
+                going, busy, doubt, not row.hold and row.runtime != "ended"
+            )
         return found
 
     def ask(self, who, request):
@@ -147,7 +149,7 @@ class Works(RuleBasedStateMachine):
         self.work = model.Work(made.id, who, self.bench.now, {who} - {None})
         self.events, self.accepted, self.briefs, self.taken = [], {}, {}, set()
         self.listings = []
-        self.ask(None, api.AddBatch(made.id, [self.new_task([], True)]))
+        self.ask(None, api.AddBatch(made.id, [replace(self.new_task([], True), not_before=None)]))
         self.add()
         for session in self.dice.sample(list(CAST), 4):
             self.ask(None, api.Join(made.id, session))
@@ -292,12 +294,12 @@ class Works(RuleBasedStateMachine):
             if it.turns.running:
                 it.turns.finish(it.turns.running, Ended("interrupted"))
             for turn in it.turns.where("sent"):
-                it.turns.lose(turn, "it died")
+                it.turns.lose(turn, "it died") if doubted else it.turns.give_back(turn)
             it.move(how, "it died")
 
         if session in (sessions := self.sessions()) and sessions[session].going:
             how, sent = self.pick("lost", "ended"), self.bench.turns(session, "sent")
-            doubted = list(map(self.about, sent))
+            doubted = self.mostly([list(map(self.about, sent))], [[]])
             self.bench.change(session, die)
             for attempt in self.work.held(session, "working"):
                 attempt.state = "uncertain"
