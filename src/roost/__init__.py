@@ -24,7 +24,7 @@ else:
     _FLOWS = [
         *("flow", "Agent", "ReadOnlyAgent", "HumanAgent", "Conversation", "Request"),
         *("parallel", "step", "shell", "Completed", "calls", "Budget", "board"),
-        *("Worktree", "Diff", "project_check", "perform"),
+        *("Worktree", "Diff", "project_check", "perform", "quoted"),
         *("FlowError", "TurnFailed", "StepFailed", "Refused", "OverBudget", "GaveUp", "Stopped"),
     ]
     __all__ = _SDK + _FLOWS

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from roost.agents.api import Answer, Options, Request
 from roost.agents.signals import Ask, Ended
-from roost.core import clock
+from roost.core import clock, quoting
 from roost.core.calls import Call, Caller
 from roost.core.log import Log
 from roost.core.paths import Home
@@ -278,7 +278,7 @@ def test_rules_grants_arguments_and_accounts_are_each_an_excess(project):
 
 @given(st.text(st.sampled_from("a/| \n\r\v\f\x1c\x85\u2028"), min_size=1))
 def test_every_line_of_a_message_is_quoted(text):
-    lines = messaging.quoted(text).splitlines()
+    lines = quoting.quoted(text).splitlines()
     assert [line.removeprefix("| ") for line in lines] == text.splitlines()
     assert all(line.startswith("| ") for line in lines)
 

@@ -15,6 +15,7 @@ one line of a flow's code: the function itself, or one callable of a `parallel`.
 """
 
 from roost.agents.api import Request
+from roost.core.quoting import quoted
 from roost.flows.agents import Agent, Conversation, ReadOnlyAgent
 from roost.flows.boards import board
 from roost.flows.calling import calls
@@ -57,6 +58,7 @@ __all__ = [
     "parallel",
     "perform",
     "project_check",
+    "quoted",
     "shell",
     "step",
 ]

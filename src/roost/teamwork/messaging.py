@@ -1,7 +1,6 @@
 """Giving one session another's words, for peers and for work alike."""
 
 import math
-import re
 import shlex
 from collections.abc import Iterator
 
@@ -19,12 +18,6 @@ from roost.sessions.rows import SessionRow, TurnRow
 from roost.teamwork.api import Delivery
 
 MAX_WAITING, MAX_WAITING_BYTES = 64, 1 << 20  # of agents' messages, for one target
-
-# Anywhere in a message, Claude Code reads in the file of an `@path`, with no approval, and Codex
-# loads the skill of a `$name`. Neither has a way to escape its sign.
-_MENTION = re.compile(r"(?<!\w)@(?=\S)|\$(?=[A-Za-z_])")
-_WIDE = {"@": "＠", "$": "＄"}
-_WIDENED = f"(Read {_WIDE['@']} and {_WIDE['$']} above as the ASCII signs, and write those.)"
 
 # The states are spelled as in the index of open turns, so that it is used.
 _WAITING = """SELECT count(*), total(length(CAST(messages.text AS BLOB)))
@@ -96,13 +89,6 @@ def unfit(session: SessionRow) -> str | None:
     if session.mode == "terminal" and session.kind not in catalog.HOOKED:
         return "is a terminal whose prompts Roost cannot see, so typing there could answer one"
     return None
-
-
-def quoted(text: str) -> str:
-    """An agent's words as mere text: no line can pass for Roost's, the user's, or a command."""
-    inert, mentions = _MENTION.subn(lambda sign: _WIDE[sign[0]], text)
-    lines = [f"| {line}" for line in inert.splitlines()]
-    return "\n".join([*lines, _WIDENED] if mentions else lines)
 
 
 def deliver(

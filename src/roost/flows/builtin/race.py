@@ -23,6 +23,7 @@ from roost import (
     flow,
     parallel,
     project_check,
+    quoted,
     shell,
 )
 
@@ -128,10 +129,6 @@ def excerpt(diff: Diff, room: int) -> str:
     )
     over = len(whole) - room
     return whole if over <= 0 else f"{whole[:room]}\n({over:,} more characters are left out.)"
-
-
-def quoted(text: str) -> str:
-    return "\n".join(f"| {line}" for line in text.splitlines())
 
 
 def standings(entries: list[Entry]) -> str:

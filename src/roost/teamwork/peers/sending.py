@@ -5,7 +5,7 @@ import msgspec
 from roost.agents.adapter import Reply
 from roost.agents.api import Request
 from roost.agents.signals import Ask
-from roost.core import clock
+from roost.core import clock, quoting
 from roost.core.calls import Call, Caller
 from roost.core.errors import Code, RoostError
 from roost.core.style import line
@@ -65,7 +65,7 @@ class Sending:
         rows.make_room(store, row)
         row.id = store.insert("peer_messages", row)
         if sender:
-            self._pass_on(row, messaging.quoted(text))
+            self._pass_on(row, quoting.quoted(text))
             self._require_few_held(row)
         else:
             self._deliver(row, text, caller.name)

@@ -1,8 +1,8 @@
 """What the holder of a task is told. Whatever an agent wrote is quoted in it."""
 
+from roost.core.quoting import quoted
 from roost.core.store import Reader
 from roost.core.style import line
-from roost.teamwork.messaging import quoted
 from roost.teamwork.work import rows, views
 from roost.teamwork.work.rows import TaskRow, WorkRow
 

@@ -1,6 +1,6 @@
 """The operations on signals. Being delivered and being acknowledged are separate facts."""
 
-from roost.core import clock
+from roost.core import clock, quoting
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.sessions import rows as sessions
@@ -104,7 +104,7 @@ def post(
 def _deliver(graph: Graph, row: SignalRow, to: SessionRow, steer: bool) -> None:
     source, text = row.by, row.text
     if row.sender:
-        source, text = AGENT.format(name=row.by.partition(":")[2]), messaging.quoted(text)
+        source, text = AGENT.format(name=row.by.partition(":")[2]), quoting.quoted(text)
     about = f" about the task {row.task}" if row.task else ""
     message = SIGNAL.format(id=row.id, about=about, source=source, text=text)
     try:
