@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from roost.agents import accounts
 from roost.core.calls import Call, Origin, handles
 from roost.core.errors import Code, RoostError
 from roost.core.style import some
@@ -136,6 +137,13 @@ class RunWorktrees:
         row = await asyncio.to_thread(casting.draft, self._runs.home, run, turn, call.origin)
         location = await asyncio.to_thread(locate, row.cwd)
         return call.commit(enrol)
+
+    @handles(api.ShowRole)
+    async def role(self, request: api.ShowRole, call: Call) -> api.Casting:
+        run, turn = self._caller(call), Turn("", request.role, "")
+        row = await asyncio.to_thread(casting.draft, self._runs.home, run, turn, call.origin)
+        account, options = accounts.used(row.kind, row.account) or accounts.OWN, row.chosen()
+        return api.Casting(row.agent, account, options.model, options.effort)
 
     @handles(api.Uproot)
     async def uproot(self, request: api.Uproot, call: Call) -> api.Uprooted:

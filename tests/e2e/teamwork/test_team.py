@@ -36,6 +36,7 @@ class Team:
 
     def __init__(self, world):
         self.world = world
+        self.plan = world.stage / "plan.toml"
         self.repo = Repo.make(world.work, world.env, {"README": "Read me.\n"})
         # By that name they are taken for the demo agent's kind, which can be held to reading.
         (python := world.rig.bin / "demo").symlink_to(sys.executable)
@@ -49,12 +50,13 @@ class Team:
         (self.world.stage / "acts").write_text(f"case $ROLE$N in {cases}{USUALLY}")
 
     def load(self, plan):
-        (path := self.world.stage / "plan.toml").write_text(plan)
-        self.work = self.world.ok("work", "load", str(path))["work"]["id"]
+        self.plan.write_text(plan)
+        self.work = self.world.ok("work", "load", str(self.plan))["work"]["id"]
         return self.work
 
     def start(self, *flags):
-        self.world.ok("run", "team", self.work, "-a", "ann", *flags, "--detach")
+        argv = ["run", "team", str(self.plan), "-a", "ann", *flags, "--detach"]
+        return self.world.ok(*argv)["run"]["name"]
 
     def told(self, role):
         every = map(json.loads, (self.world.stage / "told").read_text().splitlines())
@@ -72,120 +74,137 @@ def team(world):
     return Team(world)
 
 
-def test_what_fails_stops_only_its_dependents_and_a_second_run_goes_on(world, flows, team):
-    work = team.load("""
+def test_what_fails_stops_only_its_dependents_and_the_same_plan_goes_on(world, flows, team):
+    with world.config.open("a") as config:
+        config.write('[presets.deep]\nagent = "bob"\n')
+    plan = """
         title = "Plan"
         task = [
             {title = "Silent", key = "a", attempts = 1},
-            {title = "Dependent", after = ["a"]},
+            {title = "Dependent", after = ["a"], preset = "deep"},
             {title = "Rejected once", check = "test -e checked", reviews = 2},
-            {title = "Routed", agent = "bob"},
-        ]""")
+        ]"""
+    work = team.load(plan)
     team.acts("""
         build1) echo "All done!";;
-        build3) [ -e task3 ] && touch checked; echo $ATTEMPT > task3; submit;;
+        build3) [ -e task3 ] && touch checked; echo @$ATTEMPT > task3; submit;;
         review3) if grep -q '\\.1$' task3; then judge reject "Start over."; else judge accept; fi;;
     """)
     team.start("-p", "copies=2")
     why = flows.over("team-1").why
-    assert flows.printed("team-1")[1] == f"{work}-4: it is left out, since no builder is bob"
+    assert f"{work}-2: it is left out, since no builder is deep" in flows.printed("team-1")
     assert f"`roost work retry {work}-1`" in why and f"`roost run team {work}`" in why
-    assert f"{work}-2: it waits for {work}-1" in why
-    assert team.states() == ["failed", "waiting", "accepted", "ready"]
+    assert team.states() == ["failed", "waiting", "accepted"]
     assert [one["N"] for one in team.told("build")].count("1") == 5
     assert len({one["cwd"] for one in team.told("review")}) == 2 and len(team.told("review")) == 3
+    assert f"| +＠{work}-3.1" in team.told("review")[0]["text"]
     (rejected,) = team.repo.worktrees()
-    assert Path(rejected, "task3").read_text() == f"{work}-3.1\n"
+    assert Path(rejected, "task3").read_text() == f"@{work}-3.1\n"
 
+    team.plan.write_text(plan.replace("Silent", "Quiet"))
+    why = flows.over(team.start("-a", "bob")).why
+    assert "has changed since the open work" in why and f"`roost work cancel {work}`" in why
+    team.plan.write_text(plan + "# A comment is no change.")
     team.acts("")
     world.ok("work", "retry", f"{work}-1")
-    team.start("-a", "bob")
-    assert flows.result("team-2") == "Plan is completed, with 4 of 4 tasks merged."
-    assert team.repo.read("task3") == f"{work}-3.2\n" and "task1" in team.repo.read("task2")
-    assert ["-bob" in one["cwd"] for one in team.told("build") if one["N"] == "4"] == [True]
+    flows.resume("--detach", run="team-2")
+    assert flows.result("team-2") == "Plan is completed, with 3 of 3 tasks merged."
+    assert flows.printed("team-2")[0].startswith(f"Going on with the work {work}")
+    assert team.repo.read("task3") == f"@{work}-3.2\n" and "task1" in team.repo.read("task2")
+    assert f"{work}-2: team-2.bob works on “Dependent”, turn 1" in flows.printed("team-2")
 
 
-def test_a_merge_that_cannot_happen_is_made_by_a_resume_or_by_another_run(world, flows, team):
-    team.load(DIAMOND)
+def test_a_task_has_landed_only_if_the_flow_or_a_person_has_merged_it(world, flows, team):
+    work = team.load(DIAMOND)
     team.repo.write({"README": "Being edited.\n"})
     team.start("-a", "bob")
     assert "has uncommitted changes to README" in flows.over("team-1").why
     team.repo.git("stash")
-    team.acts(f"review3) echo more >> {world.work}/README; judge accept;;")
+    team.acts(f"review[23]) echo more >> {world.work}/README; judge accept;;")
     flows.resume("--detach", run="team-1")
     assert "has uncommitted changes to README" in flows.over("team-1").why
     assert team.states() == ["accepted", "accepted", "accepted", "ready"]
     team.repo.git("stash")
+
+    _, second, third, _ = (one["holder"] for one in world.ok("work", "show", work)["tasks"])
+    world.ok("merge", second, "--squash", "--rm")
+    world.ok("rm", third, "--force")
     team.start()
-    assert flows.result("team-2") == "Diamond is completed, with 4 of 4 tasks merged."
-    assert team.repo.read("task4") == "sees task1 task2 task3\n"
-    assert len(world.ok("work", "snapshot", team.work)["signals"]) == 4
-    assert len(team.told("build")) == 4 and team.told("look") and not team.repo.worktrees()
+    why = flows.over("team-2").why
+    assert f"{work}-3: it is accepted but not merged" in why and f"{work}-2" not in why
+    assert f"{work}-4: it waits for {work}-3" in why and len(team.told("build")) == 3
+    world.fails(1, "CONFLICT", "work", "merged", f"{work}-4")
+    world.ok("work", "merged", f"{work}-3")
+    team.start()
+    assert flows.result("team-3") == "Diamond is completed, with 4 of 4 tasks merged."
 
 
-def test_a_stopped_run_takes_up_its_claims_and_another_run_its_submissions(world, flows, team):
+def test_a_claim_outlasts_a_reboot_and_a_later_run_takes_its_worktree_over(world, flows, team):
     work = team.load('title = "Plan"\ntask = [{title = "One"}]')
     began, _ = world.gate("began"), world.gate("never")
-    team.acts("build1) cat $STAGE/began $STAGE/never;;")
-    team.start("-a", "bob")
+    team.acts("build1) echo half > begun; cat $STAGE/began $STAGE/never;;")
+    team.start()
     began()
-    world.ok("runs", "stop", "team-1", "--force")
-    team.acts("review1) cat $STAGE/began $STAGE/never;;")
+    team.start()
+    assert "the run team-1 is still seeing to the work" in flows.over("team-2").why
+    world.reboot()
     flows.resume("--detach", run="team-1")
     began()
-    assert team.told("build")[-1]["ATTEMPT"] == f"{work}-1.2"
-    world.ok("runs", "stop", "team-1", "--force")
-    team.acts('review1) if [ $REVISION = 1 ]; then judge revise "More."; else judge accept; fi;;')
+    assert world.ok("work", "task", f"{work}-1")["task"]["attempt"] == f"{work}-1.1"
+    world.reboot()
+    team.acts("")
     team.start()
-    assert flows.result("team-2") == "Plan is completed, with 1 of 1 tasks merged."
-    assert len({one["cwd"] for one in team.told("build")}) == 1 and not team.repo.worktrees()
+    assert flows.result("team-3") == "Plan is completed, with 1 of 1 tasks merged."
+    assert team.repo.read("begun") == "half\n" and not team.repo.worktrees()
+    assert flows.over("team-1").how == "stopped"
 
 
-def test_an_idle_builder_takes_a_task_that_is_added_or_whose_time_comes(world, flows, team):
-    work = team.load('title = "Plan"\ntask = [{title = "Later", not_before = "1h"}]')
-    team.start()
-    world.ok("work", "add", work, "Added")
-    flows.until(lambda _: any("Merged" in line for line in flows.printed("team-1")), "team-1")
-    world.ok("runs", "stop", "team-1")
-    flows.resume("--detach", run="team-1")
+def test_idle_builders_take_what_is_added_falls_due_or_a_person_accepts(world, rig, flows, team):
+    rig.install("codex")
+    world.ok("account", "add", "work")
+    work = team.load("""
+        title = "P"
+        task = [
+            {title = "Later", not_before = "1h", agent = "ann"},
+            {title = "Fits", not_before = "9h", agent = "codex@work/big:high"},
+            {title = "Other account", agent = "codex", account = "default"},
+            {title = "Other model", agent = "codex/small"},
+        ]""")
+    team.acts("review5) ;;")
+    team.start("-a", "codex@work/big:high")
+    world.ok("work", "add", work, "Added", "-a", "ann")
+    flows.until(lambda _: "gave no review" in str(flows.printed("team-1")), "team-1")
+    left_out = [line for line in flows.printed("team-1") if "left out" in line]
+    assert [line.partition(":")[0] for line in left_out] == [f"{work}-3", f"{work}-4"]
     world.move_clock(by=3600)
-    flows.result("team-1")
-    assert team.commits() == ["Later", "Added", "Begin"]
+    flows.until(lambda _: "Merged" in str(flows.printed("team-1")), "team-1")
+    world.ok("work", "review", f"{work}-5", "1", "accept")
+    world.ok("work", "cancel", work)
+    assert flows.result("team-1") == "P is cancelled, with 2 of 5 tasks merged."
+    assert sorted(team.commits()) == ["Added", "Begin", "Later"] and len(team.told("look")) == 1
 
 
-@pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("TEAM_SEEDS", 1))))
-def test_one_run_or_two_do_nothing_twice_through_kills_and_reboots(world, flows, team, seed):
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TEAM_SEEDS", 1))))
+def test_nothing_is_done_twice_through_kills_reboots_and_new_runs(world, flows, team, seed):
     team.load(DIAMOND)
-    chance, runs = random.Random(seed), ["team-1", "team-2"][: 1 + seed % 2]
-    for _ in runs:
-        team.start("-p", "copies=2")
-    for _ in range(4):
-        time.sleep(chance.uniform(0, 0.5))  # to a random moment, and not for an event
+    chance = random.Random(seed)
+    run = team.start("-p", "copies=2")
+    for _ in range(3):
+        time.sleep(chance.uniform(0, 0.6))  # to a random moment, and not for an event
         if chance.random() < 0.3:
             world.reboot()
         else:
-            pid = flows.show(chance.choice(runs)).run.pid
-            kill(*filter(None, [pid, world.daemon().pid]))
-        world.run("resume", "--all")
-    for run in runs:
-        while flows.over(run).state == "interrupted":
-            world.run("resume", "--all")
-    assert [flows.over(run).why for run in runs] == [""] * len(runs)
+            kill(*filter(None, [flows.show(run).run.pid, world.daemon().pid]))
+        if flows.over(run).how == "done":
+            break
+        if chance.random() < 0.3 and team.states() != ["accepted"] * 4:
+            run = team.start("-p", "copies=2")
+        else:
+            flows.resume("--detach", run=run)
+    assert flows.result(run) == "Diamond is completed, with 4 of 4 tasks merged."
     assert sorted(team.commits()) == ["Begin", "Four", "One", "Three", "Two"]
-    assert re.match("sees task1 task2 task3", team.repo.read("task4"))
-    if len(runs) == 1:  # another may take a task whose claim a reboot has ended
-        assert len({one["cwd"] for one in team.told("build")}) == 4 and not team.repo.worktrees()
-
-
-def test_what_no_reviewer_judges_is_merged_once_a_person_accepts_it(world, flows, team):
-    work = team.load('title = "P"\ntask = [{title = "One"}, {title = "Two", not_before = "1h"}]')
-    team.acts("review1) ;;")
-    team.start()
-    flows.until(lambda _: "gave no review" in str(flows.printed("team-1")), "team-1")
-    world.ok("work", "review", f"{work}-1", "1", "accept")
-    world.ok("work", "cancel", work)
-    assert flows.result("team-1") == "P is cancelled, with 1 of 2 tasks merged."
-    assert team.commits() == ["One", "Begin"]
+    assert team.repo.read("task4").startswith("sees task1 task2 task3")
+    assert len({one["cwd"] for one in team.told("build")}) == 4
 
 
 def test_the_demo_agent_is_refused_before_a_plan_is_loaded(world):

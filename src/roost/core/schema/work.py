@@ -13,7 +13,10 @@ TABLES = """
         reason TEXT NOT NULL,
         revision INTEGER NOT NULL,        -- the number of its last event
         signals INTEGER NOT NULL,
-        counts BLOB NOT NULL              -- of its tasks, by state
+        counts BLOB NOT NULL,             -- of its tasks, by state
+        plan TEXT,                        -- the file that it was made of
+        plan_digest TEXT,                 -- of what that said
+        run TEXT                          -- the last to lead it
     );
     CREATE INDEX works_of_project ON works (project, created);
     CREATE INDEX works_by_title ON works (folded);
@@ -83,12 +86,15 @@ TABLES = """
         progress TEXT NOT NULL,
         delivery TEXT,                    -- of its brief
         turn TEXT,                        -- that has the brief, until the delivery is settled
+        merged INTEGER NOT NULL,          -- whether its last submission has been
         UNIQUE (task, fence)
     );
     CREATE UNIQUE INDEX attempts_one_live ON attempts (task) WHERE live;
     CREATE INDEX attempts_of_session ON attempts (session) WHERE live;
     CREATE INDEX attempts_of_work ON attempts (work, state) WHERE live;
     CREATE INDEX attempts_under_way ON attempts (session) WHERE turn IS NOT NULL;
+    CREATE INDEX attempts_unmerged ON attempts (session)
+        WHERE state IN ('submitted', 'accepted') AND NOT merged;
     CREATE INDEX attempts_due ON attempts (expires) WHERE expires IS NOT NULL;
 
     CREATE TABLE submissions (

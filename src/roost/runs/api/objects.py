@@ -132,6 +132,15 @@ class Enrolled(Struct):
     session: str
 
 
+class Casting(Struct):
+    """What a role's sessions run. `model` and `effort` are null where the agent's own apply."""
+
+    agent: str
+    account: str
+    model: str | None
+    effort: str | None
+
+
 class Uprooted(Struct):
     saved: str | None = None
 

@@ -9,6 +9,7 @@ from roost.core.operations import Access, Argument, Command, Operation, Option
 from roost.runs.api.objects import (
     Absence,
     Board,
+    Casting,
     Check,
     Claims,
     Enrolled,
@@ -276,6 +277,15 @@ class Enrol(Operation[Enrolled]):
     role: str
     read_only: bool = False
     directory: str | None = None
+
+
+class ShowRole(Operation[Casting]):
+    """For a flow: what the sessions of one of its roles run."""
+
+    verb = "run.role"
+    launches = True
+
+    role: str
 
 
 class Uproot(Operation[Uprooted]):

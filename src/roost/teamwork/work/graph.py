@@ -144,6 +144,7 @@ class Graph:
             live=state in ATTEMPT.table,
             reason=line(reason, REASON_CELLS),
             expires=expires,
+            merged=attempt.merged and state != "working",
         )
         if state not in TO_DO:
             deliveries.take_back(self.engine, attempt)

@@ -191,7 +191,7 @@ COMMANDS: dict[type[Command], Any] = {
     **dict.fromkeys((api.Report, api.Judge), judged),
     **dict.fromkeys((api.Send, api.Acknowledge), signalled),
     api.Reconcile: held,
-    **dict.fromkeys((api.Retry, api.Drop), one_task),
+    **dict.fromkeys((api.Retry, api.Drop, api.MarkMerged), one_task),
     **dict.fromkeys((api.Complete, api.Fail, api.Cancel), changed),
     api.Release: released,
     **dict.fromkeys((api.ShowHistory, api.Events), events),

@@ -27,6 +27,9 @@ class WorkRow(Struct):
     revision: int = 0
     signals: int = 0
     counts: bytes = b"{}"
+    plan: str | None = None
+    plan_digest: str | None = None
+    run: str | None = None
 
     def counted(self) -> Counter[api.TaskState]:
         return Counter(msgspec.json.decode(self.counts))
@@ -76,6 +79,7 @@ class AttemptRow(Struct):
     progress: str = ""
     delivery: Delivery | None = None
     turn: str | None = None
+    merged: bool = False
 
 
 class SubmissionRow(Struct):

@@ -1,6 +1,8 @@
 """The operations that shape a work, from its making to its release."""
 
 import asyncio
+import hashlib
+import os
 import secrets
 
 import msgspec
@@ -63,16 +65,44 @@ class Shaping:
     async def load(self, request: api.Load, call: Call) -> api.Added:
         from roost.teamwork.work import plans
 
+        path = await asyncio.to_thread(os.path.realpath, call.origin.directory(request.plan))
         plan = await asyncio.to_thread(plans.load, call.origin.directory(request.plan))
         check = request.check or plan.check
-        if request.into is None:
-            create = api.Create(request.title or plan.title, plan.tasks, check, request.project)
-            return await self.create(create, call)
-        if request.title or request.project:
-            raise RoostError(Code.INVALID_INPUT, "--title and --project are for a new work")
-        for task in plan.tasks:
-            task.check = task.check or check
-        return await self.add_batch(api.AddBatch(request.into, plan.tasks), call)
+        if request.into is not None:
+            if request.title or request.project:
+                raise RoostError(Code.INVALID_INPUT, "--title and --project are for a new work")
+            for task in plan.tasks:
+                task.check = task.check or check
+            return await self.add_batch(api.AddBatch(request.into, plan.tasks), call)
+        create = api.Create(request.title or plan.title, plan.tasks, check)
+        project = await actors.project_of(self._store, call, request.project)
+        drafts = await self._drafts(plan.tasks, call)
+        digest = hashlib.sha256(msgspec.json.encode(plan)).hexdigest()
+
+        def load() -> api.Added:
+            if request.reuse and (earlier := self._made_of(path, digest, project)):
+                return earlier
+            added = self._create(create, project, drafts, call)
+            sql = "UPDATE works SET plan = ?, plan_digest = ? WHERE id = ?"
+            self._store.run(sql, path, digest, added.work.id)
+            return added
+
+        return call.commit(load, finished=True)
+
+    def _made_of(self, path: str, digest: str, project: ProjectRow) -> api.Added | None:
+        sql = """SELECT * FROM works WHERE state = 'open' AND +project = ? AND plan = ?
+            ORDER BY created DESC"""
+        if not (row := self._store.first(WorkRow, sql, project.id, path)):
+            return None
+        if row.plan_digest != digest:
+            raise RoostError(
+                Code.CONFLICT,
+                f"{path} has changed since the open work {row.id} was made of it",
+                f"To go on with that work as it is, give {row.id} in place of the file. To begin "
+                f"a new one, take what is done out of the plan, and `roost work cancel {row.id}`.",
+            )
+        note = f"Going on with the work {row.id}, which was made of this plan."
+        return api.Added(views.work(self._store, row), [], [note])
 
     @handles(api.Add)
     async def add(self, request: api.Add, call: Call) -> api.OneTask:

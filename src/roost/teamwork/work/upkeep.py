@@ -74,8 +74,10 @@ class Upkeep:
                 self._store.before_commit(self._recover, session, event.state)
 
     def _recover(self, session: str, how: str) -> None:
-        """The claims of a dead session go back at once."""
+        """The claims of a dead session go back at once, unless its run can launch it again."""
         self._note_deliveries(session)
+        if (row := sessions.get(self._store, session)) and row.run:
+            return
         for attempt in rows.held(self._store, session):
             if attempt.state == "working":
                 gone = "was lost" if how == "lost" else "was stopped"

@@ -41,6 +41,14 @@ class Added(Struct):
     notes: list[str] = []
 
 
+class Led(Struct):
+    """`run` is the caller's id, and `earlier` that of the run which led the work until now."""
+
+    work: Work
+    run: str
+    earlier: str | None
+
+
 class OneTask(Struct):
     task: Task
 
@@ -112,6 +120,7 @@ class Load(Operation[Added]):
     title: Annotated[str | None, Option("In place of the plan's own.", "TITLE")] = None
     check: Check = None
     project: Project = None
+    reuse: bool = False  # reply with the open work that was made of this file, if there is one
 
 
 class Add(Change[OneTask]):
@@ -327,6 +336,30 @@ class Judge(Change[Judged]):
     revision: Annotated[int, Meta(ge=1), Argument("REVISION")]
     decision: Annotated[Decision, Argument("accept|revise|reject")]
     notes: Annotated[str, Argument("TEXT", "text")] = ""
+
+
+class Lead(Operation[Led]):
+    """For a flow: take charge of a work. It is refused while the last run to do so is going."""
+
+    verb = "work.lead"
+    mutates = True
+
+    work: str
+
+
+class MarkMerged(Operation[OneTask]):
+    """Record that an accepted task's change has been merged, other than by `roost merge`.
+
+    The flow `team` builds a task only once all that it comes after has been merged.
+
+    Example: roost work merged 3f9c01-7
+    """
+
+    verb = "task.merged"
+    names = ("work merged",)
+    mutates = True
+
+    task: T
 
 
 class Send(Change[OneSignal]):

@@ -162,9 +162,9 @@ class WorkEvent(Struct, kw_only=True, omit_defaults=True):
 
     `work_ended` also stands for the cancelling of every task that was waiting or ready.
 
-    Its kinds: work_created, joined, work_ended; task_added, task_ready, task_ended, task_retried;
-    claimed, renewed, dispatched, delivery, progress, uncertain, reconciled, attempt_ended;
-    submitted, checked, reviewed; signal_sent, signal_acknowledged.
+    Its kinds: work_created, joined, led, work_ended; task_added, task_ready, task_ended,
+    task_retried; claimed, renewed, dispatched, delivery, progress, uncertain, reconciled,
+    attempt_ended; submitted, checked, reviewed, merged; signal_sent, signal_acknowledged.
     """
 
     type: Literal["event"]
