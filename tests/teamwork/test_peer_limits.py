@@ -228,8 +228,9 @@ def test_only_agents_of_one_project_whose_prompts_can_be_seen_are_peers(project)
     project.add("gone", runtime="ended")
     project.add("blind", mode="terminal", kind="gemini")
     project.add("aside", hidden=True)
-    for pair in (("s0", "far"), ("s0", "gone"), ("s0", "blind"), ("blind", "s0"), ("aside", "s0")):
+    for pair in (("s0", "far"), ("s0", "blind"), ("blind", "s0"), ("aside", "s0")):
         assert "is no peer" in project.refused(*pair)
+    assert "roost resume gone" in project.refused("s0", "gone")
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from roost.core.api import Daemon
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Holds
 from roost.core.paths import Home
+from roost.core.schema.work import ANY_OPEN
 from roost.core.store import Reader
 from roost.core.style import Style, age, safe
 from roost.inbox import items
@@ -30,7 +31,7 @@ from roost.runs import views as run_views
 from roost.runs.api import Run
 from roost.services import file as services
 from roost.sessions import authority, lists, origins, render, rows, views
-from roost.sessions.api import NEEDS_YOU, RuntimeState, Session
+from roost.sessions.api import NEEDS_YOU, RuntimeState, Session, WorkNote
 from roost.sessions.keepers import Place
 from roost.sessions.reconcile import Evidence, reconcile
 
@@ -44,6 +45,7 @@ class Summary(Struct):
     sessions: list[Session] = []
     items: list[Item] = []
     runs: list[Run] = []
+    works: list[WorkNote] = []
     away: bool = False
     digest: Digest | None = None
     failing_targets: list[Target] = []
@@ -63,7 +65,8 @@ def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) 
     if (store := open_store(home)) is None:
         return Summary(daemon)
     store.run("BEGIN")  # one instant, while the daemon goes on writing
-    may_read = authority.readable_by(store, authority.own_caller(store))
+    caller = authority.own_caller(store)
+    may_read = authority.readable_by(store, caller)
     sessions = {session.id: session for session in views.listing(store) if may_read(session.id)}
     unended = (row for row in run_rows.unended(store) if may_read(row.id))
     runs = {row.id: run_views.run(store, row, brief=True) for row in unended}
@@ -94,10 +97,24 @@ def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) 
     held_by |= runs.keys()
     alive = [row for row in items.pending(store) if row.own or row.session in held_by]
     waiting = [items.view(store, row) for row in alive if may_read(row.session)]
-    away = hosts.everywhere(store).all
-    ordered = sorted(sessions.values(), key=views.urgency)
-    past, failing = digest.read(store, start, may_read), targets.failing(store)
-    return Summary(daemon, ordered, waiting, list(runs.values()), away, past, failing)
+    return Summary(
+        daemon=daemon,
+        sessions=sorted(sessions.values(), key=views.urgency),
+        items=waiting,
+        runs=list(runs.values()),
+        works=[] if caller.session else _stalled(store),
+        away=hosts.everywhere(store).all,
+        digest=digest.read(store, start, may_read),
+        failing_targets=targets.failing(store),
+    )
+
+
+def _stalled(store: Reader) -> list[WorkNote]:
+    if not store.value(ANY_OPEN):
+        return []
+    from roost.teamwork.work import stalls
+
+    return stalls.notes(store)
 
 
 def _lose(session: Session, state: RuntimeState, reason: str) -> None:
@@ -184,6 +201,10 @@ def _needy(found: Summary, style: Style) -> list[Row]:
         (run.updated_at, run.name, run_render.state(run, style), run.why)
         for run in found.runs
         if run.state == "interrupted"
+    )
+    waits += (  # the command comes first, since the end of a row may be cut off
+        (work.since, work.id, style.paint("yellow", work.kind), f"{work.next} ({work.why})")
+        for work in found.works
     )
     now = clock.now()
     return [

@@ -111,11 +111,13 @@ class Branch(click.Group):
                 declared := COMMANDS.named(self._prefix + cmd_name)
             ):
                 self.commands[cmd_name] = Leaf(cmd_name, declared, self._completer)
-            elif family := {cmd_name, cmd_name.removesuffix("s"), f"{cmd_name}s"} & {
-                *self._families
-            }:
+            elif family := _singular_and_plural(cmd_name).intersection(self._families):
                 self.commands[cmd_name] = Branch(family.pop(), self._completer)
         return self.commands.get(cmd_name)
+
+
+def _singular_and_plural(word: str) -> set[str]:
+    return {word, f"{word}s", word.removesuffix("s"), re.sub("ies$", "y", word)}
 
 
 def parse(root: Branch, argv: Sequence[str], in_client: bool) -> Invocation | str:

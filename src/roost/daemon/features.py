@@ -13,6 +13,7 @@ from roost.adoption.handlers import Adoption
 from roost.approvals.service import Policies
 from roost.asides.handlers import AsideHandlers
 from roost.asides.service import Asides
+from roost.core.schema.work import ANY_OPEN
 from roost.daemon.control import Control
 from roost.daemon.dispatch import Dispatcher, Features
 from roost.frontends.service import Frontends
@@ -26,9 +27,10 @@ from roost.review.landing import Landings
 from roost.runs.engine import Runs
 from roost.schedules.handlers import Schedules
 from roost.sessions import authority
+from roost.sessions.api import WorkNote
 from roost.sessions.engine import Engine
 from roost.sessions.removing import Removing
-from roost.sessions.rows import GenerationRow
+from roost.sessions.rows import GenerationRow, SessionRow
 from roost.teamwork.memory import shredding
 from roost.usage.handlers import Usage
 
@@ -58,6 +60,7 @@ class Joined:
         self._policies = Policies(engine, tasks)
         self._proposals = Proposals(engine, tasks, lambda: self._relay)
         engine.log.shredders.append(partial(shredding.shred, self._store))
+        engine.forgetting.append(self._settle_peer_messages)
         control.before_stop.append(partial(link.stop, self._home))
         at_start: list[object] = [
             control,
@@ -115,7 +118,7 @@ class Joined:
             run_driving,
             Changing(engine, starting),
             Driving(engine),
-            Reading(store, log, lambda: interrupted(store), self._conflicts.listed),
+            Reading(store, log, lambda: interrupted(store), self._stalled, self._conflicts.listed),
             Waiting(
                 store,
                 log,
@@ -159,6 +162,19 @@ class Joined:
 
         engine, tasks = self._engine, self._tasks
         return [Memory(engine), Peers(engine, tasks), *work.features(engine, tasks)]
+
+    def _stalled(self) -> list[WorkNote]:
+        if not self._store.value(ANY_OPEN):
+            return []
+        from roost.teamwork.work import stalls
+
+        return stalls.notes(self._store)
+
+    def _settle_peer_messages(self, removed: SessionRow) -> None:
+        if self._store.value("SELECT 1 FROM peer_messages WHERE target = ?", removed.id):
+            from roost.teamwork.peers import rows
+
+            rows.settle(self._store, removed.id)
 
     def _rare(self) -> Features:
         from roost.approvals.handlers import Approvals

@@ -41,6 +41,7 @@ class Engine:
         self.decide: Callable[[SessionRow, ItemRow], None] = lambda session, item: None
         self.screened: Callable[[ItemRow], bool] = lambda item: False  # a flow is to see it first
         self.forgetting: list[Callable[[SessionRow], None]] = []
+        self.renamed: Callable[[SessionRow], None] = lambda session: None
         self.using: Callable[[SessionRow, Using], None] = lambda session, using: None
         self.flow_said: Callable[[str, Json], None] = lambda run, line: None
         self._tasks = tasks

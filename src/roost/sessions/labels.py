@@ -19,7 +19,9 @@ class Labels:
     def rename(self, request: api.Rename, call: Call) -> api.One:
         row = self._own(request.session, call)
         name = names.chosen(self._store, request.name, row.id)
-        return self._update(row, name=name, folded=naming.fold(name), named=True)
+        self._store.update("sessions", row, name=name, folded=naming.fold(name))
+        self._engine.renamed(row)
+        return self._update(row, named=True)
 
     @handles(api.Note)
     def note(self, request: api.Note, call: Call) -> api.Noted:

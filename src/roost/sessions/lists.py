@@ -85,6 +85,13 @@ def card(session: Session, style: Style) -> str:
     return f"{style.bold(session.name)}  {state(session, style)}  {ago}\n{indent(text, '    ')}"
 
 
+def work_card(work: api.WorkNote, style: Style) -> str:
+    head = f"{style.bold(work.id)}  {safe(work.title)}  {style.paint('yellow', work.kind)}"
+    ago = style.dim(f"{age(clock.now() - work.since)} ago")
+    why = f"{work.why}\nand {work.more:,} more" if work.more else work.why
+    return f"{head}  {ago}\n{indent(safe(why), '    ')}\n  {style.dim(work.next)}"
+
+
 def in_turn(reply: api.Waiting) -> list[Item | Session]:
     """What needs you, longest wait first."""
     waiting: list[tuple[float, Item | Session]] = [
@@ -102,6 +109,7 @@ def waiting(reply: api.Waiting, style: Style) -> str:
         else f"{card(one, style)}\n  {style.dim(next_step(one))}"
         for one in in_turn(reply)
     ]
+    blocks += (work_card(work, style) for work in reply.works)
     blocks += (
         f"{style.bold(run.name)}  {style.paint('yellow', 'interrupted')}\n"
         f"{indent(safe(run.note), '    ')}\n  {style.dim(f'roost runs resume {run.name}')}"

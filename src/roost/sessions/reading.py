@@ -32,10 +32,12 @@ class Reading:
         store: Store,
         log: log.Log,
         interrupted: Callable[[], list[api.RunNote]],
+        stalled: Callable[[], list[api.WorkNote]],
         listed: Callable[[], None],
     ) -> None:
         self._listed = listed
         self._interrupted = interrupted
+        self._stalled = stalled
         self._store = store
         self._log = log
 
@@ -61,6 +63,7 @@ class Reading:
         waiting.items = [one for one in waiting.items if may_read(one.session)]
         waiting.sessions = [one for one in waiting.sessions if may_read(one.id)]
         waiting.runs = [one for one in self._interrupted() if may_read(one.id)]
+        waiting.works = [] if call.caller.session else self._stalled()
         return waiting
 
     @handles(api.Inspect)

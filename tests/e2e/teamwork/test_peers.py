@@ -77,6 +77,8 @@ def test_a_message_to_a_laxer_session_waits_for_a_person_and_arrives_once(world)
 
     world.ok("approve", message("three")["item"], "--always")
     assert "item" not in message("four")
+    consent = "a may always message b, which has approvals set to edits"
+    assert consent in world.out("peers", "policy", "a")
     world.ok("wait", "b")
     world.ok("approvals", "allow", "make", "--session", "b")
     assert "may run `make`" in message("five")["why"]
@@ -88,8 +90,16 @@ def test_a_message_to_a_laxer_session_waits_for_a_person_and_arrives_once(world)
     world.ok("peers", "policy", "b", "coordinate")
     message("six")
     assert states(world, "a") == ["accepted", "denied", "accepted", "accepted", "dropped", "held"]
-    world.ok("rm", "b")
-    assert states(world, "a")[-1] == "dropped" and not world.ok("inbox")["items"]
+    world.ok("session", "rename", "b", "lax")
+    [item] = world.ok("inbox")["items"]
+    assert (item["title"], item["text"]) == ("Message lax", "| six")
+    assert world.ok("peers", "inspect", "lax", "--wait", "0.01s", **a)["held"] == [item["id"]]
+    world.ok("stop", "lax")
+    assert "resume lax" in world.fails(1, "CONFLICT", "peers", "inspect", "lax")["recover"]
+    world.ok("rm", "lax")
+    first, *_, last = world.sdk.call(api.Log("a")).messages
+    assert (first.target, first.state, first.turn) == ("lax", "accepted", 1)
+    assert last.state == "dropped" and not world.ok("inbox")["items"]
 
 
 def test_a_queued_message_is_judged_again_as_it_leaves_also_by_the_next_daemon(world):

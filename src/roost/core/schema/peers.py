@@ -19,13 +19,19 @@ TABLES = """
         item TEXT,                        -- in which it was held; that has its text
         turn TEXT,
         steers TEXT,                      -- the one turn that it may join
-        approved BLOB NOT NULL            -- the excesses that a person has let it through with
+        approved BLOB NOT NULL,           -- the excesses that a person has let it through with
+        taken_in INTEGER                  -- the number of a turn, once its target is removed
     );
     CREATE INDEX peer_messages_of_project ON peer_messages (project, at);
     CREATE INDEX peer_messages_of_sender ON peer_messages (sender, at);
     CREATE INDEX peer_messages_of_target ON peer_messages (target);
     CREATE INDEX peer_messages_of_turn ON peer_messages (turn);
     CREATE INDEX peer_messages_held ON peer_messages (sender) WHERE state = 'held';
+
+    CREATE TRIGGER peer_names AFTER UPDATE OF name ON sessions BEGIN
+        UPDATE peer_messages SET sender_name = new.name WHERE sender = new.id;
+        UPDATE peer_messages SET target_name = new.name WHERE target = new.id;
+    END;
 
     -- A row for each thing that the target may do, and the sender may always ask of it.
     CREATE TABLE peer_consents (

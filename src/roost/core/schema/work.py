@@ -1,5 +1,7 @@
 """The tables of work: graphs of tasks, and all that is done about them."""
 
+ANY_OPEN = "SELECT 1 FROM works WHERE state = 'open'"  # for those that load work only if need be
+
 TABLES = """
     CREATE TABLE works (
         id TEXT PRIMARY KEY,
@@ -141,6 +143,15 @@ TABLES = """
     CREATE INDEX signals_of_sender ON signals (sender, at) WHERE sender IS NOT NULL;
     CREATE INDEX signals_open ON signals (work, recipient) WHERE acknowledged IS NULL;
     CREATE INDEX signals_under_way ON signals (recipient) WHERE turn IS NOT NULL;
+
+    -- These names are copies, so as to outlast their session.
+    CREATE TRIGGER work_names AFTER UPDATE OF name ON sessions BEGIN
+        UPDATE attempts SET session_name = new.name WHERE session = new.id;
+        UPDATE tasks SET holder = new.name
+            WHERE (id, attempt) IN (SELECT task, id FROM attempts WHERE session = new.id);
+        UPDATE signals SET recipient_name = new.name WHERE recipient = new.id;
+        UPDATE signals SET by = 'agent:' || new.name WHERE sender = new.id;
+    END;
 
     CREATE TABLE work_events (
         work TEXT NOT NULL,

@@ -287,6 +287,18 @@ class RunNote(Struct):
     note: str
 
 
+class WorkNote(Struct, kw_only=True):
+    """An open work that waits for the owner. `more` counts what else of that kind waits in it."""
+
+    id: str
+    title: str
+    kind: Literal["signal", "doubt", "review"]
+    why: str
+    next: str  # the commands that lead on
+    since: float
+    more: int
+
+
 class Resumed(Struct):
     """`session` is the one that was named; `sessions` is all that were resumed."""
 
@@ -312,6 +324,7 @@ class Waiting(Struct):
     items: list[Item]
     sessions: list[Session]
     runs: list[RunNote] = []  # the interrupted ones
+    works: list[WorkNote] = []
     more: int = 0
 
 

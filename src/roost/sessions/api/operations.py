@@ -237,7 +237,7 @@ class AwaitTurn(Awaiting[Sent]):
 
 
 class ListInbox(Operation[Waiting]):
-    """Show the items and sessions that wait for you.
+    """Show the items, sessions, runs and works that wait for you.
 
     Example: roost inbox -i
     """

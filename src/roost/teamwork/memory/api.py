@@ -43,6 +43,7 @@ class One(Struct):
 class Pages(Struct, omit_defaults=True):
     pages: list[Page]
     next: str | None = None
+    project: str = ""  # where it looked, if a list is empty
 
 
 class Use(Struct):

@@ -75,6 +75,8 @@ class Memory:
             for lane in (view.shared, view.working)  # in this order, so that the working page wins
             for page in store.all(PageRow, sql, lane.id, request.cursor)
         }
+        if not found:
+            return api.Pages([], project=view.project)
         keys = sorted(found)[: request.limit]
         shown = [view.shown(store, found[key]) for key in keys]
         return api.Pages(shown, keys[-1] if len(found) > len(keys) else None)

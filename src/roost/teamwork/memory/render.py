@@ -40,12 +40,14 @@ def got(reply: api.One, style: Style) -> tuple[str, str]:
 
 
 def listed(reply: api.Pages, style: Style) -> str:
+    if not reply.pages:
+        return f"No pages. The project is {safe(reply.project)}."
     rows = [
         (safe(page.key), _place(page), page.summary if page.title == page.key else page.title)
         for page in reply.pages
     ]
     more = style.dim(f"\nThere are more: --cursor {shlex.quote(reply.next)}") if reply.next else ""
-    return style.table(("KEY", "LANE", "ABOUT"), rows) + more if rows else "No pages."
+    return style.table(("KEY", "LANE", "ABOUT"), rows) + more
 
 
 def found(reply: api.Pages, style: Style) -> str:

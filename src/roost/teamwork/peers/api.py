@@ -48,10 +48,19 @@ class Message(Struct, omit_defaults=True):
     turn: int | None = None
 
 
+class Consent(Struct):
+    """A person has let `sender` always message `target`, although that differs as `excess` says."""
+
+    sender: str
+    target: str
+    excess: str
+
+
 class Standing(Struct):
     session: str
     policy: PeerPolicy
     revision: int
+    consents: list[Consent]
 
 
 class Many(Struct):
@@ -60,8 +69,11 @@ class Many(Struct):
 
 
 class Inspected(Struct):
+    """`held` has the items in which messages to it wait for a person: for an agent, its own."""
+
     peer: Peer
     turns: list[Exchange]
+    held: list[str] = []
 
 
 class Sent(Struct):
@@ -75,7 +87,8 @@ class Logged(Struct):
 class Policy(Operation[Standing]):
     """Show or set whether agents may read a session, or message it too.
 
-    It holds both ways. A change drops the session's messages that still wait, and its consents.
+    It holds both ways. This also lists the session's consents, from `approve --always`. A change
+    drops those, and its messages that still wait.
 
     Example: roost peers policy fix coordinate
     """
@@ -125,7 +138,7 @@ class Inspect(Operation[Inspected]):
 
 
 class Send(Operation[Sent]):
-    """Message a peer, which cannot message back: read its answer with `inspect` and `wait`.
+    """Message a peer. Its answer is not sent back: read it with `inspect` and `wait`.
 
     A message that would reach more authority than its sender has is held for a person.
 

@@ -9,12 +9,13 @@ from roost.core.config import PeerPolicy
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
 from roost.core.style import line
-from roost.sessions import authority, views
+from roost.sessions import authority, messages, views
 from roost.sessions import rows as sessions
+from roost.sessions.api import PEER
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow, TurnRow
 from roost.teamwork import actors, messaging
-from roost.teamwork.peers import api
+from roost.teamwork.peers import api, rows
 from roost.teamwork.peers.rows import MessageRow
 from roost.teamwork.peers.sending import Sending
 
@@ -25,6 +26,11 @@ MESSAGE_CELLS = 500
 
 _RECENT = """SELECT id FROM sessions WHERE project = ? AND runtime != 'ended' AND id IS NOT ?
     ORDER BY updated DESC"""
+_CONSENTS = """SELECT senders.name, targets.name, excess FROM peer_consents
+    JOIN sessions AS senders ON senders.id = sender JOIN sessions AS targets ON targets.id = target
+    WHERE ? IN (sender, target) ORDER BY 1, 2, 3"""
+_HELD = """SELECT item FROM peer_messages
+    WHERE target = ?1 AND state = 'held' AND (?2 IS NULL OR sender = ?2) ORDER BY id"""
 
 
 class Peers:
@@ -42,7 +48,9 @@ class Peers:
             raise RoostError(Code.CONFLICT, why, "Give that revision, if you still want this.")
         if wanted and wanted != row.peers:
             self._set(row, wanted)
-        return api.Standing(row.name, row.peers, row.peers_revision)
+        may_see = call.caller.session in (None, row.id)
+        consents = self._store.all(api.Consent, _CONSENTS, row.id) if may_see else []
+        return api.Standing(row.name, row.peers, row.peers_revision, consents)
 
     def _set(self, row: SessionRow, policy: PeerPolicy) -> None:
         """What its agent has started is held to no more than it has."""
@@ -94,18 +102,25 @@ class Peers:
 
     @handles(api.Inspect)
     async def inspect(self, request: api.Inspect, call: Call) -> api.Inspected:
-        store, id = self._store, self._find(request.peer, call.caller).id
+        store, caller = self._store, call.caller
+        id = self._find(request.peer, caller).id
         with suppress(TimeoutError):
             async with asyncio.timeout(request.wait):
-                while self._has_work(self._find(id, call.caller)):
-                    await self._engine.log.changed([id])
-        row, last = self._find(id, call.caller), sessions.turns_begun(store, id)
+                while self._is_to_answer(self._find(id, caller), caller):
+                    # A held message is an item of its sender's.
+                    await self._engine.log.changed([id, caller.session or id])
+        row, last = self._find(id, caller), sessions.turns_begun(store, id)
         turns = sessions.numbered_turns(store, id, last - LAST_TURNS + 1, last)
-        return api.Inspected(_peer(store, row), [_exchange(store, one) for one in turns])
+        held = [item for (item,) in store.run(_HELD, id, caller.session)]
+        return api.Inspected(_peer(store, row), [_exchange(store, one) for one in turns], held)
 
-    def _has_work(self, row: SessionRow) -> bool:
-        states = {turn.state for turn in sessions.open_turns(self._store, row.id)}
-        return bool(states) and "unknown" not in states and row.runtime != "lost"
+    def _is_to_answer(self, peer: SessionRow, caller: Caller) -> bool:
+        """Whether it has turns to finish, or may yet get one of a calling agent's messages."""
+        states = {turn.state for turn in sessions.open_turns(self._store, peer.id)}
+        if "unknown" in states or peer.runtime == "lost":
+            return False
+        held = caller.session and self._store.value(_HELD, peer.id, caller.session)
+        return bool(states or held)
 
     @handles(api.Send)
     def message(self, request: api.Send, call: Call) -> api.Sent:
@@ -115,7 +130,7 @@ class Peers:
 
     def _find(self, given: str, caller: Caller) -> SessionRow:
         row = authority.readable(self._store, caller, given)
-        why = "has ended" if row.runtime == "ended" else messaging.unfit(row)
+        why = messaging.unfit(row)
         own = sessions.get(self._store, caller.session or "")
         if row.id == caller.session:
             why = "is the caller itself"
@@ -124,6 +139,8 @@ class Peers:
         if why:
             cure = "`peers list` shows the peers."
             raise RoostError(Code.INVALID_INPUT, f"{row.name} is no peer: it {why}", cure)
+        if row.runtime == "ended":
+            raise messages.not_running(row, row.runtime_reason)
         return row
 
 
@@ -133,13 +150,16 @@ def _peer(store: Reader, row: SessionRow) -> api.Peer:
 
 
 def _exchange(store: Reader, row: TurnRow) -> api.Exchange:
-    turn, said = views.turn(store, row, brief=True, follow=False), sessions.message(store, row)
-    message = line(said or "", MESSAGE_CELLS)
-    return api.Exchange(row.number, row.sender, message, turn.status, turn.text)
+    turn = views.turn(store, row, brief=True, follow=False)
+    said = sessions.message(store, row) or ""
+    if (row.sender or "").startswith(PEER):
+        _heading, _, said = said.partition("\n")
+    return api.Exchange(row.number, row.sender, line(said, MESSAGE_CELLS), turn.status, turn.text)
 
 
 def _message(store: Reader, row: MessageRow) -> api.Message:
-    shown = api.Message(
+    row = rows.as_it_stands(store, row)
+    return api.Message(
         id=row.id,
         at=int(row.at),
         sender=row.sender_name,
@@ -150,13 +170,5 @@ def _message(store: Reader, row: MessageRow) -> api.Message:
         state=row.state,
         why=row.why,
         item=row.item,
+        turn=row.taken_in,
     )
-    if row.state != "sent":
-        return shown
-    if turn := store.first(TurnRow, "SELECT * FROM turns WHERE id = ?", row.turn):
-        outcome = views.outcome(store, turn)
-        shown.state, shown.turn = messaging.delivery(store, turn.id), outcome.number
-        shown.why = "" if outcome.number else outcome.error
-    else:
-        shown.state, shown.why = "unknown", "its target has been removed"
-    return shown

@@ -6,18 +6,24 @@ from msgspec.structs import asdict
 
 from roost.core.operations import Command
 from roost.core.style import Style, indent, safe
+from roost.sessions.render import words
 from roost.teamwork.peers import api
 
 
 def standing(reply: api.Standing, style: Style) -> str:
-    return f"{style.bold(reply.session)}: {reply.policy}, revision {reply.revision}"
+    rows = [f"{style.bold(reply.session)}: {reply.policy}, revision {reply.revision}"]
+    for one in reply.consents:
+        rows.append(safe(f"{one.sender} may always message {one.target}, which {one.excess}"))
+    if reply.consents:
+        rows.append(style.dim("A change of either's policy takes a consent back."))
+    return "\n".join(rows)
 
 
 def listed(reply: api.Many, style: Style) -> str:
     if not reply.peers:
         return "No peers."
     rows = [
-        (style.bold(one.name), safe(one.agent), one.policy, one.state, one.branch or "")
+        (style.bold(one.name), safe(one.agent), one.policy, words(one.state), one.branch or "")
         for one in reply.peers
     ]
     table = style.table(("NAME", "AGENT", "POLICY", "STATE", "BRANCH"), rows)
@@ -26,6 +32,8 @@ def listed(reply: api.Many, style: Style) -> str:
 
 def inspected(reply: api.Inspected, style: Style) -> str:
     facts = asdict(reply.peer)
+    facts["state"] = words(reply.peer.state)
+    facts["held for it"] = ", ".join(reply.held)
     blocks = [style.facts({name: safe(str(value)) for name, value in facts.items() if value})]
     for one in reply.turns:
         head = style.dim(f"turn {one.turn}, from {safe(one.by or 'itself')}, {one.status}")

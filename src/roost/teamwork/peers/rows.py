@@ -9,12 +9,16 @@ from msgspec import Struct
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader, Store
 from roost.core.style import span
+from roost.sessions import rows as sessions
+from roost.sessions import views
+from roost.teamwork import messaging
 from roost.teamwork.peers import api
 
 MAX_HOPS = 8
 PER_HOUR, TARGETS_PER_HOUR = 120, 16
 MAX_RECORDS = 25_000  # of a project: more than the rate can fill while they are kept
 HOUR, KEPT = 3600, 7 * 24 * 3600
+REMOVED = "its session was removed"
 
 
 def behind(condition: str) -> str:
@@ -58,16 +62,37 @@ class MessageRow(Struct):
     preview: str
     hop: int = 0
     chain: bytes = b"[]"
-    state: Any = "held"  # or denied, dropped, or sent: then its turn tells the rest
+    state: Any = "held"  # one of `api.Message`, or sent: then its turn tells the rest
     why: str = ""
     item: str | None = None
     turn: str | None = None
     steers: str | None = None
     approved: bytes = b"[]"
+    taken_in: int | None = None
 
     def senders(self) -> list[str]:
         """The sessions of its chain."""
         return msgspec.json.decode(self.chain, type=list[str])
+
+
+def as_it_stands(store: Reader, row: MessageRow) -> MessageRow:
+    """With what has come of its turn, if it was sent."""
+    if row.state != "sent" or not row.turn:
+        return row
+    outcome = views.outcome(store, sessions.turn(store, row.turn))
+    why = "" if outcome.number else outcome.error
+    state = messaging.delivery(store, row.turn)
+    return msgspec.structs.replace(row, state=state, why=why, taken_in=outcome.number)
+
+
+def settle(store: Store, target: str) -> None:
+    """Copy what came of the messages to a session, whose turns are about to be deleted."""
+    sql = "SELECT * FROM peer_messages WHERE target = ? AND state = 'sent'"
+    for row in store.all(MessageRow, sql, target):
+        end = as_it_stands(store, row)
+        if end.state == "pending":
+            end.state, end.why = "dropped", REMOVED
+        store.update("peer_messages", row, state=end.state, why=end.why, taken_in=end.taken_in)
 
 
 def trace(store: Reader, new: MessageRow, last_turn: str | None) -> None:

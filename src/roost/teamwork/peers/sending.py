@@ -29,6 +29,7 @@ and can approve nothing. It reads your final answer, so do not message it back."
 TOO_LATE = "the turn that it was to steer has ended"
 
 _CONSENTS = "SELECT excess FROM peer_consents WHERE sender = ? AND target = ?"
+_HELD = "SELECT * FROM peer_messages WHERE state = 'held' AND ? IN (sender, target)"
 _QUEUED = rows.behind(f"state = 'queued' AND sender GLOB '{PEER}*'")
 
 
@@ -39,6 +40,7 @@ class Sending:
         self._engine, self._store = engine, engine.store
         engine.inbox.askers[ASKER] = self._answered
         engine.objection = self._objection
+        engine.renamed = self._hold_anew
         engine.forgetting.append(self._drop_held)
 
     def send(self, caller: Caller, target: SessionRow, text: str, mode: api.Mode) -> MessageRow:
@@ -146,11 +148,20 @@ class Sending:
         item = self._engine.inbox.ask(row.sender or "", None, ask)
         self._store.update("peer_messages", row, state="held", item=item.id, why=why, turn=None)
 
+    def _hold_anew(self, renamed: SessionRow) -> None:
+        """A person approves what an item says, and the old name may come to be another's."""
+        for row in self._store.all(MessageRow, _HELD, renamed.id):
+            item = items.get(self._store, row.item or "")
+            assert item
+            quoted, excesses = msgspec.json.decode(item.handle, type=tuple[str, list[str]])
+            self._engine.inbox.withdraw(item.session, "a session was renamed", item.key)
+            self._hold(row, quoted, excesses)
+
     def _answered(self, reply: Reply, call: Call) -> None:
         store, id = self._store, reply.key.rpartition(":")[2]
         [row] = store.all(MessageRow, "SELECT * FROM peer_messages WHERE id = ?", id)
         if reply.answer.decision == "deny":
-            why = f"denied by {call.caller.name}: {reply.answer.reason}".removesuffix(": ")
+            why = f"{call.caller.name} said: {reply.answer.reason or 'no'}"
             store.update("peer_messages", row, state="denied", why=why)
             return
         quoted, excesses = msgspec.convert(reply.handle, tuple[str, list[str]])
@@ -205,8 +216,7 @@ class Sending:
             self._drop(row, why)
         self._drop_held(session, why)
 
-    def _drop_held(self, session: SessionRow, why: str = "its session was removed") -> None:
-        sql = "SELECT * FROM peer_messages WHERE state = 'held' AND ? IN (sender, target)"
-        for row in self._store.all(MessageRow, sql, session.id):
+    def _drop_held(self, session: SessionRow, why: str = rows.REMOVED) -> None:
+        for row in self._store.all(MessageRow, _HELD, session.id):
             self._engine.inbox.withdraw(row.sender or "", why, f"{ASKER}:{row.id}")
             self._drop(row, why)

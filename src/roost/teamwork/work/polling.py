@@ -58,6 +58,11 @@ def page(
     )
 
 
+def reviewable(store: Reader, work: WorkRow, session: str | None) -> list[str]:
+    """The tasks whose submissions that session, or the owner, could review. Oldest first."""
+    return [task for task, *_ in store.run(_REVIEWS, session, work.id)]
+
+
 def due(store: Reader, work: WorkRow, session: SessionRow | None) -> bool:
     """Whether it has anything to do. What it has submitted is for others to act on."""
     now = page(store, work, session, 0, MAX_LISTED)

@@ -1,0 +1,83 @@
+"""What no agent will do in the open works, for the person's `inbox` and `status`."""
+
+from roost.core.store import Reader
+from roost.core.style import line
+from roost.sessions.api import WorkNote
+from roost.teamwork.work import polling, rows
+from roost.teamwork.work.rows import AttemptRow, SignalRow, WorkRow
+
+TEXT_CELLS = 200
+
+_UNREAD = """SELECT * FROM signals WHERE work = ? AND recipient IS NULL AND acknowledged IS NULL
+    ORDER BY rowid"""
+_IN_DOUBT = "SELECT * FROM attempts WHERE work = ? AND live AND state = 'uncertain' ORDER BY rowid"
+_LIVE_MEMBERS = """SELECT id FROM work_members JOIN sessions ON id = session
+    WHERE work = ? AND runtime IN ('live', 'reconnecting', 'parked')"""
+# A run finds a reviewer for what its sessions submit. One that is interrupted is listed itself.
+_SUBMITTED_IN_RUNS = """SELECT task FROM attempts
+    JOIN sessions ON sessions.id = session JOIN runs ON runs.id = sessions.run
+    WHERE work = ? AND live AND attempts.state = 'submitted' AND runs.state != 'ended'"""
+_LAST_CHANGE = """SELECT CAST(body AS TEXT) ->> 'at' FROM work_events
+    WHERE task = ? ORDER BY seq DESC LIMIT 1"""
+
+
+def notes(store: Reader) -> list[WorkNote]:
+    """For each work, the oldest of each kind. The longest wait comes first."""
+    works = store.all(WorkRow, "SELECT * FROM works WHERE state = 'open'")
+    found = (kind(store, work) for work in works for kind in (_signal, _doubt, _review))
+    return sorted(filter(None, found), key=lambda note: note.since)
+
+
+def _signal(store: Reader, work: WorkRow) -> WorkNote | None:
+    if not (unread := work.signals and store.all(SignalRow, _UNREAD, work.id)):
+        return None
+    first = unread[0]
+    return WorkNote(
+        id=work.id,
+        title=work.title,
+        kind="signal",
+        why=f"{first.id} from {first.by}: {line(first.text, TEXT_CELLS)}",
+        next=f"roost work poll {work.id}, then roost work ack {first.id}",
+        since=first.at,
+        more=len(unread) - 1,
+    )
+
+
+def _doubt(store: Reader, work: WorkRow) -> WorkNote | None:
+    if not (attempts := store.all(AttemptRow, _IN_DOUBT, work.id)):
+        return None
+    first = attempts[0]
+    return WorkNote(
+        id=work.id,
+        title=work.title,
+        kind="doubt",
+        why=f"{first.id} by {first.session_name} is in doubt: {first.reason}",
+        next=f"roost work reconcile {first.id} resume|release|fail",
+        since=store.value(_LAST_CHANGE, first.task),
+        more=len(attempts) - 1,
+    )
+
+
+def _review(store: Reader, work: WorkRow) -> WorkNote | None:
+    if not (tasks := work.counted()["submitted"] and _left_to_the_owner(store, work)):
+        return None
+    first = rows.task(store, tasks[0])
+    return WorkNote(
+        id=work.id,
+        title=work.title,
+        kind="review",
+        why=f"no live member can review {first.id}: {first.title}",
+        next=f"roost work task {first.id}",
+        since=store.value(_LAST_CHANGE, first.id),
+        more=len(tasks) - 1,
+    )
+
+
+def _left_to_the_owner(store: Reader, work: WorkRow) -> list[str]:
+    pending = polling.reviewable(store, work, None)
+    left = set(pending) - {task for (task,) in store.run(_SUBMITTED_IN_RUNS, work.id)}
+    for (member,) in store.run(_LIVE_MEMBERS, work.id).fetchall():
+        if not left:
+            break
+        left.difference_update(polling.reviewable(store, work, member))
+    return [task for task in pending if task in left]
