@@ -79,7 +79,10 @@ def test_a_dispatch_in_doubt_is_never_repeated_until_somebody_says_so(world):
     kill(keeper)
     happened(world, work, "uncertain")
     world.move_clock(by=api.MAX_LEASE)
-    assert world.ok("work", "claim", work, "--session", "other")["attempt"] is None
+    nothing = world.ok("work", "claim", work, "--session", "other")
+    assert nothing["attempt"] is None and attempt in nothing["notes"][0]
+    for words in (["inbox"], ["status"], ["work", "snapshot", work], ["work", "poll", work]):
+        assert f"roost work reconcile {attempt}" in world.out(*words)
     assert "reconcile" in world.fails(7, "RECOVERY_REQUIRED", "work", "renew", attempt)["recover"]
 
     reached = arm_commit(world, "attempt.reconcile")
@@ -136,6 +139,7 @@ def test_every_change_happens_once_whichever_side_of_its_commit_the_daemon_dies(
     world.new("s")
     work = once(api.Create("port", [api.NewTask("one")])).work.id
     once(api.AddBatch(work, [api.NewTask("two", after=["1"])]))
+    once(api.SetCheck(work, ""))
     once(api.Dispatch(once(api.ClaimNext(work, session="s")).attempt.id, "s"))
     happened(world, work, "delivery")
     once(api.Report(f"{work}-1.1", "done", ["it works"]))
@@ -147,8 +151,8 @@ def test_every_change_happens_once_whichever_side_of_its_commit_the_daemon_dies(
     assert len(world.prompts()) == 2
     assert once(api.Fail(work)).work.counts == {"accepted": 1, "cancelled": 1}
     assert " ".join(kinds(world, work)) == (
-        "work_created task_added task_added joined claimed dispatched delivery submitted reviewed "
-        "task_ready signal_sent work_ended"
+        "work_created task_added task_added check_changed joined claimed dispatched delivery "
+        "submitted reviewed task_ready signal_sent work_ended"
     )
     stone = once(api.Release(work, acknowledge_data_loss=True)).tombstone
     gone = world.fails(4, "NOT_FOUND", "work", "snapshot", work)

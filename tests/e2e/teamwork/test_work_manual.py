@@ -30,7 +30,9 @@ def test_the_walk_through_runs(world):
     assert f"roost work task {work}-1" in shown["poll"]
     assert "evidence: hello.txt" in shown["task"]
     assert f"{work}-5  waiting    │  └─ Proofread it" in shown["snapshot"]
-    assert "(accept)" in shown["history"].splitlines()[0]
+    _added, claimed, *_, checked, reviewed = shown["history"].splitlines()
+    assert "claimed for builder" in claimed and "revision 1 checked (passed)" in checked
+    assert "revision 1 reviewed" in reviewed and "(accept)" in reviewed
     assert "discarded 5 tasks, 1 attempt," in shown["release"]
 
 

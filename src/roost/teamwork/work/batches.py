@@ -56,6 +56,8 @@ def draft(home: Home, tasks: list[api.NewTask], environment: Mapping[str, str]) 
 
 def _checked(task: api.NewTask) -> api.NewTask:
     key = None if task.key is None else naming.checked(task.key, "task")
+    if key and "," in key:
+        raise _invalid(f"the key {key} could be taken for a list of tasks", "Leave out the comma.")
     if key and (key.isdecimal() or key.startswith(POSITION)):
         raise _invalid(f"the key {key} could be taken for a task's number", "Give it a letter.")
     if len(task.after) > api.MAX_AFTER:
@@ -89,7 +91,10 @@ def add(graph: Graph, drafts: list[Draft]) -> list[TaskRow]:
     tasks = [_row(work.id, number, one) for number, one in enumerate(drafts, before + 1)]
     new: dict[str, TaskRow] = {}
     for position, task in enumerate(tasks, 1):
-        if task.folded in new or rows.task_in(store, work.id, task.key):
+        if earlier := rows.task_in(store, work.id, task.key):
+            why = f"{earlier.id} ({earlier.title}) already has the key {task.key}"
+            raise RoostError(Code.CONFLICT, why, "Give the new task another.")
+        if task.folded in new:
             raise RoostError(Code.CONFLICT, f"two tasks would have the key {task.key}")
         names = (task.folded, task.id, str(task.number), f"{POSITION}{position}")
         new |= dict.fromkeys(names, task)
@@ -100,8 +105,8 @@ def add(graph: Graph, drafts: list[Draft]) -> list[TaskRow]:
             found = new.get(naming.fold(name.strip())) or rows.task_in(store, work.id, name)
             if not found or found.state == "cancelled":
                 fault = "has been cancelled" if found else "is no task of this work"
-                after = f"{_called(one.task, position)} comes after {name[:80]}"
-                raise _invalid(f"{after}, which {fault}")
+                called = _called(one.task, position) if len(drafts) > 1 else "the new task"
+                raise _invalid(f"{called} comes after {name[:80]}, which {fault}")
             needed[found.id] = found
         needs[task.id] = list(needed)
         task.after = msgspec.json.encode(list(needed))

@@ -1,5 +1,6 @@
 """The operations that begin an attempt, keep it going, or give it up."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -44,10 +45,15 @@ class Claims:
                 firsts = (store.all(TaskRow, _FIRST_READY, graph.work.id, one)[0] for one in open)
                 task = min(firsts, key=lambda one: one.number)
             else:
-                others = f"the tasks that are ready are for other agents than {session.name}"
-                return api.Claimed(None, notes=[others] if graph.counts["ready"] else [])
+                return api.Claimed(None, notes=list(self._why_none(graph, session)))
             attempt = self._claim(graph, task, session, request)
             return api.Claimed(views.attempt(attempt), briefs.brief(store, graph.work, task))
+
+    def _why_none(self, graph: Graph, session: SessionRow) -> Iterator[str]:
+        if graph.counts["ready"]:
+            yield f"the tasks that are ready are for other agents than {session.name}"
+        if doubted := [one.id for one in rows.in_doubt(self._store, graph.work)]:
+            yield f"in doubt, until `roost work reconcile` settles that: {some(doubted)}"
 
     @handles(api.ClaimBatch)
     def claim_batch(self, request: api.ClaimBatch, call: Call) -> api.ClaimedBatch:
@@ -158,7 +164,12 @@ class Claims:
                 graph.resume(attempt)
             else:
                 graph.end_attempt(attempt, request.outcome, "its dispatch was in doubt")
-        return api.OneAttempt(views.attempt(attempt))
+        reply = api.OneAttempt(views.attempt(attempt))
+        holder = sessions.get(self._store, attempt.session)
+        if attempt.live and holder and not self._graphs.can_work(holder):
+            name = shlex.quote(holder.name)
+            reply.notes.append(f"{name} is not running: `roost resume {name}` brings it back")
+        return reply
 
 
 def _require_lease(seconds: float) -> None:

@@ -190,7 +190,7 @@ class Graph:
         work, state = self.work, WORK.after(self.work.state, move)
         sql = "SELECT * FROM attempts WHERE work = ? AND live"
         for attempt in self.store.all(AttemptRow, sql, work.id):
-            self.end_task(rows.task(self.store, attempt.task), "cancel", f"its work was {state}")
+            self.end_task(rows.task(self.store, attempt.task), "cancel", "its work has ended")
         for before in ("waiting", "ready"):
             sql = "UPDATE tasks SET state = ?, due = NULL WHERE work = ? AND state = ?"
             self.store.run(sql, TASK.after(before, "cancel"), work.id, before)

@@ -46,6 +46,8 @@ class Judging:
         for error in filter(None, (finished.error for finished in outcomes)):
             access.require_live(store, now)  # a check is called off when its attempt ends
             again = f"Mend that, and report on {attempt.id} again."
+            if not call.caller.session:
+                again += " If the check itself is wrong, `roost work check` changes it."
             raise RoostError(Code.FAILED, error["message"], again, revision=sent and sent.revision)
         return views.judged(store, attempt.id)
 
@@ -191,14 +193,17 @@ class Judging:
         store, reviewer = self._store, call.caller.session
         attempt, submission = rows.attempt(store, task.attempt), rows.submission(store, task)
         if not submission:
-            raise RoostError(Code.CONFLICT, f"{task.id} is {task.state}, and has no submission")
+            why = f"{task.id} is {task.state}, and has no submission"
+            raise RoostError(Code.CONFLICT, why, "Poll the work for those that wait for a review.")
         if revision != submission.revision:
             why = f"the last submission of {task.id} is revision {task.revision}, not {revision}"
             raise RoostError(Code.CONFLICT, why, "Read that one, and review it.")
+        if submission.state == "checking":
+            why = f"revision {revision} of {task.id} is still being checked"
+            raise RoostError(Code.CONFLICT, why, "Poll the work with a wait, and then review it.")
         if not attempt or submission.state != "pending":
-            now = "is still being checked" if submission.state == "checking" else ""
-            why = f"revision {revision} of {task.id} {now or f'has been {submission.state}'}"
-            raise RoostError(Code.CONFLICT, why)
+            why = f"revision {revision} of {task.id} has been {submission.state}"
+            raise RoostError(Code.CONFLICT, why, rows.look_at(task))
         # Its holder could tell a session that it started what to say.
         if store.value(f"{authority.LINE} SELECT ?2 IN line", reviewer, attempt.session):
             whose = "own submission" if reviewer == attempt.session else "parent's submission"

@@ -1,6 +1,8 @@
 """How work is shown to a person. Most replies end with the command that would come next."""
 
-from typing import Any
+import shlex
+from collections.abc import Sequence
+from typing import Any, get_args
 
 import msgspec
 
@@ -10,44 +12,66 @@ from roost.teamwork.work import api, tree
 from roost.teamwork.work.api import local
 
 SHOWN_TASKS = 20  # of a plan that was loaded
+REASON_CELLS = 200
 
 
 def _then(rows: list[str], command: str | None, style: Style) -> str:
-    return "\n".join([*rows, style.dim(f"roost work {command}")] if command else rows)
+    if command:
+        rows = [*rows, style.dim(f"roost work {command}")]
+    return "\n".join(rows)
 
 
 def _why(reason: str) -> str:
-    return reason and f": {line(reason, 200)}"
+    return f": {line(reason, REASON_CELLS)}" if reason else ""
 
 
 def _work(work: api.Work, style: Style) -> list[str]:
     title = f"{style.bold(work.id)}  {line(work.title, max(style.columns - 8, 12))}"
-    counts = ", ".join(f"{number:,} {state}" for state, number in work.counts.items() if number)
+    states = (state for state in get_args(api.TaskState) if work.counts.get(state))
+    counts = ", ".join(f"{work.counts[state]:,} {state}" for state in states)
     return [title, f"{work.state}{_why(work.reason)}; {counts or 'no tasks'}"]
 
 
-def _step(work: api.Work) -> str:
-    states = {state for state, number in work.counts.items() if number}
+def _step(work: api.Work, shown: Sequence[api.Task] = ()) -> str:
     if work.state != "open":
         return f"release {work.id} --acknowledge-data-loss"
+    if doubted := [task.attempt for task in shown if task.reason == api.IN_DOUBT]:
+        return f"reconcile {doubted[0]} resume|release|fail"
+    states = {state for state, number in work.counts.items() if number}
+    if not states:
+        return f"add {work.id} TITLE"
     if states <= {"accepted", "cancelled"}:
-        return f"complete {work.id}" if states else f"add {work.id} TITLE"
-    steps = {"submitted": "poll {}", "ready": "claim {} --session S", "failed": "retry {}-N"}
-    return next((steps[state] for state in steps if state in states), "watch {}").format(work.id)
+        return f"complete {work.id}"
+    if "submitted" in states:
+        return f"poll {work.id}"
+    if "ready" in states:
+        return f"claim {work.id} --session S"
+    if "failed" in states:
+        failed = (task.id for task in shown if task.state == "failed")
+        return f"retry {next(failed, 'TASK')}"
+    return f"watch {work.id}"
 
 
 def _attempt(attempt: api.Attempt, style: Style) -> str:
     facts = [f"{style.bold(attempt.id)} by {attempt.session_name}: {attempt.state}"]
-    facts += [line(attempt.reason, 200), f"dispatch {attempt.dispatch}" * bool(attempt.dispatch)]
-    facts += [f"lease until {style.time(attempt.expires_at)}"] if attempt.expires_at else []
-    return "; ".join(filter(None, facts))
+    if attempt.reason:
+        facts.append(line(attempt.reason, REASON_CELLS))
+    if attempt.dispatch:
+        facts.append(f"dispatch {attempt.dispatch}")
+    if attempt.expires_at:
+        facts.append(f"lease until {style.time(attempt.expires_at)}")
+    return "; ".join(facts)
+
+
+def _signal_head(signal: api.Signal, style: Style) -> str:
+    facts = "acknowledged" if signal.acknowledged_at else "not acknowledged"
+    if signal.delivery:
+        facts += f"; delivery {signal.delivery}{_why(signal.reason)}"
+    return f"{style.bold(signal.id)} from {signal.by} to {signal.to_name}: {facts}"
 
 
 def _signal(signal: api.Signal, style: Style) -> str:
-    delivery = f"delivery {signal.delivery}{_why(signal.reason)}, " * bool(signal.delivery)
-    facts = f"{delivery}{'acknowledged' if signal.acknowledged_at else 'not acknowledged'}"
-    head = f"{style.bold(signal.id)} from {signal.by} to {signal.to_name}: {facts}"
-    return f"{head}\n{indent(safe(signal.text), '  ')}"
+    return f"{_signal_head(signal, style)}\n{indent(safe(signal.text), '  ')}"
 
 
 def changed(reply: api.OneWork, style: Style) -> str:
@@ -55,11 +79,18 @@ def changed(reply: api.OneWork, style: Style) -> str:
 
 
 def added(reply: api.Added, style: Style) -> str:
-    rows = [*_work(reply.work, style), *tree.drawn(reply.tasks[:SHOWN_TASKS], style)]
-    more = len(reply.tasks[SHOWN_TASKS:])
-    rows += [f"and {more:,} more"] * bool(more)
-    rows += [f"The work's check: {safe(reply.work.check)}"] if reply.work.check else []
+    rows = _work(reply.work, style) + tree.drawn(reply.tasks[:SHOWN_TASKS], style)
+    if more := len(reply.tasks[SHOWN_TASKS:]):
+        rows.append(f"and {more:,} more")
+    if reply.work.check:
+        rows.append(f"The work's check: {safe(reply.work.check)}")
     return _then(rows, f"snapshot {reply.work.id}" if more else _step(reply.work), style)
+
+
+def check_in_force(reply: api.CheckInForce, style: Style) -> str:
+    if reply.check is None:
+        return f"{style.bold(reply.of)} has no check"
+    return f"{style.bold(reply.of)} is checked by: {safe(reply.check)}"
 
 
 def listed(reply: api.Works, style: Style) -> str:
@@ -69,16 +100,17 @@ def listed(reply: api.Works, style: Style) -> str:
     for work in reply.works:
         done = f"{work.counts.get('accepted', 0):,}/{sum(work.counts.values()):,}"
         rows.append((style.bold(work.id), work.state, done, safe(work.project), work.title))
-    more = f"\nand {reply.omitted:,} more; raise --limit" * bool(reply.omitted)
-    return style.table(("ID", "STATE", "ACCEPTED", "PROJECT", "TITLE"), rows) + more
+    table = style.table(("ID", "STATE", "ACCEPTED", "PROJECT", "TITLE"), rows)
+    return f"{table}\nand {reply.omitted:,} more; raise --limit" if reply.omitted else table
 
 
 def snapshot(reply: api.Snapshot, style: Style) -> str:
     rows = _work(reply.work, style) + tree.drawn(reply.tasks, style)
     rows += [_signal(signal, style) for signal in reply.signals if not signal.acknowledged_at]
-    rows += [f"and {reply.remaining:,} more"] * bool(reply.next)
-    page = reply.next and f"snapshot {reply.work.id} --page {reply.next}"
-    return _then(rows, page or _step(reply.work), style)
+    if reply.next:
+        rows.append(f"and {reply.remaining:,} more")
+        return _then(rows, f"snapshot {reply.work.id} --page {reply.next}", style)
+    return _then(rows, _step(reply.work, reply.tasks), style)
 
 
 def one_task(reply: api.OneTask, style: Style) -> str:
@@ -86,47 +118,58 @@ def one_task(reply: api.OneTask, style: Style) -> str:
 
 
 def detail(reply: api.Detail, style: Style) -> str:
-    task, submission, route = reply.task, reply.submission, msgspec.to_builtins(reply.route)
+    task = reply.task
     facts = {
         "task": f"{style.bold(task.id)}  {safe(task.title)}",
         "state": task.state + _why(task.reason),
         "after": ", ".join(task.after),
-        "for": safe(", ".join(f"{name} {value}" for name, value in route.items())),
+        "for": safe(tree.wanted(reply.route)),
         "not before": reply.not_before and style.time(reply.not_before),
         "deadline": reply.deadline and style.time(reply.deadline),
         "check": safe(reply.check or ""),
-        "needs": f"{count(reply.reviews, 'review')}, in {count(reply.attempts_left, 'attempt')}",
+        "needs": count(reply.reviews, "review"),
+        "attempts left": reply.attempts_left,
         "attempt": reply.attempt and _attempt(reply.attempt, style),
         "progress": reply.attempt and safe(reply.attempt.progress),
     }
     blocks = [style.facts(dict(facts)), safe(reply.body)]
-    blocks += [_submission(submission, style)] if submission else []
+    if reply.submission:
+        blocks.append(_submission(reply.submission, style))
     blocks += [_signal(signal, style) for signal in reply.signals]
     return _then(["\n\n".join(filter(None, blocks))], _task_step(reply), style)
 
 
 def _submission(one: api.Submission, style: Style) -> str:
     rows = [one.summary, *(f"evidence: {evidence}" for evidence in one.evidence)]
-    rows += [f"result: {msgspec.json.encode(one.result).decode()}"] * (one.result is not None)
-    rows += [f"check: {one.check.rstrip()}"] * bool(one.check)
+    if one.result is not None:
+        rows.append(f"result: {msgspec.json.encode(one.result).decode()}")
+    if one.check:
+        rows.append(f"check: {one.check.rstrip()}")
     rows += [f"{review.by}: {review.decision}. {review.notes}".rstrip() for review in one.reviews]
     head = style.bold(f"revision {one.revision}: {one.state}")
     return "\n".join([head, *(indent(safe(row), "  ") for row in rows)])
 
 
 def _task_step(reply: api.Detail | api.Judged) -> str | None:
-    task, work = reply.task, reply.task.id.rpartition("-")[0]
-    if reply.submission and reply.submission.state == "pending":
-        return f"review {task.id} {reply.submission.revision} accept|revise|reject [NOTES]"
-    steps = {"ready": f"claim {work} {task.id} --session S", "failed": f"retry {task.id}"}
-    return steps.get(task.state) or (_attempt_step(reply.attempt) if reply.attempt else None)
+    task, attempt, submission = reply.task, reply.attempt, reply.submission
+    if submission and submission.state == "pending":
+        return f"review {task.id} {submission.revision} accept|revise|reject [NOTES]"
+    if task.state == "ready":
+        return f"claim {task.id.rpartition('-')[0]} {task.id} --session S"
+    if task.state == "failed":
+        return f"retry {task.id}"
+    if not attempt:
+        return None
+    if attempt.state == "working" and submission and submission.attempt == attempt.id:
+        return f"report {attempt.id} TEXT --evidence TEXT"  # its submission was returned
+    return _attempt_step(attempt)
 
 
 def _attempt_step(attempt: api.Attempt) -> str:
     if attempt.state == "uncertain":
         return f"reconcile {attempt.id} resume|release|fail"
     if attempt.state == "working" and not attempt.dispatch:
-        return f"dispatch {attempt.id} {attempt.session_name}"
+        return f"dispatch {attempt.id} {shlex.quote(attempt.session_name)}"
     return f"snapshot {attempt.work}"
 
 
@@ -138,7 +181,8 @@ def held(reply: api.Claimed | api.OneAttempt, style: Style) -> str:
 
 def judged(reply: api.Judged, style: Style) -> str:
     rows = tree.drawn([reply.task], style)
-    rows += [_submission(reply.submission, style)] if reply.submission else []
+    if reply.submission:
+        rows.append(_submission(reply.submission, style))
     return _then(rows, _task_step(reply), style)
 
 
@@ -148,29 +192,62 @@ def polled(reply: api.Polled, style: Style) -> str:
     for one in reply.reviews:
         rows.append(f"Review {style.bold(one.task)} revision {one.revision}: {safe(one.title)}")
     rows += [_signal(signal, style) for signal in reply.signals]
-    rows += [f"More: poll again with --page {reply.next}"] * bool(reply.next)
-    review = f"task {reply.reviews[0].task}" if reply.reviews else None
-    return _then(rows, review or _step(reply.work), style)
+    if reply.next:
+        rows.append(f"More: poll again with --page {reply.next}")
+    return _then(rows, _poll_step(reply), style)
+
+
+def _poll_step(reply: api.Polled) -> str:
+    if doubted := [attempt for attempt in reply.held if attempt.state == "uncertain"]:
+        return _attempt_step(doubted[0])
+    if reply.reviews:
+        return f"task {reply.reviews[0].task}"
+    if reply.signals:
+        return f"ack {reply.signals[0].id}"
+    return _step(reply.work)
 
 
 def event_line(event: api.WorkEvent, style: Style) -> str:
-    how = (event.data.get(name) for name in ("decision", "how", "delivery"))
-    words = (event.attempt or event.task, event.kind.replace("_", " "), f"by {event.by}")
-    said = " ".join(filter(None, words)) + "".join(f" ({one})" for one in how if one)
     when = style.time(event.at)
     room = max(style.columns - len(when) - 2, 20)
-    return f"{style.dim(when)}  {line(said + _why(event.text or event.reason), room)}"
+    return f"{style.dim(when)}  {line(_happened(event) + _why(event.text or event.reason), room)}"
 
 
-def events(reply: api.Page | api.History, style: Style) -> str:
+def _happened(event: api.WorkEvent) -> str:
+    """As in "3f9c01-7.1 revision 2 reviewed by agent:ann (accept)"."""
+    data = event.data
+    words = [data.get("ended") or event.attempt or event.task]
+    if "revision" in data:
+        words.append(f"revision {data['revision']}")
+    words.append(event.kind.replace("_", " "))
+    if event.kind == "claimed":
+        words.append(f"for {event.holder}")
+    if "to" in data:
+        words.append(f"to {data['to']}")
+    if event.by != "roost":
+        words.append(f"by {event.by}")
+    if "passed" in data:
+        words.append("(passed)" if data["passed"] else "(failed)")
+    words += (f"({data[name]})" for name in ("decision", "how", "delivery") if name in data)
+    return " ".join(filter(None, words))
+
+
+def events(reply: api.Page, style: Style) -> str:
     rows = [event_line(event, style) for event in reply.events] or ["No events."]
-    if isinstance(reply, api.Page):
-        return "\n".join(rows + [style.dim(f"Next: --cursor {reply.cursor}")] * (not reply.ended))
-    return "\n".join(rows + [style.dim(f"More: --page {reply.next}")] * bool(reply.next))
+    if not reply.ended:
+        rows.append(style.dim(f"Next: --cursor {reply.cursor}"))
+    return "\n".join(rows)
+
+
+def history(reply: api.History, style: Style) -> str:
+    """A page has the newest first, and is shown in the order that it happened."""
+    rows = [style.dim(f"Earlier: --page {reply.next}")] if reply.next else []
+    rows += [event_line(event, style) for event in reversed(reply.events)]
+    return "\n".join(rows) or "No events."
 
 
 def signalled(reply: api.OneSignal, style: Style) -> str:
-    return _signal(reply.signal, style).partition("\n")[0]
+    return _signal_head(reply.signal, style)
 
 
 def released(reply: api.Released, style: Style) -> str:
@@ -182,6 +259,7 @@ def released(reply: api.Released, style: Style) -> str:
 COMMANDS: dict[type[Command], Any] = {
     **dict.fromkeys((api.Create, api.Load), added),
     api.Add: one_task,
+    api.SetCheck: check_in_force,
     api.List: listed,
     api.TakeSnapshot: snapshot,
     api.ShowTask: detail,
@@ -194,6 +272,7 @@ COMMANDS: dict[type[Command], Any] = {
     **dict.fromkeys((api.Retry, api.Drop, api.MarkMerged), one_task),
     **dict.fromkeys((api.Complete, api.Fail, api.Cancel), changed),
     api.Release: released,
-    **dict.fromkeys((api.ShowHistory, api.Events), events),
+    api.ShowHistory: history,
+    api.Events: events,
     **dict.fromkeys((local.Watch, local.Apply, local.Protocol)),
 }

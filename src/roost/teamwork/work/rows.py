@@ -1,5 +1,6 @@
 """Works and their parts as they are stored, and finding them."""
 
+import re
 from collections import Counter
 from typing import Literal
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 from roost.core import naming
 from roost.core.errors import Code, RoostError
 from roost.core.store import Reader
+from roost.core.style import count
 from roost.sessions.names import ambiguous
 from roost.teamwork.api import Delivery
 from roost.teamwork.work import api
@@ -112,15 +114,39 @@ class SignalRow(Struct):
 
 
 _WORKS = "SELECT * FROM works WHERE state != 'released'"
+# The id of a task, or of an attempt at it.
+_TASK_ID = re.compile(rf"(?P<task>(?P<work>[0-9a-f]{{{2 * api.ID_BYTES}}})-\d+)(\.\d+)?")
 
 
 def work(store: Reader, id: str) -> WorkRow:
     if row := store.first(WorkRow, f"{_WORKS} AND id = ?", id):
         return row
     if stone := store.value("SELECT body FROM tombstones WHERE id = ?", id):
-        why = f"the work {id} has been released"
-        raise RoostError(Code.NOT_FOUND, why, tombstone=msgspec.json.decode(stone))
+        raise _released(msgspec.json.decode(stone, type=api.Tombstone))
+    if named := _TASK_ID.fullmatch(id):
+        raise _no_work(id, named["work"], named["task"])
     raise RoostError(Code.NOT_FOUND, f"there is no work {id}", "`roost work list --all` has them.")
+
+
+def _released(stone: api.Tombstone) -> RoostError:
+    tasks = count(stone.discarded["tasks"], "task")
+    why = f"the work {stone.id} has been released by {stone.released_by}"
+    was = f"It was “{stone.title}”, which had {tasks} and ended as {stone.state}."
+    return RoostError(Code.NOT_FOUND, why, was, tombstone=msgspec.to_builtins(stone))
+
+
+def _no_work(given: str, work: str, task: str) -> RoostError:
+    return RoostError(
+        Code.INVALID_INPUT,
+        f"{given} names {'a task' if given == task else 'an attempt'}, and not a work",
+        f"The whole work is {work}. For the task alone: `roost work task {task}`, "
+        f"`roost work claim {work} {task}` or `roost work drop {task}` "
+        "(tool: work.task, task.claim or task.cancel).",
+    )
+
+
+def names_a_task(given: str) -> bool:
+    return "/" in given or bool(_TASK_ID.fullmatch(_folded(given)))
 
 
 def find_work(store: Reader, given: str, project: str | None = None) -> WorkRow:
@@ -131,9 +157,8 @@ def find_work(store: Reader, given: str, project: str | None = None) -> WorkRow:
     within = f"{_WORKS} AND coalesce(project = ?2, 1)"
     titled = f"{within} AND folded = ?1 ORDER BY state != 'open' LIMIT 20"
     begun = f"{within} AND id > ?1 AND id < ?1 || 'z' AND ?1 != '' LIMIT 20"
-    found = store.all(WorkRow, titled, folded, project) or store.all(
-        WorkRow, begun, folded, project
-    )
+    found = store.all(WorkRow, titled, folded, project)
+    found = found or store.all(WorkRow, begun, folded, project)
     match [one for one in found if one.state == "open" and one.folded == folded] or found:
         case []:
             return work(store, folded[: api.MAX_TITLE])
@@ -162,6 +187,11 @@ def find_task(store: Reader, work: WorkRow, given: str) -> TaskRow:
     raise _missing("task", given, work.id)
 
 
+def look_at(task: TaskRow) -> str:
+    """The next step after a request that does not fit the task's state."""
+    return f"`roost work task {task.id}` (tool: work.task) shows how it stands."
+
+
 def attempt(store: Reader, id: str | None) -> AttemptRow | None:
     return store.first(AttemptRow, "SELECT * FROM attempts WHERE id = ?", id)
 
@@ -177,6 +207,11 @@ def find_attempt(store: Reader, work: WorkRow, given: str) -> AttemptRow:
 
 def held(store: Reader, session: str) -> list[AttemptRow]:
     return store.all(AttemptRow, "SELECT * FROM attempts WHERE session = ? AND live", session)
+
+
+def in_doubt(store: Reader, work: WorkRow) -> list[AttemptRow]:
+    sql = "SELECT * FROM attempts WHERE work = ? AND live AND state = 'uncertain' ORDER BY rowid"
+    return store.all(AttemptRow, sql, work.id)
 
 
 def submission(store: Reader, task: TaskRow) -> SubmissionRow | None:

@@ -16,10 +16,12 @@ from roost.projects.rows import ProjectRow
 from roost.sessions import authority
 from roost.sessions import rows as sessions
 from roost.teamwork import actors
-from roost.teamwork.work import access, api, batches, releasing, texts, views
+from roost.teamwork.work import access, api, batches, releasing, rows, texts, views
 from roost.teamwork.work.batches import Draft
 from roost.teamwork.work.graph import Graph, Graphs
 from roost.teamwork.work.rows import TaskRow, WorkRow
+
+HOW_TO_DROP = "with `roost work drop TASK` (tool: task.cancel)"
 
 
 class Shaping:
@@ -65,6 +67,9 @@ class Shaping:
     async def load(self, request: api.Load, call: Call) -> api.Added:
         from roost.teamwork.work import plans
 
+        if request.plan == "-":
+            why = "a plan cannot be read from stdin"
+            raise RoostError(Code.INVALID_INPUT, why, "Save it as a .md or .toml file first.")
         path = await asyncio.to_thread(os.path.realpath, call.origin.directory(request.plan))
         plan = await asyncio.to_thread(plans.load, call.origin.directory(request.plan))
         check = request.check or plan.check
@@ -107,6 +112,7 @@ class Shaping:
     @handles(api.Add)
     async def add(self, request: api.Add, call: Call) -> api.OneTask:
         task = msgspec.convert(request, api.NewTask, from_attributes=True)
+        task.after = [name for names in task.after for name in names.split(",") if name.strip()]
         drafts = await self._drafts([task], call)
         return call.commit(
             lambda: api.OneTask(self._add(request.work, drafts, call).tasks[0]), finished=True
@@ -152,31 +158,53 @@ class Shaping:
             graph.enrol(session)
         return api.OneWork(views.work(store, row))
 
+    @handles(api.SetCheck)
+    def set_check(self, request: api.SetCheck, call: Call) -> api.CheckInForce:
+        store, caller = self._store, call.caller
+        gate = texts.command(request.command.strip()) or None
+        if rows.names_a_task(request.of):
+            row, task = access.task(store, caller, request.of)
+            with self._graphs.change(row, caller) as graph:
+                _require_unfinished(task)
+                store.update("tasks", task, gate=gate)
+                graph.record("check_changed", task, gate or "")
+            return api.CheckInForce(task.id, gate or row.gate)
+        row = access.work(store, caller, request.of)
+        with self._graphs.change(row, caller) as graph:
+            store.update("works", row, gate=gate)
+            graph.record("check_changed", text=gate or "")
+        sql = """SELECT id FROM tasks WHERE work = ? AND gate != ''
+            AND state NOT IN ('accepted', 'cancelled') ORDER BY number"""
+        own = [id for (id,) in store.run(sql, row.id)]
+        notes = [f"these keep a check of their own: {some(own)}"] if own else []
+        return api.CheckInForce(row.id, gate, notes)
+
     @handles(api.Retry)
     def retry(self, request: api.Retry, call: Call) -> api.OneTask:
         row, task = access.task(self._store, call.caller, request.task)
         access.require_coordinator(row, call.caller, "retry a task")
         with self._graphs.change(row, call.caller) as graph:
             if task.state != "failed":
-                raise RoostError(Code.CONFLICT, f"{task.id} is {task.state}, and has not failed")
-            deadline = task.deadline if (task.deadline or 0) > clock.now() else None
-            graph.move(task, "retry", failures=0, deadline=deadline)
-            graph.record("task_retried", task)
+                why = f"{task.id} is {task.state}, and has not failed"
+                raise RoostError(Code.CONFLICT, why, rows.look_at(task))
+            overdue = task.deadline is not None and task.deadline <= clock.now()
+            graph.move(task, "retry", failures=0, deadline=None if overdue else task.deadline)
+            note = "its deadline had passed, so it now has none" if overdue else ""
+            graph.record("task_retried", task, note)
             graph.catch_up(task)
-        return api.OneTask(views.task(task))
+        return api.OneTask(views.task(task), [note] if note else [])
 
     @handles(api.Drop)
     def drop(self, request: api.Drop, call: Call) -> api.OneTask:
         row, task = access.task(self._store, call.caller, request.task)
         access.require_coordinator(row, call.caller, "cancel a task")
         with self._graphs.change(row, call.caller) as graph:
-            if task.state in ("accepted", "cancelled"):
-                raise RoostError(Code.CONFLICT, f"{task.id} has already been {task.state}")
+            _require_unfinished(task)
             sql = """SELECT tasks.* FROM dependents JOIN tasks ON id = task
                 WHERE needed = ? AND state != 'cancelled' LIMIT 100"""
             if waiting := [one.id for one in self._store.all(TaskRow, sql, task.id)]:
                 why = f"{task.id} is needed by {some(waiting)}"
-                raise RoostError(Code.CONFLICT, why, "Cancel those first.")
+                raise RoostError(Code.CONFLICT, why, f"First drop those, {HOW_TO_DROP}.")
             graph.end_task(task, "cancel", graph.words(request.reason, "the reason"))
         return api.OneTask(views.task(task))
 
@@ -223,6 +251,11 @@ class Shaping:
         return api.Released(stone)
 
 
+def _require_unfinished(task: TaskRow) -> None:
+    if task.state in ("accepted", "cancelled"):
+        raise RoostError(Code.CONFLICT, f"{task.id} has already been {task.state}")
+
+
 def _require_finished(graph: Graph) -> None:
     left = [
         f"{number:,} {state}"
@@ -231,7 +264,8 @@ def _require_finished(graph: Graph) -> None:
     ]
     if left:
         why = f"the work {graph.work.id} has tasks that are not accepted: {', '.join(left)}"
-        raise RoostError(Code.CONFLICT, why, "Finish or cancel those, or fail the work.")
+        cure = f"Finish those, or drop them {HOW_TO_DROP}. Or else fail the work."
+        raise RoostError(Code.CONFLICT, why, cure)
 
 
 def _require_owner_for_check(call: Call) -> None:

@@ -32,12 +32,19 @@ class Signals:
         work = access.work(store, caller, request.work)
         access.require_member(store, work, caller, "signal")
         task = None if request.task is None else rows.find_task(store, work, request.task)
+        notes = []
         with self._graphs.change(work, caller) as graph:
             text = graph.words(texts.required(request.text, "the signal"), "the signal")
             to = self._recipient(graph, request.to)
             self._require_restraint(caller.session)
+            if to and not access.is_member(store, work, to):
+                if caller.session:
+                    raise actors.forbidden(f"signal {to.name}, which has not joined {work.id}")
+                graph.enrol(to)
+                notes.append(f"{to.name} was no member of {work.id}, and is one now")
             row = post(graph, to, task, text, request.mode)
-        notes = [f"it was not delivered, and waits for a poll: {row.reason}"] if row.reason else []
+        if row.reason:
+            notes.append(f"it was not delivered, and waits for a poll: {row.reason}")
         return api.OneSignal(views.signal(row), notes)
 
     def _recipient(self, graph: Graph, named: str | None) -> SessionRow | None:
@@ -49,10 +56,6 @@ class Signals:
         if (to and to.id) == caller.session:
             why = "a signal is for somebody else"
             raise RoostError(Code.INVALID_INPUT, why, "Name them with --to S, or as `to`.")
-        if to and not access.is_member(store, work, to):
-            if caller.session:
-                raise actors.forbidden(f"signal {to.name}, which has not joined {work.id}")
-            graph.enrol(to)
         return to
 
     def _require_restraint(self, sender: str | None) -> None:

@@ -4,19 +4,14 @@ from roost.core.store import Reader
 from roost.core.style import line
 from roost.sessions.api import WorkNote
 from roost.teamwork.work import polling, rows
-from roost.teamwork.work.rows import AttemptRow, SignalRow, WorkRow
+from roost.teamwork.work.rows import SignalRow, WorkRow
 
 TEXT_CELLS = 200
 
 _UNREAD = """SELECT * FROM signals WHERE work = ? AND recipient IS NULL AND acknowledged IS NULL
     ORDER BY rowid"""
-_IN_DOUBT = "SELECT * FROM attempts WHERE work = ? AND live AND state = 'uncertain' ORDER BY rowid"
 _LIVE_MEMBERS = """SELECT id FROM work_members JOIN sessions ON id = session
     WHERE work = ? AND runtime IN ('live', 'reconnecting', 'parked')"""
-# A run finds a reviewer for what its sessions submit. One that is interrupted is listed itself.
-_SUBMITTED_IN_RUNS = """SELECT task FROM attempts
-    JOIN sessions ON sessions.id = session JOIN runs ON runs.id = sessions.run
-    WHERE work = ? AND live AND attempts.state = 'submitted' AND runs.state != 'ended'"""
 _LAST_CHANGE = """SELECT CAST(body AS TEXT) ->> 'at' FROM work_events
     WHERE task = ? ORDER BY seq DESC LIMIT 1"""
 
@@ -29,7 +24,7 @@ def notes(store: Reader) -> list[WorkNote]:
 
 
 def _signal(store: Reader, work: WorkRow) -> WorkNote | None:
-    if not (unread := work.signals and store.all(SignalRow, _UNREAD, work.id)):
+    if not (unread := store.all(SignalRow, _UNREAD, work.id)):
         return None
     first = unread[0]
     return WorkNote(
@@ -44,7 +39,7 @@ def _signal(store: Reader, work: WorkRow) -> WorkNote | None:
 
 
 def _doubt(store: Reader, work: WorkRow) -> WorkNote | None:
-    if not (attempts := store.all(AttemptRow, _IN_DOUBT, work.id)):
+    if not (attempts := rows.in_doubt(store, work)):
         return None
     first = attempts[0]
     return WorkNote(
@@ -59,7 +54,7 @@ def _doubt(store: Reader, work: WorkRow) -> WorkNote | None:
 
 
 def _review(store: Reader, work: WorkRow) -> WorkNote | None:
-    if not (tasks := work.counted()["submitted"] and _left_to_the_owner(store, work)):
+    if not (tasks := _left_to_the_owner(store, work)):
         return None
     first = rows.task(store, tasks[0])
     return WorkNote(
@@ -74,8 +69,11 @@ def _review(store: Reader, work: WorkRow) -> WorkNote | None:
 
 
 def _left_to_the_owner(store: Reader, work: WorkRow) -> list[str]:
+    """A run finds its own reviewers, and one that is interrupted is in the inbox itself."""
+    if store.value("SELECT 1 FROM runs WHERE id = ? AND state != 'ended'", work.run):
+        return []
     pending = polling.reviewable(store, work, None)
-    left = set(pending) - {task for (task,) in store.run(_SUBMITTED_IN_RUNS, work.id)}
+    left = set(pending)
     for (member,) in store.run(_LIVE_MEMBERS, work.id).fetchall():
         if not left:
             break

@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 
+import msgspec
+
+from roost.core import clock
 from roost.core.style import Style, cells, line, some
-from roost.teamwork.work.api import Task
+from roost.teamwork.work.api import Route, Task
 
 DEPTH = 5  # levels of indent. A task below that names what it waits for, so a chain stays in view.
 _COLOURS = {"accepted": "green", "failed": "red", "claimed": "cyan", "ready": "bold"}
@@ -25,7 +28,7 @@ def drawn(tasks: list[Task], style: Style) -> list[str]:
         front = f"{task.id:{width}}  {style.paint(_COLOURS.get(state, 'dim'), f'{state:9}')}  "
         room = max(style.columns - cells(front + stem), 12)
         title = line(task.title if task.key.isdecimal() else f"{task.key}: {task.title}", room)
-        notes = line(_notes(task, above, blockers.get(task.id)), room - 2)
+        notes = line(_notes(task, above, blockers.get(task.id), style), room - 2)
         rows.append(front + style.dim(branch) + title)
         children = beneath[task.id]
         indented = len(stem) < DEPTH * 3
@@ -41,11 +44,21 @@ def drawn(tasks: list[Task], style: Style) -> list[str]:
     return rows
 
 
-def _notes(task: Task, above: str, blocker: str | None) -> str:
-    others = some([_number(one) for one in task.after if one != above])
-    after = others and f"{'also ' * bool(above)}after {others}"
-    reason = f"task {_number(blocker)} failed" if blocker else task.reason
-    return "; ".join(filter(None, (task.holder, after, reason)))
+def wanted(route: Route) -> str:
+    """As in "agent codex, effort high"."""
+    return ", ".join(f"{name} {value}" for name, value in msgspec.to_builtins(route).items())
+
+
+def _notes(task: Task, above: str, blocker: str | None, style: Style) -> str:
+    notes = [task.holder]
+    if others := some([_number(one) for one in task.after if one != above]):
+        notes.append(f"also after {others}" if above else f"after {others}")
+    if task.state == "waiting" and task.not_before and task.not_before > clock.now():
+        notes.append(f"not before {style.time(task.not_before)}")
+    if task.state in ("waiting", "ready") and task.route:
+        notes.append(f"for {wanted(task.route)}")
+    notes.append(f"task {_number(blocker)} failed" if blocker else task.reason)
+    return "; ".join(filter(None, notes))
 
 
 def _blockers(tasks: list[Task]) -> dict[str, str]:

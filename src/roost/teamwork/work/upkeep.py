@@ -12,6 +12,7 @@ from roost.sessions.api import RuntimeChanged, TurnEnded
 from roost.sessions.engine import Engine
 from roost.sessions.rows import SessionRow
 from roost.teamwork.work import deliveries, releasing, rows
+from roost.teamwork.work.api import IN_DOUBT
 from roost.teamwork.work.graph import SLICE, Graphs
 from roost.teamwork.work.rows import AttemptRow, SignalRow, TaskRow
 from roost.teamwork.work.states import TO_DO
@@ -22,7 +23,6 @@ _DUE = """SELECT min(due) FROM (
     UNION ALL SELECT 0 FROM works WHERE state = 'released')"""
 _EXPECTS = """SELECT 1 FROM attempts WHERE session = ?1 AND turn NOT NULL
     UNION ALL SELECT 1 FROM signals WHERE recipient = ?1 AND turn NOT NULL"""
-IN_DOUBT = "its agent died, and may or may not have been given the brief"
 
 
 class Upkeep:

@@ -54,6 +54,8 @@ def task(row: TaskRow) -> api.Task:
         reason=row.reason,
         attempt=row.attempt,
         holder=row.holder,
+        route=None if row.route == b"{}" else msgspec.json.decode(row.route, type=api.Route),
+        not_before=row.not_before,
     )
 
 

@@ -51,6 +51,15 @@ class Led(Struct):
 
 class OneTask(Struct):
     task: Task
+    notes: list[str] = []
+
+
+class CheckInForce(Struct):
+    """`of` is the id of a work or a task."""
+
+    of: str
+    check: str | None
+    notes: list[str] = []
 
 
 class Claimed(Struct):
@@ -67,6 +76,7 @@ class ClaimedBatch(Struct):
 
 class OneAttempt(Struct):
     attempt: Attempt
+    notes: list[str] = []
 
 
 class Judged(Struct):
@@ -138,7 +148,7 @@ class Add(Change[OneTask]):
     work: W
     title: Annotated[str, Argument("TITLE")]
     body: Annotated[str, Argument("TEXT", "text")] = ""
-    after: Annotated[list[str], Option("It waits for this task.", "TASK")] = []
+    after: Annotated[list[str], Option("It waits for this task, or for these: 1,2.", "TASK")] = []
     key: Annotated[str | None, Option("A name for it within the work.", "KEY")] = None
     agent: Annotated[
         str | None, Option("Only this agent may claim it.", "AGENT", "agent", ("-a", "--agent"))
@@ -215,6 +225,22 @@ class ClaimBatch(Claiming[ClaimedBatch]):
 
     work: str
     ids: list[str]
+
+
+class SetCheck(Operation[CheckInForce]):
+    """Change the check of a work, or of one task, for the submissions to come.
+
+    An empty COMMAND removes it. A task with no check of its own has the work's.
+
+    Example: roost work check 3f9c01 "pytest -q"
+    """
+
+    verb = "work.check"
+    names = ("work check",)
+    mutates = True
+
+    of: Annotated[str, Argument("WORK_OR_TASK", "work")]
+    command: Annotated[str, Argument("COMMAND")]
 
 
 class Retry(Change[OneTask]):
@@ -373,7 +399,9 @@ class Send(Change[OneSignal]):
 
     work: W
     text: Annotated[str, Argument("TEXT", "text")]
-    to: Annotated[str | None, Option("The member that it is for.", "S", "session")] = None
+    to: Annotated[
+        str | None, Option("Whom it is for. Yours makes that session a member.", "S", "session")
+    ] = None
     task: Annotated[str | None, Option("The task that it is about.", "TASK")] = None
     mode: Annotated[
         Literal["queue", "steer", "poll"],

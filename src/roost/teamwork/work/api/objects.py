@@ -28,6 +28,8 @@ MAX_REPLY = 512 << 10  # bytes, of any read
 LEASE, MAX_LEASE = 1800.0, 86400.0  # seconds
 CHECK_SECONDS = 1800.0
 TOMBSTONE_DAYS = 30
+# The `reason` of an uncertain attempt, and of its task.
+IN_DOUBT = "its agent died, and may or may not have been given the brief"
 
 WorkState = Literal["open", "completed", "failed", "cancelled"]
 TaskState = Literal["waiting", "ready", "claimed", "submitted", "accepted", "failed", "cancelled"]
@@ -77,6 +79,16 @@ class Work(Struct, kw_only=True):
     counts: dict[TaskState, int]
 
 
+class Route(Struct, omit_defaults=True):
+    """What a session must run to claim a task, with a preset as it was when the task was added."""
+
+    agent: str | None = None
+    account: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    preset: str | None = None
+
+
 class Task(Struct, kw_only=True):
     """`key` is its number unless it was given one. `holder` names the session of `attempt`."""
 
@@ -88,16 +100,8 @@ class Task(Struct, kw_only=True):
     reason: str
     attempt: str | None  # the live one, or the one that was accepted
     holder: str | None
-
-
-class Route(Struct, omit_defaults=True):
-    """What a session must run to claim a task, with a preset as it was when the task was added."""
-
-    agent: str | None = None
-    account: str | None = None
-    model: str | None = None
-    effort: str | None = None
-    preset: str | None = None
+    route: Route | None = None  # if only some sessions may claim it
+    not_before: float | None = None
 
 
 class Attempt(Struct, kw_only=True):
@@ -164,7 +168,8 @@ class WorkEvent(Struct, kw_only=True, omit_defaults=True):
 
     Its kinds: work_created, joined, led, work_ended; task_added, task_ready, task_ended,
     task_retried; claimed, renewed, dispatched, delivery, progress, uncertain, reconciled,
-    attempt_ended; submitted, checked, reviewed, merged; signal_sent, signal_acknowledged.
+    attempt_ended; submitted, checked, reviewed, merged; signal_sent, signal_acknowledged;
+    check_changed.
     """
 
     type: Literal["event"]

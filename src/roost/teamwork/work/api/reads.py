@@ -125,7 +125,7 @@ class Waiting(Read[R], kw_only=True):
 
 
 class List(Read[Works]):
-    """List the open works, the newest first. An agent sees those of its project.
+    """List the open works, the newest first: every project's, or for an agent its own.
 
     Example: roost work list --all
     """
