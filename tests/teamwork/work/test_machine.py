@@ -5,6 +5,7 @@ ROOST_TEST_WORKS=2000 runs it for longer, and `-s` shows how often it reached wh
 
 import copy
 import os
+import random
 import re
 from collections import Counter
 from unittest import mock
@@ -35,12 +36,11 @@ WORKS = int(os.environ.get("ROOST_TEST_WORKS", 14))
 MAX_TASKS = 8
 LONG = "\n" * (api.MAX_NOTE // 2 - 1) + "x"
 REACHED = Counter()
-DICE = st.randoms(use_true_random=True)
 # How often each is done. As rules of their own, most would be left out of any one example.
 ACTIONS = Counter(
     review=7, claim=3, report=3, hold=3, end_a_check=1, reconcile=1, signal=2, add=1, shape=1,
     end=1, repeat=2, begin_to_page=1, an_agent_goes_on=2, a_session_dies=1, sessions_come_back=2,
-    a_session_is_removed=1, time_passes=2,
+    a_session_is_removed=1, time_passes=3,
 )  # fmt: skip
 
 
@@ -55,20 +55,21 @@ class Works(RuleBasedStateMachine):
     def teardown(self):
         self.bench.close()
 
-    @initialize(dice=DICE)
-    def begin(self, dice):
-        self.dice = dice
+    @initialize(seed=st.integers())
+    def begin(self, seed):
+        self.dice = random.Random(seed)
         self.create()
 
     @rule(
         action=st.sampled_from(list(ACTIONS.elements())),
         death=st.sampled_from([None] * 6 + ["before", "after"]),
-        dice=DICE,
     )
-    def step(self, action, death, dice):
+    def step(self, action, death):
         """With `death`, the daemon dies on that side of its next commit."""
-        self.dice, self.bench.armed = dice, death
+        self.bench.armed = death
         getattr(self, action)()
+        if self.work.state != "open" and self.pick(True, False):
+            self.ask(self.chief(), api.Release(self.work.id, self.mostly([True], [False])))
         REACHED[f"death {death} a commit"] += self.bench.armed != death
         self.bench.armed = None
 
@@ -134,7 +135,7 @@ class Works(RuleBasedStateMachine):
         return api.NewTask(
             title="a task",
             body=self.pick("", LONG * 2),
-            after=[str(n) for n in self.dice.sample(after, min(len(after), self.pick(0, 1, 1, 2)))],
+            after=[str(n) for n in self.dice.sample(after, min(len(after), self.pick(0, 1, 2)))],
             agent=self.mostly([None], ["claude", "codex"]),
             not_before=self.mostly([None], ["50s", "500s"]),
             deadline=self.mostly([None], ["100s", "2000s"]),
@@ -179,16 +180,17 @@ class Works(RuleBasedStateMachine):
         self.ask(self.actor(), api.Join(id, self.pick(None, None, *CAST)))
 
     def end(self):
-        id, acknowledged = self.work.id, self.mostly([True], [False])
-        ending = self.mostly([api.Complete], [api.Fail, api.Cancel])
-        self.ask(self.chief(), ending(id))
-        self.ask(self.chief(), api.Release(id, acknowledged))
+        self.ask(self.chief(), self.pick(api.Complete, api.Fail, api.Cancel)(self.work.id))
+
+    def complete(self):
+        self.ask(self.chief(), api.Complete(self.work.id))
+        self.ask(self.chief(), api.Release(self.work.id, True))
 
     # Attempts
 
     def claim(self):
         if not any(map(self.work.ready_for, CAST)):
-            self.pick(self.add, self.shape, self.end)()
+            self.pick(self.add, self.add, self.shape, self.complete)()
         going = [name for name, one in self.sessions().items() if one.going]
         id, session = self.work.id, self.mostly(going, CAST)
         who = self.actor(session, None, self.work.coordinator)
@@ -340,12 +342,13 @@ class Works(RuleBasedStateMachine):
 
     def time_passes(self):
         """The end of any turn may have put a lease off, but nothing brings one forward."""
+        self.attempt()
         for attempt in self.work.attempts.values():
             if attempt.state == "working":
                 expires = self.read(api.ShowTask(attempt.task)).attempt.expires_at
                 assert attempt.expires <= expires <= self.bench.now + attempt.lease
                 attempt.expires = expires
-        self.bench.pass_time(self.pick(30, 70, 700))
+        self.bench.pass_time(self.pick(30, 70, 70, 700))
         self.catch_up()
 
     def repeat(self):
@@ -400,8 +403,6 @@ class Works(RuleBasedStateMachine):
         for signal in snapshot.signals:
             assert (signal.delivery == "accepted") == (signal.id in self.taken)
             assert bool(signal.acknowledged_at) == (signal.id in self.work.acknowledged)
-        if self.work.state != "open" and self.pick(True, False):
-            self.end()
 
     def nothing_is_left(self):
         store = self.bench.store
