@@ -41,7 +41,8 @@ def page(
     def fill(name: str, view: Callable[..., object], sql: str, *third: object) -> None:
         found = store.run(f"{sql} LIMIT {limit} OFFSET {offset}", who, work.id, *third).fetchall()
         lists[name] = views.fitting((view(*row) for row in found), views.ROOM // 4)
-        totals[name] = store.value(f"SELECT count(*) FROM ({sql})", who, work.id, *third)
+        unordered = sql.rpartition("ORDER BY")[0]  # or SQLite would sort all that it counts
+        totals[name] = store.value(f"SELECT count(*) FROM ({unordered})", who, work.id, *third)
 
     fill("held", lambda *row: views.attempt(AttemptRow(*row)), _HELD, who == work.coordinator)
     fill("ready", lambda *row: views.task(TaskRow(*row)), _READY, open.decode())
