@@ -8,6 +8,9 @@ from roost.teamwork.work.rows import SignalRow, WorkRow
 
 TEXT_CELLS = 200
 
+_MAY_WAIT = """SELECT * FROM works WHERE state = 'open' AND (signals OR EXISTS (
+    SELECT 1 FROM attempts WHERE work = works.id
+    AND live AND state IN ('uncertain', 'submitted')))"""
 _UNREAD = """SELECT * FROM signals WHERE work = ? AND recipient IS NULL AND acknowledged IS NULL
     ORDER BY rowid"""
 _LIVE_MEMBERS = """SELECT id FROM work_members JOIN sessions ON id = session
@@ -18,7 +21,7 @@ _LAST_CHANGE = """SELECT CAST(body AS TEXT) ->> 'at' FROM work_events
 
 def notes(store: Reader) -> list[WorkNote]:
     """For each work, the oldest of each kind. The longest wait comes first."""
-    works = store.all(WorkRow, "SELECT * FROM works WHERE state = 'open'")
+    works = store.all(WorkRow, _MAY_WAIT)
     found = (kind(store, work) for work in works for kind in (_signal, _doubt, _review))
     return sorted(filter(None, found), key=lambda note: note.since)
 
