@@ -18,7 +18,7 @@ from roost.gateway.model import CutOff, Scheme, Use
 from roost.gateway.signing import attempts, granting, presenting, vault
 from roost.gateway.signing.vault import Held, Login
 from roost.services.entries import OAuth, Service
-from roost.sessions.launches import _less_tokens
+from roost.sessions.launches import less_tokens
 from tests.support.authorization_server import AuthorizationServer, visit
 from tests.support.http_service import HttpService, Reply
 
@@ -170,7 +170,7 @@ def test_an_agent_keeps_only_the_key_that_it_signs_in_with_itself(caller):
     entries = {name: {"url": caller.server.url, "token_env": name} for name in variables}
     Path(caller.home.services).write_text(json.dumps({"services": entries}))
     for kind, kept in (("claude", "ANTHROPIC_API_KEY"), ("codex", "OPENAI_API_KEY")):
-        given = _less_tokens(caller.home, kind, variables | {"PATH": "/bin"})
+        given = less_tokens(caller.home, kind, variables | {"PATH": "/bin"})
         assert given.keys() == {kept, "PATH"}
 
 
