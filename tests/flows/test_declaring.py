@@ -232,7 +232,7 @@ def cycle():
         (cycle, "done", "", "[[...]]"),
         (sys.exit, "done", "", None),
         (lambda: sys.exit(2), "failed", "SystemExit: 2", None),
-        (lambda: throw(GaveUp("too hard")), "failed", "GaveUp: too hard", None),
+        (lambda: throw(GaveUp("too hard")), "failed", "too hard", None),
     ],
 )
 def test_how_a_flow_ends_is_reported(last, how, why, result):

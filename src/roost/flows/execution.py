@@ -10,7 +10,7 @@ from typing import Any
 from roost.flows import values
 from roost.flows.agents import Agent
 from roost.flows.declaring import Flow, Misuse
-from roost.flows.errors import FlowError, OverBudget, Stopped, failed_steps
+from roost.flows.errors import FlowError, GaveUp, OverBudget, Refused, Stopped, failed_steps
 from roost.flows.scheduler import Scheduler, here
 from roost.runs.protocol import Declared, End, Go
 
@@ -81,6 +81,8 @@ def _ending(error: BaseException) -> End:
     steps, message = failed_steps(error), values.text(str(error))[:MAX_WHY]
     if isinstance(error, OverBudget):
         return End("budget", message, steps=steps)
+    if isinstance(error, GaveUp | Refused):  # whose messages are written for the person
+        return End("failed", message, steps=steps)
     if isinstance(error, FlowError | SystemExit) and not isinstance(error, Misuse):
         return End("failed", f"{type(error).__name__}: {message}", steps=steps)
     return End("crashed", _report(error), steps=steps)

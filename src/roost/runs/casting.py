@@ -61,6 +61,7 @@ def grouped(roles: list[Role], terms: Terms, default: str | None) -> tuple[list[
     given = [one.removeprefix(f"{many.name}=") for one in terms.given]
     listed = [one for one in given if not _NAMED.fullmatch(one)]
     agents, group = dict(terms.agents), terms.group
+    named = [one for one in given if _NAMED.fullmatch(one)]
     if listed or not group:
         if not (listed := listed or [*filter(None, [default])]):
             raise _refusal(f"no agent is given for {many.name}", [many.name])
@@ -73,7 +74,10 @@ def grouped(roles: list[Role], terms: Terms, default: str | None) -> tuple[list[
         group = [own[agent] for agent in listed]
     agents = {role.name: agents[group[0]] for role in roles} | agents
     members = [Role(name, read_only=many.read_only) for name in dict.fromkeys(group)]
-    named = [one for one in given if _NAMED.fullmatch(one)]
+    for name in (one.partition("=")[0] for one in named):
+        if name not in (role.name for role in members + roles):
+            others = [role.name for role in roles if not role.person]
+            raise _refusal(f"there is no role {name}", [many.name, *others])
     return members + roles, replace(terms, given=named, agents=agents, group=group)
 
 

@@ -80,11 +80,17 @@ def listed(reply: api.Runs, style: Style) -> str:
             age(time.time() - run.created_at),
             cost(run.usage),
             style.path(run.workspace).rpartition("/")[2] or "/",
-            run.why.strip().rpartition("\n")[2] or run.task,
+            _cause(run) or run.task,
         )
         for run in reply.runs
     ]
     return style.table(("NAME", "STATE", "AGE", "COST", "IN", "ABOUT"), rows)
+
+
+def _cause(run: Run) -> str:
+    """A traceback ends with it, while a failure's message begins with it."""
+    lines = run.why.strip().split("\n")
+    return lines[0] if run.how == "failed" else lines[-1]
 
 
 def shown(reply: api.Shown, style: Style) -> str:

@@ -68,7 +68,7 @@ def _next(row: RunRow) -> str:
     if row.failed_steps:
         return f"{resume}` takes the failed step again."
     if row.how in ("failed", "crashed"):
-        return f"{resume}` goes on from its record, once you have changed the flow or a param."
+        return f"If you change the flow or a param, {resume}` goes on from its record."
     return ""
 
 

@@ -229,7 +229,7 @@ def test_what_a_handler_did_is_forgotten_only_when_told_to(world, flows):
 
 def test_after_an_edit_only_new_lines_are_printed(world, flows):
     flows.start("print('one')\na('say x')\nprint('two')\nraise GaveUp")
-    assert "once you have changed" in flows.over().next
+    assert "If you change the flow" in flows.over().next
     flows.write("print('new')\nprint('one')\na('say x')\nprint('newer')\nprint('two')")
     assert world.run("runs", "resume", "f-1").stdout == "new\nnewer\n"
 

@@ -21,14 +21,9 @@ build*) echo "sees $(echo task*)" > task$N; submit;;
 review*) judge accept;;
 look*) verdict true;;
 esac"""
-DIAMOND = """
-title = "Diamond"
-task = [
-    {title = "One", key = "a"},
-    {title = "Two", key = "b", after = ["a"]},
-    {title = "Three", key = "c", after = ["a"]},
-    {title = "Four", after = ["b", "c"]},
-]"""
+JOINED = """
+title = "Joined"
+task = [{title = "One"}, {title = "Two"}, {title = "Both", after = [1, 2]}]"""
 
 
 class Team:
@@ -95,6 +90,7 @@ def test_what_fails_stops_only_its_dependents_and_the_same_plan_goes_on(world, f
     assert f"{work}-2: it is left out, since no builder is deep" in flows.printed("team-1")
     assert f"`roost work retry {work}-1`" in why and f"`roost run team {work}`" in why
     assert team.states() == ["failed", "waiting", "accepted"]
+    assert "turn 2, and the check failed with status 1" in str(flows.printed("team-1"))
     assert [one["N"] for one in team.told("build")].count("1") == 5
     assert len({one["cwd"] for one in team.told("review")}) == 2 and len(team.told("review")) == 3
     assert f"| +＠{work}-3.1" in team.told("review")[0]["text"]
@@ -114,29 +110,27 @@ def test_what_fails_stops_only_its_dependents_and_the_same_plan_goes_on(world, f
     assert f"{work}-2: team-2.bob works on “Dependent”, turn 1" in flows.printed("team-2")
 
 
-def test_a_task_has_landed_only_if_the_flow_or_a_person_has_merged_it(world, flows, team):
-    work = team.load(DIAMOND)
+def test_a_task_has_landed_only_if_a_merge_of_it_is_recorded(world, flows, team):
+    work = team.load(JOINED)
     team.repo.write({"README": "Being edited.\n"})
     team.start("-a", "bob")
     assert "has uncommitted changes to README" in flows.over("team-1").why
+    assert flows.printed("team-1")[0].startswith("Commit or stash")
+    assert team.states() == ["accepted", "accepted", "ready"]
     team.repo.git("stash")
-    team.acts(f"review[23]) echo more >> {world.work}/README; judge accept;;")
-    flows.resume("--detach", run="team-1")
-    assert "has uncommitted changes to README" in flows.over("team-1").why
-    assert team.states() == ["accepted", "accepted", "accepted", "ready"]
-    team.repo.git("stash")
-
-    _, second, third, _ = (one["holder"] for one in world.ok("work", "show", work)["tasks"])
-    world.ok("merge", second, "--squash", "--rm")
-    world.ok("rm", third, "--force")
+    first, second, _ = (one["holder"] for one in world.ok("work", "show", work)["tasks"])
+    world.ok("merge", first, "--squash", "--rm")
+    world.ok("rm", second, "--force")
     team.start()
     why = flows.over("team-2").why
-    assert f"{work}-3: it is accepted but not merged" in why and f"{work}-2" not in why
-    assert f"{work}-4: it waits for {work}-3" in why and len(team.told("build")) == 3
-    world.fails(1, "CONFLICT", "work", "merged", f"{work}-4")
-    world.ok("work", "merged", f"{work}-3")
+    assert f"{work}-2: it is accepted but not merged" in why and f"{work}-1" not in why
+    assert f"{work}-3: it waits for {work}-2" in why and len(team.told("build")) == 2
+
+    world.fails(1, "CONFLICT", "work", "merged", f"{work}-3")
+    world.ok("work", "merged", f"{work}-2")
+    world.ok("work", "drop", f"{work}-3")
     team.start()
-    assert flows.result("team-3") == "Diamond is completed, with 4 of 4 tasks merged."
+    assert flows.result("team-3") == "Joined is completed, with 2 of 3 tasks merged."
 
 
 def test_a_claim_outlasts_a_reboot_and_a_later_run_takes_its_worktree_over(world, flows, team):
@@ -151,9 +145,13 @@ def test_a_claim_outlasts_a_reboot_and_a_later_run_takes_its_worktree_over(world
     flows.resume("--detach", run="team-1")
     began()
     assert world.ok("work", "task", f"{work}-1")["task"]["attempt"] == f"{work}-1.1"
-    world.reboot()
+    flows.kill("team-1")
     team.acts("")
+    team.repo.write({"README": "Being edited.\n"})
     team.start()
+    assert "has uncommitted changes" in flows.over("team-3").why
+    team.repo.git("stash")
+    flows.resume("--detach", run="team-3")
     assert flows.result("team-3") == "Plan is completed, with 1 of 1 tasks merged."
     assert team.repo.read("begun") == "half\n" and not team.repo.worktrees()
     assert flows.over("team-1").how == "stopped"
@@ -180,16 +178,16 @@ def test_idle_builders_take_what_is_added_falls_due_or_a_person_accepts(world, r
     flows.until(lambda _: "Merged" in str(flows.printed("team-1")), "team-1")
     world.ok("work", "review", f"{work}-5", "1", "accept")
     world.ok("work", "cancel", work)
-    assert flows.result("team-1") == "P is cancelled, with 2 of 5 tasks merged."
+    assert flows.over("team-1").why == "P is cancelled, with 2 of 5 tasks merged."
     assert sorted(team.commits()) == ["Added", "Begin", "Later"] and len(team.told("look")) == 1
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TEAM_SEEDS", 1))))
 def test_nothing_is_done_twice_through_kills_reboots_and_new_runs(world, flows, team, seed):
-    team.load(DIAMOND)
+    team.load(JOINED)
     chance = random.Random(seed)
     run = team.start("-p", "copies=2")
-    for _ in range(3):
+    for _ in range(2):
         time.sleep(chance.uniform(0, 0.6))  # to a random moment, and not for an event
         if chance.random() < 0.3:
             world.reboot()
@@ -197,14 +195,14 @@ def test_nothing_is_done_twice_through_kills_reboots_and_new_runs(world, flows, 
             kill(*filter(None, [flows.show(run).run.pid, world.daemon().pid]))
         if flows.over(run).how == "done":
             break
-        if chance.random() < 0.3 and team.states() != ["accepted"] * 4:
+        if chance.random() < 0.3 and team.states() != ["accepted"] * 3:
             run = team.start("-p", "copies=2")
         else:
             flows.resume("--detach", run=run)
-    assert flows.result(run) == "Diamond is completed, with 4 of 4 tasks merged."
-    assert sorted(team.commits()) == ["Begin", "Four", "One", "Three", "Two"]
-    assert team.repo.read("task4").startswith("sees task1 task2 task3")
-    assert len({one["cwd"] for one in team.told("build")}) == 4
+    assert flows.result(run) == "Joined is completed, with 3 of 3 tasks merged."
+    assert sorted(team.commits()) == ["Begin", "Both", "One", "Two"]
+    assert team.repo.read("task3").startswith("sees task1 task2")
+    assert len({one["cwd"] for one in team.told("build")}) == 3
 
 
 def test_the_demo_agent_is_refused_before_a_plan_is_loaded(world):

@@ -24,6 +24,7 @@ from roost import (
     parallel,
     perform,
     quoted,
+    shell,
     step,
 )
 from roost.flows.builtin._graph import Graph, Task
@@ -41,7 +42,8 @@ LISTED = 50  # unfinished tasks that the run names when it ends
 
 AGAIN = "This task is still open: nothing that you have submitted stands.\n\n"
 BUILD = """\n\nThis directory is yours, with anything done for the task so far, and Roost commits
-and merges it. Take no other task, and end your turn once you have submitted this one."""
+and merges it. Your working memory ends with this task, so share any page that later builders need.
+Take no other task, and end your turn once you have submitted this one."""
 RESOLVE = """Your work conflicts with its base, and a merge of that has been begun here. Edit these
 files so that the intent of both sides is kept and no marker is left. Do not commit or submit."""
 MEND = "A reviewer objects. Mend this, and do not submit:"
@@ -82,6 +84,7 @@ def run(
     cast = {one.name: perform(ShowRole(one.name)) for one in [*agents.builders, agents.reviewer]}
     if any(one.agent == "demo" for one in cast.values()):
         raise GaveUp("the demo agent has no tools, so it can neither submit nor review")
+    check_repository()
     led = take_charge(task)
     graph = Graph(led.work.id, led.run)
     graph.follow()
@@ -92,25 +95,43 @@ def run(
 
     parallel(*(partial(crew.employ, builder) for builder in agents.builders * copies))
 
-    if unfinished := graph.unfinished():
-        reasons = [f"- {one.id}: {crew.why_unfinished(one)}" for one in unfinished[:LISTED]]
-        again = f"Then go on with `roost run team {graph.work}` and your agents."
-        raise GaveUp("\n".join([f"{led.work.title} is not finished.", *reasons, again]))
-    with suppress(Refused):  # a person may have ended it
-        perform(api.Complete(graph.work))
+    reasons = [f"- {one.id}: {crew.why_unfinished(one)}" for one in graph.unfinished()[:LISTED]]
+    if not reasons:
+        with suppress(Refused):  # a person may have ended it
+            perform(api.Complete(graph.work))
     work = perform(api.TakeSnapshot(graph.work, limit=1)).work
     merged = sum(one.landed for one in graph.tasks.values())
-    return f"{work.title} is {work.state}, with {merged} of {len(graph.tasks)} tasks merged."
+    summary = f"{work.title} is {work.state}, with {merged} of {len(graph.tasks)} tasks merged."
+    if work.state == "completed" and not reasons:
+        return summary
+    if work.state == "open":
+        reasons.append(f"Go on with `roost run team {work.id}` and your agents.")
+    raise GaveUp("\n".join([summary, *reasons]))
 
 
-def take_charge(work_or_plan: str) -> api.Led:
-    work = work_or_plan
-    if work.endswith((".md", ".toml")) or step(os.path.isfile, work, retry=True):
-        loaded = perform(api.Load(work_or_plan, reuse=True))
+def check_repository() -> None:
+    """Say at once what would otherwise show only after agents have been at work."""
+    if not shell("git rev-parse --verify HEAD", retry=True):
+        raise GaveUp("a team works in worktrees, so it needs a git repository with a commit")
+    if not shell("git diff --quiet HEAD", retry=True):
+        print("Commit or stash your changes: builders lack them, and they would stop a merge.")
+
+
+def take_charge(task: str) -> api.Led:
+    work = task
+    if task.endswith((".md", ".toml")) or step(os.path.isfile, task, retry=True):
+        loaded = perform(api.Load(task, reuse=True))
         work = loaded.work.id
         for note in loaded.notes:
             print(note)
-    led = perform(api.Lead(work))
+    try:
+        led = perform(api.Lead(work))
+    except Refused as refusal:
+        if refusal.code != "NOT_FOUND":
+            raise
+        raise GaveUp(
+            f"{refusal}\nOr list the tasks in a file such as plan.md, and give that."
+        ) from None
     if led.earlier:
         with suppress(Refused):  # only one that was interrupted can still have agents at work
             perform(Stop(led.earlier, force=True))
@@ -261,22 +282,28 @@ class Job:
                     with suppress(Refused):  # it may have just ended otherwise
                         perform(api.Unclaim(attempt.id))
                 case "working" if turns == TURNS:
-                    why = f"{attempt.session_name} had nothing accepted in {TURNS} turns"
+                    why = f"nothing was accepted in {TURNS} turns{self.failed_check()}"
                     with suppress(Refused):
                         perform(api.Report(attempt.id, why, outcome="failed"))
                 case "working":
                     turns += 1
-                    self.say(f"{attempt.session_name} works on “{self.task.title}”, turn {turns}")
+                    doing = f"works on “{self.task.title}”, turn {turns}{self.failed_check()}"
+                    self.say(f"{attempt.session_name} {doing}")
                     self.talk((AGAIN if turns > 1 else "") + now.brief + BUILD, suppress=True)
                 case "released" | "expired":
                     return False  # the task's next job takes the worktree over
                 case "uncertain":
                     raise GaveUp(now.attempt.reason)
                 case ended:
-                    self.say(f"{attempt.id} {ended}: {now.attempt.reason}")
+                    self.say(f"its attempt ends as {ended}: {now.attempt.reason}")
                     break
         self.remove()
         return False
+
+    def failed_check(self) -> str:
+        """What the check said of the last submission if it failed, as the end of a sentence."""
+        said = self.now.submission and self.now.submission.check
+        return f", and {shorten(said, 200)}" if said else ""
 
     def claim(self) -> api.Attempt | None:
         """The longest lease lets the builder go on where it was, after a stop or a reboot."""
@@ -304,7 +331,8 @@ class Job:
             after = perform(api.ShowTask(self.task.id)).submission
             if after and after != before:
                 for one in after.reviews[len(before.reviews) :]:
-                    self.say(f"{name} says {one.decision}. {shorten(one.notes, 200)}")
+                    who = name if one.session else "a person"
+                    self.say(f"{who} says {one.decision}. {shorten(one.notes, 200)}")
                 return
         raise GaveUp(f"{SILENT} reviewers gave no review: see `roost work task {self.task.id}`")
 
@@ -350,7 +378,7 @@ class Job:
             conflicts = merged.conflicts
         except Refused as refusal:
             if not (conflicts := refusal.details.get("files", [])):  # which still have markers
-                self.say(f"{self.tree.session} cannot be merged")
+                self.say(f"{self.tree.session} cannot be merged into its base")
                 raise
         if conflicts:
             self.say(f"{self.tree.session} has conflicts to resolve in {', '.join(conflicts)}")
@@ -363,8 +391,9 @@ class Job:
     def remove(self) -> None:
         try:
             self.tree.remove()
-        except Refused as refusal:  # as it is for unmerged work
-            self.say(f"its worktree is not removed: {str(refusal).splitlines()[0]}")
+        except Refused as refusal:
+            if refusal.code != "NOT_FOUND":  # so it has unmerged work, or is in use
+                self.say(f"a worktree is kept: see `roost diff {self.tree.session}`")
 
     def say(self, news: str) -> None:
         print(f"{self.task.id}: {news}")
