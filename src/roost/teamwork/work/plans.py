@@ -1,10 +1,11 @@
-"""Reading a plan from a TOML file or a Markdown list. docs/work.md says what each form means."""
+"""Reading a plan from a TOML file or Markdown. docs/work.md says what each form means."""
 
 import difflib
 import re
 import textwrap
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,15 @@ import msgspec
 
 from roost.core.errors import Code, RoostError
 from roost.core.style import line
-from roost.teamwork.work import outline
+from roost.teamwork.work import ordering, outline, picking
 from roost.teamwork.work.api import MAX_BATCH, MAX_BATCH_BYTES, MAX_TEXT, MAX_TITLE, NewTask
-from roost.teamwork.work.outline import Fault, Item
+from roost.teamwork.work.outline import Fault, Outline, Part
 
 MAX_LINES = 50_000  # which are parsed within a second
+_MARKDOWN = (".md", ".markdown", ".txt", "")
 _SETTINGS = [name for name in NewTask.__struct_fields__ if name not in ("title", "body")]
 _TRAILING = re.compile(r"\(([\w\s-]+):((?:[^()]|\([^()]*\))*)\)\.?\s*$")
 _NEXT_SETTING = re.compile(r"[;,]\s*([a-z][a-z_\s-]*):(?!:)", re.IGNORECASE)
-_NUMBER = re.compile(r"#?([0-9]{1,9})")
 
 
 class Plan(msgspec.Struct):
@@ -33,11 +34,7 @@ def load(path: str) -> Plan:
     """This reads the disk. A plan with no title has its file's name."""
     file = Path(path)
     try:
-        if file.stat().st_size > MAX_BATCH_BYTES or not file.is_file():
-            raise OSError(0, f"a plan is a file of at most {MAX_BATCH_BYTES >> 20} MiB")
-        if (text := file.read_text("utf-8-sig")).count("\n") > MAX_LINES:
-            raise Fault(MAX_LINES + 1, f"a plan can have {MAX_LINES:,} lines", "Split it.")
-        plan = _toml(text) if file.suffix.lower() == ".toml" else _markdown(text)
+        plan = _read(file)
     except OSError as error:
         code = Code.NOT_FOUND if isinstance(error, FileNotFoundError) else Code.INVALID_INPUT
         raise RoostError(code, f"cannot read {path}: {error.strerror}") from None
@@ -47,9 +44,26 @@ def load(path: str) -> Plan:
         at, why, *recover = fault.args
         raise RoostError(Code.INVALID_INPUT, f"{path}, line {at}: {why}", *recover) from None
     if not plan.tasks:
-        how = "Write each as an unticked list item, or in a .toml file as a [[task]] table."
+        how = (
+            "Write each as an unticked list item under `## Tasks`, as a heading such as "
+            "`## Step 1: TITLE`, or in a .toml file as a [[task]] table."
+        )
         raise RoostError(Code.INVALID_INPUT, f"{path} has no task to do", how)
     return Plan(plan.title or file.stem, plan.tasks, plan.check)
+
+
+def _read(file: Path) -> Plan:
+    suffix = file.suffix.lower()
+    if file.stat().st_size > MAX_BATCH_BYTES or not file.is_file():
+        why = f"cannot read {file}: a plan is a file of at most {MAX_BATCH_BYTES >> 20} MiB"
+        raise RoostError(Code.INVALID_INPUT, why)
+    if suffix != ".toml" and suffix not in _MARKDOWN:
+        how = "Write it as TOML in a .toml file, or as Markdown in a .md or .txt file."
+        raise RoostError(Code.INVALID_INPUT, f"{file}: a plan cannot be a {suffix} file", how)
+    text = file.read_text("utf-8-sig")
+    if text.count("\n") > MAX_LINES:
+        raise Fault(MAX_LINES + 1, f"a plan can have {MAX_LINES:,} lines", "Split it.")
+    return _toml(text) if suffix == ".toml" else _markdown(text)
 
 
 def _toml(text: str) -> Plan:
@@ -62,9 +76,11 @@ def _toml(text: str) -> Plan:
 
     for name, value in written.items():
         _require_known(name, ("title", "check", "task"), line_of(name))
-        tables = isinstance(value, list) and all(isinstance(one, dict) for one in value)
-        if not (tables if name == "task" else isinstance(value, str)):
-            raise Fault(line_of(name), "title and check are text, and a task is a [[task]] table")
+        are_tables = isinstance(value, list) and all(isinstance(one, dict) for one in value)
+        if name == "task" and not are_tables:
+            raise Fault(line_of(name), "a task is a [[task]] table")
+        if name != "task" and not isinstance(value, str):
+            raise Fault(line_of(name), f"the {name} must be text")
     tasks, at = [], 0
     for table in msgspec.to_builtins(written.get("task", [])):  # which makes text of times
         at = line_of("task", at + 1)
@@ -78,38 +94,73 @@ def _toml(text: str) -> Plan:
 
 
 def _markdown(text: str) -> Plan:
-    found = outline.read(text)
-    todo = [item for item in found.items if not item.ticked]
+    plan = outline.read(text)
+    parts = picking.tasks(plan)
+    todo = [part for part in parts if not part.is_done]
     if len(todo) > MAX_BATCH:
         raise Fault(todo[MAX_BATCH].at, f"a plan can have {MAX_BATCH:,} tasks", "Split it.")
-    for item in found.items:
-        _take_settings(item, found.verbatim)
-    places = {item.at: place for place, item in enumerate(todo, 1)}
-    in_order = not any("after" in item.settings for item in found.items)
-    tasks, previous = [], list[str]()
-    for item in todo:
-        after = _after(item, found.items, places)
-        if in_order and item.numbered:
-            after, previous = previous, [f"#{places[item.at]}"]
-        title = line(head := re.sub(r"^\*\*(.+?)\*\*", r"\1", item.head), MAX_TITLE)
-        body = textwrap.dedent("\n".join(item.rest.values())).strip("\n")
-        parts = (head * title.endswith("…"), body, found.about(item))
-        fields = {"title": title, "body": "\n\n".join(filter(None, parts)), "after": after}
-        tasks.append(_task(item.settings | fields, item.at))
-    title, settings = _settings(found.title, found.title_at, ["check"])
-    return Plan(line(title, MAX_TITLE), tasks, settings.get("check"))
+    settings = {part: _take_settings(part, plan) for part in parts}
+    after = ordering.dependencies(plan, settings)
+    prose = _prose(plan, todo)
+    tasks = []
+    for part in todo:
+        if part.box and part.box.strip():
+            why = f"[{part.box}] could mean begun or dropped"
+            raise Fault(part.at, why, "Write [ ] to have it done, or [x] to leave it out.")
+        title = re.sub(r"^\d+[.)] ", "", part.text)
+        fields = {"title": line(title, MAX_TITLE), "body": _body(part, plan, prose)}
+        tasks.append(_task(settings[part] | fields | {"after": after[part]}, part.at))
+    heading = plan.title or plan.root
+    title, of_plan = _settings(heading.text, heading.at, ["check"])
+    return Plan(line(title, MAX_TITLE), tasks, of_plan.get("check"))
 
 
-def _take_settings(item: Item, verbatim: set[int]) -> None:
-    """They may end any of its lines, since its first sentence may be wrapped."""
-    item.head, item.settings = _settings(item.head, item.at)
+def _prose(plan: Outline, todo: list[Part]) -> list[tuple[Part, str]]:
+    """The passages outside the tasks, each with the heading whose tasks it bears on."""
+    bears_on: dict[int, Part | None] = {}
+    with_tasks = {heading for task in todo for heading in task.above}
+    for heading in sorted(with_tasks, key=lambda heading: heading.level):
+        bears_on |= dict.fromkeys([heading.at, *heading.lines], heading)
+    for task in todo:
+        bears_on |= dict.fromkeys([task.at, *task.lines])
+    if plan.title:
+        bears_on[plan.title.at] = None
+    passages = []
+    for owner, lines in groupby(plan.rows, bears_on.get):
+        if owner and (text := _text(plan, lines)):
+            passages.append((owner, text))
+    return passages
+
+
+def _body(task: Part, plan: Outline, prose: list[tuple[Part, str]]) -> str:
+    paragraphs = []
+    if line(task.text, MAX_TITLE).endswith("…"):
+        paragraphs.append(task.text)
+    if own := _text(plan, task.lines):
+        paragraphs.append(own)
+    if shared := [text for heading, text in prose if heading in task.above]:
+        paragraphs += ["From the plan that this task is part of:", *shared]
+    return "\n\n".join(paragraphs)
+
+
+def _text(plan: Outline, lines: Iterable[int]) -> str:
+    return textwrap.dedent("\n".join(plan.rows[at] for at in lines)).strip("\n")
+
+
+def _take_settings(task: Part, plan: Outline) -> dict[str, str]:
+    """Removes them from its text. They may end any of its lines, since one may be wrapped."""
+    task.text, settings = _settings(task.text, task.at)
     nested = False
-    for at in sorted(item.rest.keys() - verbatim):
-        nested = nested or bool(outline.ITEM.match(item.rest[at]))
-        item.rest[at], more = _settings(item.rest[at], at)
+    for at in task.lines:
+        if at in plan.verbatim:
+            continue
+        nested = nested or bool(outline.ITEM.match(plan.rows[at]))
+        plan.rows[at], more = _settings(plan.rows[at], at)
         if more and nested:
-            raise Fault(at, "a nested item takes no settings", "Unindent it to make it a task.")
-        item.settings |= more
+            how = f"Move them to line {task.at}, or make a task of this item."
+            raise Fault(at, "a nested item takes no settings", how)
+        settings |= more
+    return settings
 
 
 def _settings(text: str, at: int, known: list[str] = _SETTINGS) -> tuple[str, dict[str, str]]:
@@ -131,25 +182,6 @@ def _settings(text: str, at: int, known: list[str] = _SETTINGS) -> tuple[str, di
 
 def _name(written: str) -> str:
     return re.sub(r"[\s-]", "_", written.strip().lower()).replace("depends_on", "after")
-
-
-def _after(item: Item, items: list[Item], places: dict[int, int]) -> list[str]:
-    """A number becomes a place in the batch. What is ticked is no longer waited for."""
-    after = []
-    for name in re.findall(r"[^\s,;&`]+", item.settings.get("after", "")):
-        if number := _NUMBER.fullmatch(name):
-            meant = [one for one in items if one.number == int(number[1])]
-            meant = [one for one in meant if one.section == item.section] or meant
-            if len(meant) != 1:
-                why = f"the plan has {'more than one' if meant else 'no'} task {number[1]}"
-                raise Fault(item.at, why, "Give that task a (key: NAME), and use the name.")
-        else:
-            meant = [one for one in items if one.settings.get("key") == name]
-        if meant:
-            after += [f"#{places[one.at]}" for one in meant if not one.ticked]
-        elif name.lower() not in ("and", "none"):
-            after.append(name)
-    return after
 
 
 def _require_known(name: str, known: Collection[str], at: int) -> None:
