@@ -45,8 +45,10 @@ def prompt(id, text):
 
 for message in map(json.loads, sys.stdin):
     if message.get("method") == "session/prompt":  # in a thread, so that it can be stopped at once
-        arguments = message["id"], message["params"]["prompt"][0]["text"]
-        threading.Thread(target=prompt, args=arguments, daemon=True).start()
+        turn, text = message["id"], message["params"]["prompt"][0]["text"]
+        threading.Thread(target=prompt, args=(turn, text), daemon=True).start()
+    elif message.get("method") == "session/cancel":
+        emit(id=turn, result={"stopReason": "cancelled"})
     elif "id" in message:
         result = {"protocolVersion": 1, "agentCapabilities": {"loadSession": True}}
         emit(id=message["id"], result=result | {"sessionId": "one"})

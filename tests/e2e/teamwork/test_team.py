@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.test_crashes import arm_commit
 from tests.support import scripted_model
 from tests.support.repo import Repo
 from tests.support.scripted_model import Reply, call, history
@@ -129,8 +130,10 @@ def test_a_task_has_landed_only_if_a_merge_of_it_is_recorded(world, flows, team)
     world.fails(1, "CONFLICT", "work", "merged", f"{work}-3")
     world.ok("work", "merged", f"{work}-2")
     world.ok("work", "drop", f"{work}-3")
+    reached = arm_commit(world, "work.lead")
     team.start()
     assert flows.result("team-3") == "Joined is completed, with 2 of 3 tasks merged."
+    assert reached()
 
 
 def test_a_claim_outlasts_a_reboot_and_a_later_run_takes_its_worktree_over(world, flows, team):

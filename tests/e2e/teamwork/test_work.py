@@ -144,6 +144,7 @@ def test_every_change_happens_once_whichever_side_of_its_commit_the_daemon_dies(
     happened(world, work, "delivery")
     once(api.Report(f"{work}-1.1", "done", ["it works"]))
     once(api.Judge(f"{work}-1", 1, "accept"))
+    once(api.MarkMerged(f"{work}-1"))
     once(api.Send(work, "say signalled", to="s"))
     world.ok("wait", "s")
     [signal] = world.ok("work", "poll", work, "--session", "s")["signals"]
@@ -152,7 +153,7 @@ def test_every_change_happens_once_whichever_side_of_its_commit_the_daemon_dies(
     assert once(api.Fail(work)).work.counts == {"accepted": 1, "cancelled": 1}
     assert " ".join(kinds(world, work)) == (
         "work_created task_added task_added check_changed joined claimed dispatched delivery "
-        "submitted reviewed task_ready signal_sent work_ended"
+        "submitted reviewed task_ready merged signal_sent work_ended"
     )
     stone = once(api.Release(work, acknowledge_data_loss=True)).tombstone
     gone = world.fails(4, "NOT_FOUND", "work", "snapshot", work)

@@ -105,7 +105,7 @@ def run(
     if work.state == "completed" and not reasons:
         return summary
     if work.state == "open":
-        reasons.append(f"Go on with `roost run team {work.id}` and your agents.")
+        reasons.append(f"Then go on with `roost run team {work.id}` and your agents.")
     raise GaveUp("\n".join([summary, *reasons]))
 
 
