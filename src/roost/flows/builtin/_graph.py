@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from roost import GaveUp, perform
+from roost import GaveUp, Refused, Worktree, perform
+from roost.runs.api import Casting
+from roost.sessions.api import Inspect
 from roost.teamwork.work import api
 
 LONG_WAIT = 3600  # seconds
@@ -27,6 +29,12 @@ class Task:
         """A person can merge a submission before it has been accepted."""
         return self.merged and self.state == "accepted"
 
+    def fits(self, builder: Casting) -> bool:
+        return all(
+            getattr(self.route, field) in (None, getattr(builder, field))
+            for field in ("agent", "account", "model", "effort")
+        )
+
 
 class Graph:
     def __init__(self, work: str, run: str) -> None:
@@ -44,6 +52,28 @@ class Graph:
     def awaited(self, task: Task) -> list[str]:
         """The tasks that it comes after, and that have not landed."""
         return [id for id in task.after if not self.tasks[id].landed]
+
+    def worktree_of(self, attempt: api.Attempt | None) -> Worktree | None:
+        """If a run of this work began the attempt, and it is worth going on with."""
+        if not attempt or attempt.state in ("failed", "rejected"):
+            return None
+        try:
+            session = perform(Inspect(attempt.session)).session
+        except Refused:  # it has been removed
+            return None
+        if session.run not in self.runs or not (tree := session.worktree):
+            return None
+        return Worktree(session.id, session.name, tree.branch, tree.path, session.cwd)
+
+    def base_for(self, task: Task) -> str | None:
+        """The branch that has all that the task comes after, or None for the usual one."""
+        branches = {self.tasks[id].branch or "" for id in task.after} - {""}
+        if len(branches) > 1:
+            raise GaveUp(
+                f"what it comes after is spread over {' and '.join(sorted(branches))}. Merge "
+                "it all into your own branch, and say so of each task with `roost work merged`"
+            )
+        return branches.pop() if branches else None
 
     def wait(self, changes: int) -> None:
         """Until there is a new event, or `self.changes` is no longer `changes`."""

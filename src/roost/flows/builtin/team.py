@@ -19,7 +19,6 @@ from roost import (
     ReadOnlyAgent,
     Refused,
     TurnFailed,
-    Worktree,
     flow,
     parallel,
     perform,
@@ -30,7 +29,6 @@ from roost import (
 from roost.flows.builtin._graph import Graph, Task
 from roost.review.api import Diff, Merge
 from roost.runs.api import Casting, ShowRole, Stop
-from roost.sessions.api import Inspect
 from roost.teamwork.work import api
 
 T = TypeVar("T")
@@ -170,7 +168,7 @@ class Crew:
         return [
             builder
             for builder in self.agents.builders
-            if task.state == "accepted" or fits(self.cast[builder.name], task.route)
+            if task.state == "accepted" or task.fits(self.cast[builder.name])
         ]
 
     def in_reach(self, task: Task) -> bool:
@@ -228,37 +226,15 @@ class Job:
         self.graph, self.task, self.reviewer = graph, task, reviewer
         self.now = perform(api.ShowTask(task.id))
         self.reviewed: str | None = None  # the git tree that may be merged with no further review
-        if tree := self.earlier_worktree():
+        if tree := graph.worktree_of(self.now.attempt):
             self.say(f"taken over from {tree.session}")
             self.talk = builder.new(worktree=tree)
         elif why := NOT_OURS.get(self.now.task.state):
             raise GaveUp(why.format(id=task.id, holder=self.now.task.holder))
         else:
-            self.talk = despite_reboots(partial(builder.new, worktree=True, base=self.base()))
+            base = graph.base_for(task)
+            self.talk = despite_reboots(partial(builder.new, worktree=True, base=base))
         self.tree = self.talk.worktree
-
-    def earlier_worktree(self) -> Worktree | None:
-        """That of the last attempt, if a run of this work began it and it has not failed."""
-        attempt = self.now.attempt
-        if not attempt or attempt.state in ("failed", "rejected"):
-            return None
-        try:
-            session = perform(Inspect(attempt.session)).session
-        except Refused:  # it has been removed
-            return None
-        if session.run not in self.graph.runs or not (tree := session.worktree):
-            return None
-        return Worktree(session.id, session.name, tree.branch, tree.path, session.cwd)
-
-    def base(self) -> str | None:
-        """The branch that has all that the task comes after, or None for the usual one."""
-        branches = {self.graph.tasks[id].branch or "" for id in self.task.after} - {""}
-        if len(branches) > 1:
-            raise GaveUp(
-                f"what it comes after is spread over {' and '.join(sorted(branches))}. Merge "
-                "it all into your own branch, and say so of each task with `roost work merged`"
-            )
-        return branches.pop() if branches else None
 
     def build(self) -> bool:
         """See the attempt to its end. Returns whether it was accepted."""
@@ -397,13 +373,6 @@ class Job:
 
     def say(self, news: str) -> None:
         print(f"{self.task.id}: {news}")
-
-
-def fits(builder: Casting, route: api.Route) -> bool:
-    return all(
-        getattr(route, field) in (None, getattr(builder, field))
-        for field in ("agent", "account", "model", "effort")
-    )
 
 
 @contextmanager
