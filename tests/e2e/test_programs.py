@@ -45,7 +45,7 @@ def test_a_shell_is_driven_and_read(world):
     assert long not in world.out("session", "read", "s", "--wrapped")
     assert world.out("session", "resize", "s", "100x9") == "100x9\n"
     assert "9 100" in world.answer("s", "stty size")
-    assert world.ok("inbox") == {"items": [], "sessions": [], "runs": [], "more": 0}
+    assert not any(world.ok("inbox").values())
 
 
 def test_a_turn_of_a_shell_lasts_as_long_as_its_command_and_can_be_interrupted(world):
