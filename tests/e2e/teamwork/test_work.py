@@ -139,6 +139,9 @@ def test_every_change_happens_once_whichever_side_of_its_commit_the_daemon_dies(
     world.new("s")
     work = once(api.Create("port", [api.NewTask("one")])).work.id
     once(api.AddBatch(work, [api.NewTask("two", after=["1"])]))
+    once(api.Add(work, "three", after=["2"]))
+    (plan := world.work / "plan.md").write_text("- four\n")
+    once(api.Load(str(plan), into=work))
     once(api.SetCheck(work, ""))
     once(api.Dispatch(once(api.ClaimNext(work, session="s")).attempt.id, "s"))
     happened(world, work, "delivery")
@@ -150,10 +153,10 @@ def test_every_change_happens_once_whichever_side_of_its_commit_the_daemon_dies(
     [signal] = world.ok("work", "poll", work, "--session", "s")["signals"]
     assert (signal["delivery"], signal["acknowledged_at"]) == ("accepted", None)
     assert len(world.prompts()) == 2
-    assert once(api.Fail(work)).work.counts == {"accepted": 1, "cancelled": 1}
+    assert once(api.Fail(work)).work.counts == {"accepted": 1, "cancelled": 3}
     assert " ".join(kinds(world, work)) == (
-        "work_created task_added task_added check_changed joined claimed dispatched delivery "
-        "submitted reviewed task_ready merged signal_sent work_ended"
+        "work_created task_added task_added task_added task_added check_changed joined claimed "
+        "dispatched delivery submitted reviewed task_ready merged signal_sent work_ended"
     )
     stone = once(api.Release(work, acknowledge_data_loss=True)).tombstone
     gone = world.fails(4, "NOT_FOUND", "work", "snapshot", work)

@@ -26,7 +26,7 @@ from roost import (
     shell,
     step,
 )
-from roost.flows.builtin._graph import Graph, Task
+from roost.flows.graphs import Graph, Task
 from roost.review.api import Diff, Merge
 from roost.runs.api import Casting, ShowRole, Stop
 from roost.teamwork.work import api

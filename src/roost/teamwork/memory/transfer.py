@@ -71,8 +71,9 @@ def _write(root: Path, pages: dict[str, PageRow]) -> None:
     drafts = {name: root / f"{DRAFT}{number}" for number, name in enumerate(pages)}
     for name, page in pages.items():
         drafts[name].write_bytes(markdown.written(page, page.digest()).encode())
-    with ThreadPoolExecutor(SYNCERS) as pool:
-        list(pool.map(sync, drafts.values()))
+    paths = list(drafts.values())
+    with ThreadPoolExecutor(SYNCERS) as pool:  # a future for each file would stall the loop
+        list(pool.map(lambda first: list(map(sync, paths[first::SYNCERS])), range(SYNCERS)))
     for name, draft in drafts.items():
         draft.replace(root / name)
     for directory in {root.parent, *((root / name).parent for name in pages)}:

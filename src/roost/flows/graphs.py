@@ -1,4 +1,4 @@
-"""What the flow `team` knows of its work, which it keeps up to date from the work's events."""
+"""What a flow knows of a work that it leads, kept up to date from the work's events."""
 
 from dataclasses import dataclass
 
