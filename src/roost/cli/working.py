@@ -2,9 +2,8 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
 
 from roost.cli.drawing import Stage
@@ -37,8 +36,7 @@ class Watching:
                 raise RoostError(
                     error.code, "you declined, so that was not done", error.recover
                 ) from None
-        kind: Any = next(one for one in COMMANDS if getattr(one, "verb", None) == offer["do"])
-        offered = msgspec.convert(offer["fields"], kind)
+        offered = COMMANDS.request(offer["do"], offer["fields"])
         if isinstance(offered, type(request)):
             return await self.call(offered, f"{key}+")
         await self._client.call(offered)  # it only clears the way

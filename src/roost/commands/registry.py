@@ -8,8 +8,10 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+import msgspec
+
 from roost.core import api as daemon
-from roost.core.operations import Command
+from roost.core.operations import Command, Operation
 from roost.core.style import Style
 
 Render = Callable[[Any, Style], str | tuple[str, str]]  # a text, or exactly its stdout and stderr
@@ -210,6 +212,11 @@ class Commands(Section):
             if declared in section:
                 return section[declared]
         raise KeyError(declared)
+
+    def request(self, verb: str, fields: object) -> Operation[Any]:
+        """As an error's offer spells it."""
+        kinds = (one for one in self if issubclass(one, Operation) and one.verb == verb)
+        return msgspec.convert(fields, next(kinds))
 
     def named(self, name: str, everywhere: bool = True) -> type[Command] | None:
         candidates = (one for section in _likeliest_first(name, everywhere) for one in section)

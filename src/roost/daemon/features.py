@@ -76,6 +76,7 @@ class Joined:
         ]
         later: list[Callable[[], Features]] = [
             self._daily,
+            self._overview,
             self._of_tools,
             lambda: [self._terminals],
             self._of_runs,
@@ -135,6 +136,11 @@ class Joined:
                 require_reading=partial(authority.require_reading, store),
             ),
         ]
+
+    def _overview(self) -> Features:
+        from roost.overview.following import Following
+
+        return [Following(self._engine, self._stalled, self._conflicts.listed)]
 
     def _of_tools(self) -> Features:
         from roost.tools.handlers import Tools

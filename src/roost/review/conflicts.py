@@ -34,6 +34,7 @@ _LIVE = """SELECT checkouts.*, min(sessions.id) FROM checkouts
     JOIN sessions ON checkout = checkouts.id
     WHERE checkouts.project = ? AND own NOT NULL AND runtime != 'ended' AND hold = ''
     GROUP BY checkouts.id"""
+_IN_CHECKOUT = "SELECT id FROM sessions WHERE checkout = ?"
 
 
 class Tip(Struct):
@@ -98,6 +99,8 @@ class Conflicts:
                     for checkout, conflicts, branch in changed:
                         self._store.update("checkouts", checkout, conflicts=conflicts)
                         projects.saw_branch(self._store, checkout.path, branch)
+                        for (session,) in self._store.run(_IN_CHECKOUT, checkout.id).fetchall():
+                            self._engine.log.touch(session)
 
 
 def _encoded(conflicts: dict[str, list[str]]) -> bytes | None:

@@ -106,7 +106,7 @@ class Reading:
             await asyncio.sleep(0)  # a long history must not hold up the loop
         shown.events = [Raw(msgspec.json.encode(event)) for event in joined(events)]
         if turns and turns[-1].state == "done":  # as it was when `end` was fixed
-            seeing.saw(store, call.caller, row.id, turns[-1].id)
+            seeing.saw(store, self._log, call.caller, row.id, turns[-1].id)
         return shown
 
     def _chosen(self, row: SessionRow, request: api.Show) -> tuple[int, int]:

@@ -129,5 +129,5 @@ class Replies:
 
     @handles(inbox.Saw)
     def saw(self, request: inbox.Saw, call: Call) -> Done:
-        seeing.saw(self._store, call.caller, request.session, request.turn)
+        seeing.saw(self._store, self._engine.log, call.caller, request.session, request.turn)
         return Done()

@@ -57,7 +57,7 @@ class Waiting:
                 if row.last_turn:
                     self._require_not_cut_off(row, turn := rows.turn(store, row.last_turn))
                     self._require_success(row, turn)
-                seeing.saw(store, call.caller, row.id, row.last_turn)
+                seeing.saw(store, self._log, call.caller, row.id, row.last_turn)
             return api.Waited([views.session(store, row) for row in over])
 
         return await self._until(outcome, ids, request)
@@ -80,7 +80,7 @@ class Waiting:
             if turn.state not in ("done", "failed", "rejected", "dropped"):
                 self._require_not_cut_off(row, turn)
             self._require_success(row, turn)
-            seeing.saw(store, call.caller, id, row.last_turn)
+            seeing.saw(store, self._log, call.caller, id, row.last_turn)
             return api.Sent(views.session(store, row, brief=True), views.turn(store, turn))
 
         return await self._until(outcome, [id], request)

@@ -40,7 +40,7 @@ class Terminals:
             )
             row, ticket = rows.session(self._store, row.id), answer["ticket"]
         attached = api.Attached(**msgspec.structs.asdict(views.inspection(self._store, row)))
-        seeing.saw(self._store, call.caller, row.id, row.last_turn)
+        seeing.saw(self._store, self._engine.log, call.caller, row.id, row.last_turn)
         ssh_agent = None if request.read_only else call.origin.variables().get(SSH_AGENT)
         if ssh_agent:
             origins.amend(self._engine.home, row.id, SSH_AGENT, os.path.realpath(ssh_agent))

@@ -36,7 +36,7 @@ class Graphs:
         yield (graph := Graph(self.engine, work, caller))
         counts = msgspec.json.encode(+graph.counts)
         self.store.update("works", work, revision=work.revision, counts=counts)
-        self.store.after_commit(lambda: self.engine.log.wake(work.id))
+        self.engine.log.touch(work.id)
         self.alarm.reset()
 
     @contextmanager

@@ -246,7 +246,7 @@ class Shaping:
                 "To go on, add --acknowledge-data-loss, or `acknowledge_data_loss` in JSON.",
             )
         stone = releasing.release(self._store, row, actors.name_of(self._store, call.caller))
-        self._store.after_commit(lambda: self._engine.log.wake(row.id))
+        self._engine.log.touch(row.id)
         self._graphs.alarm.reset()
         return api.Released(stone)
 

@@ -1,0 +1,1 @@
+"""`roost`: mission control in a terminal. It draws what `roost.ui` gives it."""

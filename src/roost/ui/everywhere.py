@@ -1,0 +1,21 @@
+"""What can be done from any place."""
+
+from roost.inbox.api import Dismiss
+from roost.runs.api import SetAway
+from roost.sessions.api import Resume
+from roost.ui.actions import Action
+from roost.ui.desk import Desk
+
+
+def actions(desk: Desk) -> list[Action]:
+    if desk.away:
+        found = [Action("I am back", SetAway("off"), done="Flows' questions wait for you again")]
+    else:
+        warning = "Until you are back, the questions of flows are answered with nothing."
+        found = [Action("I am away", SetAway("on"), warning=warning)]
+    if any(one.unseen for one in desk.sessions.values()):
+        found.append(Action("Mark all that finished as seen", Dismiss(finished=True)))
+    lost = any(one.runtime.state == "lost" for one in desk.sessions.values())
+    if lost or any(run.state == "interrupted" for run in desk.runs.values()):
+        found.append(Action("Resume all that were lost", Resume(all=True), done="Resumed"))
+    return found

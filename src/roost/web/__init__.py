@@ -1,0 +1,1 @@
+"""`roost web`: mission control in a browser, and the operations over HTTP."""
