@@ -1,0 +1,55 @@
+"""The two themes: one accent, a colour for each tone, and quiet borders."""
+
+from textual.theme import Theme
+
+# Each in the dark, and in the light. They stay apart when reduced to 256 colours.
+_COLOURS = {
+    "background": ("#15171c", "#fdfdfc"),
+    "surface": ("#1e2128", "#f1f1ee"),
+    "panel": ("#2b2f39", "#e3e4e2"),
+    "foreground": ("#dcdfe5", "#22252b"),
+    "muted": ("#8f96a3", "#666c77"),
+    "line": ("#383d49", "#d0d2d2"),
+    "selected": ("#2a3550", "#dbe5fa"),
+    "primary": ("#8aadf8", "#2857c5"),
+    "tone-needs": ("#f0b65a", "#a35c00"),
+    "tone-working": ("#62c4d8", "#0b7089"),
+    "tone-done": ("#82c98c", "#22773a"),
+    "tone-failed": ("#f08383", "#c02f35"),
+    "added-background": ("#1a2e22", "#e2f5e5"),
+    "removed-background": ("#382024", "#fce7e6"),
+}
+_ALIASES = {
+    "muted": "tone-quiet text-muted foreground-muted input-placeholder",
+    "tone-done": "added text-success",
+    "tone-failed": "removed text-error",
+    "tone-needs": "text-warning",
+    "primary": "border text-primary text-accent",
+    "line": "border-blurred scrollbar",
+    "background": "scrollbar-background scrollbar-background-hover scrollbar-background-active "
+    "scrollbar-corner-color button-color-foreground",
+    "selected": "block-cursor-background input-selection-background",
+    "panel": "block-cursor-blurred-background",
+    "foreground": "block-cursor-foreground text",
+}
+
+
+def _theme(name: str, dark: bool) -> Theme:
+    colours = {role: pair[not dark] for role, pair in _COLOURS.items()}
+    aliases = {one: colours[role] for role, names in _ALIASES.items() for one in names.split()}
+    return Theme(
+        name,
+        dark=dark,
+        primary=colours["primary"],
+        warning=colours["tone-needs"],
+        error=colours["tone-failed"],
+        success=colours["tone-done"],
+        foreground=colours["foreground"],
+        background=colours["background"],
+        surface=colours["surface"],
+        panel=colours["panel"],
+        variables=colours | aliases,
+    )
+
+
+DARK, LIGHT = _theme("dark", True), _theme("light", False)

@@ -1,0 +1,117 @@
+"""A person at the TUI, which runs in this process with a world's environment and directory.
+
+@piloted
+async def test_something(world):
+    async with opened(world, "/session/fix") as tui:
+        await tui.sees("Allow")
+        await tui.press("y")
+"""
+
+import asyncio
+import contextlib
+import functools
+import os
+import re
+import shutil
+from unittest import mock
+
+from roost.core.style import Style
+from roost.tui.app import RoostApp
+from roost.ui.desk import Desk
+from roost.ui.places import Place
+
+NARROW, WIDE = (80, 24), (160, 45)
+PATIENCE = 60
+# Markup, an escape sequence, and a mark that reverses text; and how they must appear.
+HOSTILE = "[b]x[/nope][@click=app.quit]\x1b[31m\u202e"
+INERT = r"[b]x[/nope][@click=app.quit]\x1b[31m\u202e"
+
+
+def piloted(test):
+    @functools.wraps(test)
+    def run(*arguments, **fixtures):
+        asyncio.run(test(*arguments, **fixtures))
+
+    return run
+
+
+class Watched(RoostApp):
+    """It tells of each frame that it draws."""
+
+    CSS_PATH = os.path.join(os.path.dirname(RoostApp.compose.__code__.co_filename), "app.tcss")
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.drawn = asyncio.Event()
+        self.animation_level = "none"
+
+    def post_display_hook(self):
+        self.drawn.set()
+
+
+class Tui:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+        self.click, self.resize = pilot.click, pilot.resize_terminal
+
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def type(self, text):
+        await self.press(*("enter" if key == "\n" else key for key in text))
+
+    async def until(self, holds):
+        """`holds` is tried after each frame."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE):
+                while not holds():
+                    assert self.app._exception is None
+                    self.app.drawn.clear()
+                    with contextlib.suppress(TimeoutError):  # what holds may not be drawn
+                        await asyncio.wait_for(self.app.drawn.wait(), 0.1)
+                return
+        raise AssertionError(f"it never came to that:\n{self.text()}")
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(map(self.text().__contains__, texts)))
+
+    async def loses(self, text):
+        await self.until(lambda: text not in self.text())
+
+    async def go(self, url):
+        self.app.go(place := Place.at(url))
+        await self.until(lambda: self.app.pane.place == place and self.app.pane.is_mounted)
+
+    async def picture(self, path):
+        """Save the screen as a PNG, for a person to look at."""
+        from playwright.async_api import async_playwright
+
+        await self.pilot.pause()
+        svg = re.sub(r"@font-face \{.*?\}", "", self.app.export_screenshot(), flags=re.DOTALL)
+        svg = svg.replace("Fira Code", "DejaVu Sans Mono")
+        width = 400 + 7 * self.app.size.width
+        async with async_playwright() as playwright:
+            browser = await playwright.chromium.launch(executable_path=CHROMIUM)
+            page = await browser.new_page(viewport={"width": width, "height": 900})
+            await page.set_content(svg)
+            await page.locator("svg").screenshot(path=path)
+
+
+CHROMIUM = shutil.which("chromium")
+
+
+@contextlib.asynccontextmanager
+async def opened(world, url="/", size=NARROW, theme=None):
+    """What a pane raises fails the test when this ends."""
+    with mock.patch.dict(os.environ, world.env, clear=True), contextlib.chdir(world.work):
+        desk = Desk(world.home, "tui", Style(home=world.env["HOME"]))
+        app = Watched(desk, Place.at(url))
+        app.theme = theme or app.theme
+        try:
+            async with app.run_test(size=size, notifications=True) as pilot:
+                yield Tui(app, pilot)
+        finally:
+            desk.client.close()
