@@ -20,11 +20,11 @@ ROOST = str(Path(sys.executable).with_name("roost"))
 
 
 class Stage:
-    def __init__(self, hmz_python):
+    def __init__(self, hmz_python, home="roost"):
         self.hmz_python = hmz_python
         self.root = Path(tempfile.mkdtemp(prefix="bench-")).resolve()
         self.rig = Rig(self.root)
-        self.home = self.root / "roost"
+        self.home = self.root / home
         self.env = self.rig.env | {"ROOST_HOME": str(self.home), "HUMANIZE_SENTRY": "off"}
         self.sdk = Roost(self.home)
 
