@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.hosts import Hosts
 from tests.support.runs import Flows
+from tests.support.web import Web
 from tests.support.world import World
 
 
@@ -24,3 +25,10 @@ def hosts(world):
 @pytest.fixture
 def flows(world):
     return Flows(world)
+
+
+@pytest.fixture
+def web(world):
+    web = Web(world)
+    yield web
+    web.close()

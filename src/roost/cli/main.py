@@ -81,6 +81,10 @@ def _carry_out(client: Client, invocation: Invocation, style: Style) -> Output:
             from roost.cli.tools import serve
 
             serve(client.home)
+        case local.Web():
+            from roost.cli.web import web
+
+            return web(client, command, invocation, style)
         case local.Demo():
             from roost.cli.demo import demo
 

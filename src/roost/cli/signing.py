@@ -1,11 +1,10 @@
 """The client's side of `roost services login`: secrets, the browser, and the wait for it."""
 
 import os
-import subprocess
-import sys
 import threading
 from contextlib import suppress
 
+from roost.cli import browsers
 from roost.commands import execute, values
 from roost.commands.execute import Output
 from roost.commands.tree import Invocation
@@ -68,25 +67,12 @@ def _through_browser(
     minutes = api.PATIENCE // 60
     origin.write("", f"To sign in to {pending.service}, open this within {minutes} minutes:\n")
     origin.write(*(("", url) if invocation.json else (url, "")))
-    if not by_hand and _has_browser():
-        subprocess.Popen(  # apart, since $BROWSER may not return until it is closed
-            [sys.executable, "-I", "-m", "webbrowser", pending.url],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+    if not by_hand:
+        browsers.show(pending.url)
     if person or by_hand:
         origin.write("", PASTE)
         threading.Thread(target=_pass_on_pasted, args=(client, pending), daemon=True).start()
     return finish(client.call(api.Finish(pending.service, pending.attempt)))
-
-
-def _has_browser() -> bool:
-    """One that the person can see. Python would otherwise start lynx."""
-    named = {name for name, value in os.environ.items() if value}
-    desktop = sys.platform == "darwin" and "SSH_CONNECTION" not in named
-    return desktop or bool(named & {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"})
 
 
 def _pass_on_pasted(client: Client, pending: api.Signed) -> None:

@@ -82,6 +82,21 @@ class Demo(Command):
     names = ("demo",)
 
 
+class Web(Command):
+    """Serve mission control to your browser, and the operations over HTTP.
+
+    The first line that it prints is the address, with the token that signs a browser in.
+
+    Example: roost web --port 0 --no-open
+    """
+
+    names = ("web",)
+
+    port: Annotated[int, Option("On 127.0.0.1. By default 7667; 0 takes a free one.", "N")] = 7667
+    no_open: Annotated[bool, Option("Do not open a browser.")] = False
+    sign_out: Annotated[bool, Option("Sign every browser out, and stop serving.")] = False
+
+
 class Completion(Command):
     """Print a shell's completion script.
 

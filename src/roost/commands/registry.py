@@ -146,6 +146,7 @@ def _upkeep() -> Section:
     from roost.settings import render as show_settings
 
     return {
+        local.Web: None,
         local.Status: None,
         local.Init: None,
         local.Doctor: None,
@@ -193,7 +194,7 @@ SECTIONS = [
         (_of("teamwork.memory"), "memory"),
         (_of("teamwork.peers"), "peers"),
         (_of("teamwork.work"), "work"),
-        (_upkeep, "status init doctor demo completion config daemon"),
+        (_upkeep, "web status init doctor demo completion config daemon"),
     )
 ]
 

@@ -62,3 +62,14 @@ class Halt(Operation[Done]):
     """End the daemon and its supervisor. Every client gets a GONE frame, in place of a reply."""
 
     verb = "daemon.stop"
+
+
+class Vouch(Operation[Done]):
+    """Refuse unless the caller, and the process `pid` that it would act for, are the owner's own.
+
+    A relay asks this, so that neither an agent nor a flow gains anything by going through it.
+    """
+
+    verb = "client.vouch"
+
+    pid: int

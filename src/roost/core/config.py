@@ -1,6 +1,7 @@
 """config.toml. It is read when a command needs it, so an edit counts at once."""
 
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 Dollars = Annotated[float, msgspec.Meta(gt=0)] | Literal["off"]
 Like = Literal["acp", "claude", "codex", "opencode", "gemini", "qwen"]
 
+_SITE = r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?"
 # What the parsers say, in a user's words.
 _PLAINER = {
     "Object contains unknown field": "no such setting:",
@@ -149,6 +151,7 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     timezone: str | None = None
     worktree: bool = False
     checkpoints: bool = True
+    web_url: str | None = None
     projects: dict[str, ProjectConfig] = {}
     limited: LimitedConfig = msgspec.field(default_factory=LimitedConfig)
     consent: ConsentConfig = msgspec.field(default_factory=ConsentConfig)
@@ -167,6 +170,8 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
         if self.timezone is not None:
             with _checking("timezone"):
                 zones.zone(self.timezone)
+        if self.web_url is not None and not re.fullmatch(_SITE, self.web_url, re.ASCII):
+            raise ValueError("web_url is an address with no path, such as https://box.example.net")
 
     def after_hours(self, at: float) -> bool:
         """Whether notification hours are set, and this time is outside them."""

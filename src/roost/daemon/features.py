@@ -16,6 +16,7 @@ from roost.asides.service import Asides
 from roost.core.schema.work import ANY_OPEN
 from roost.daemon.control import Control
 from roost.daemon.dispatch import Dispatcher, Features
+from roost.daemon.vouching import Vouching
 from roost.frontends.service import Frontends
 from roost.gateway.daemon import link
 from roost.gateway.daemon.proposals import Proposals
@@ -64,6 +65,7 @@ class Joined:
         control.before_stop.append(partial(link.stop, self._home))
         at_start: list[object] = [
             control,
+            Vouching(self._store),
             self._removing,
             self._aside_handlers,
             Landings(engine, self._removing, self._conflicts),

@@ -1,0 +1,75 @@
+"""Answers over HTTP, in the envelope that `--json` prints."""
+
+from html import escape
+
+import msgspec
+from starlette.responses import HTMLResponse, Response
+
+from roost.commands.execute import JSON_VERSION
+from roost.core.errors import Code, RoostError
+from roost.core.style import safe
+
+STATUS = {
+    Code.INVALID_INPUT: 400,
+    Code.FORBIDDEN: 403,
+    Code.NOT_FOUND: 404,
+    Code.CONFLICT: 409,
+    Code.AMBIGUOUS: 409,
+    Code.INTERACTION_REQUIRED: 409,
+    Code.RECOVERY_REQUIRED: 409,
+    Code.FAILED: 422,
+    Code.INTERNAL: 500,
+    Code.UNAVAILABLE: 503,
+    Code.TIMEOUT: 504,
+}
+# Whoever is turned away cannot load the page's styles either.
+TURNED_AWAY = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>Roost</title>
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<style>
+:root {{ color-scheme: light dark; font: 1rem/1.6 system-ui, sans-serif }}
+main {{ max-width: 28rem; margin: 28vh auto 0; padding: 0 1.5rem; overflow-wrap: anywhere }}
+h1 {{ font-size: 1.35rem; line-height: 1.3; margin: 0 0 .6rem }}
+h1::first-letter {{ text-transform: uppercase }}
+p {{ margin: 0; color: color-mix(in srgb, CanvasText 72%, Canvas) }}
+code {{ padding: .15em .4em; border-radius: .3em; background: #8882; color: CanvasText;
+  font: .9em ui-monospace, monospace; white-space: nowrap }}
+</style>
+<main><h1>{}</h1><p>{}</p></main></html>"""
+
+
+class Refusal(RoostError):
+    """One for which HTTP has a more exact status than its code gives."""
+
+    def __init__(self, status: int, code: Code, message: str, recover: str = "") -> None:
+        super().__init__(code, message, recover)
+        self.status = status
+
+
+def json(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, media_type="application/json")
+
+
+def success(data: object) -> Response:
+    return json({"ok": True, "version": JSON_VERSION, "data": data})
+
+
+def failure(error: RoostError) -> Response:
+    """`why` is there for frontends, whose protocol has only that."""
+    envelope = {"ok": False, "version": JSON_VERSION, "error": error.to_json()}
+    return json(envelope | {"why": error.message}, _status(error))
+
+
+def turned_away(error: RoostError) -> Response:
+    return HTMLResponse(
+        TURNED_AWAY.format(*map(_marked, (error.message, error.recover))), _status(error)
+    )
+
+
+def _marked(text: str) -> str:
+    parts = enumerate(escape(safe(text)).split("`"))
+    return "".join(f"<code>{part}</code>" if number % 2 else part for number, part in parts)
+
+
+def _status(error: RoostError) -> int:
+    return error.status if isinstance(error, Refusal) else STATUS[error.code]

@@ -1,0 +1,135 @@
+"""What every request and WebSocket has to pass, and the headers that every answer gets."""
+
+import asyncio
+import re
+from urllib.parse import quote, urlencode, urlsplit
+
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from roost.core import websites, wire
+from roost.core.errors import Code, RoostError
+from roost.core.paths import Home
+from roost.web import answers
+from roost.web.answers import Refusal
+from roost.web.passes import COOKIE_LIFE, Passes
+from roost.web.visitors import Visitors
+
+LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+UPLOADS = "/api/uploads"
+MAX_BODY, MAX_UPLOAD = wire.MAX_PAYLOAD, 5 << 20  # what the daemon takes: a request, an attachment
+POLICY = (
+    "default-src 'self'",
+    "img-src 'self' data: blob:",
+    "style-src-elem 'self' 'unsafe-inline'",  # xterm.js makes style elements
+    *("object-src 'none'", "frame-src 'none'", "base-uri 'none'"),
+    *("form-action 'self'", "frame-ancestors 'none'"),
+)
+HEADERS = {
+    b"content-security-policy": "; ".join(POLICY).encode(),
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"no-referrer",
+    b"cross-origin-opener-policy": b"same-origin",
+    b"cross-origin-resource-policy": b"same-origin",
+    b"cache-control": b"no-store",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, home: Home, passes: Passes, visitors: Visitors) -> None:
+        self._app = app
+        self._home = home
+        self._passes = passes
+        self._visitors = visitors
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                own = dict(message["headers"])
+                added = (header for header in HEADERS.items() if header[0] not in own)
+                message["headers"] = [*message["headers"], *added]
+            await send(message)
+
+        asking, answer = HTTPConnection(scope), self._app
+        try:
+            answer = await self._admit(asking) or answer
+        except RoostError as error:
+            if scope["type"] == "websocket":
+                return await send({"type": "websocket.close"})  # which the client sees as 403
+            answer = (answers.turned_away if _is_visit(asking) else answers.failure)(error)
+        await answer(scope, receive, send_with_headers)
+
+    async def _admit(self, asking: HTTPConnection) -> Response | None:
+        """Raises, or returns a redirect for a browser that is signing in."""
+        passes, origin = self._passes, self._own_origin(asking)
+        scheme, _, token = asking.headers.get("authorization", "").partition(" ")
+        bearer = scheme.lower() == "bearer" and passes.is_token(token)
+        _require_same_origin(asking, origin, bearer)
+        signed_in = bearer or passes.is_cookie(asking.cookies.get(passes.cookie_name, ""))
+        offered = asking.query_params.get("token") if asking.scope.get("method") == "GET" else None
+        ticket = offered is not None and passes.take_ticket(offered)
+        if not (signed_in or ticket or passes.is_token(offered or "")):
+            raise _stranger(asking)
+        await self._visitors.require_owner(visitor := asking.state.visitor)
+        if ticket and not (signed_in or visitor.ours):  # other users could see it too
+            raise _stranger(asking)
+        _require_fitting_body(asking)
+        if offered is None:
+            return None
+        response = RedirectResponse(_without_token(asking), 303)
+        if not signed_in:
+            cookie, secure = await asyncio.to_thread(passes.cookie), origin.startswith("https:")
+            response.set_cookie(
+                passes.cookie_name, cookie, COOKIE_LIFE, secure=secure, httponly=True
+            )
+        return response
+
+    def _own_origin(self, asking: HTTPConnection) -> str:
+        """Any other name may be one that a stranger has pointed at this machine."""
+        if LOOPBACK.fullmatch(host := asking.headers.get("host", "").lower()):
+            return f"http://{host}"
+        url = urlsplit(websites.configured(self._home) or "")
+        if url.hostname and re.sub(r":\d+$", "", host).strip("[]") == url.hostname:
+            return f"{url.scheme}://{host}"
+        cure = "If it is a proxy of yours, give its address to `roost config set web_url`."
+        raise RoostError(Code.FORBIDDEN, "Roost does not go by this name", cure)
+
+
+def _is_visit(asking: HTTPConnection) -> bool:
+    return asking.scope.get("method") == "GET" and not asking.scope["path"].startswith("/api/")
+
+
+def _require_same_origin(asking: HTTPConnection, own: str, bearer: bool) -> None:
+    """A page on another port of localhost is of the same site, so it is sent the cookie too."""
+    unnamed = own if bearer or asking.scope["type"] == "http" else None
+    foreign = asking.headers.get("sec-fetch-site") in ("same-site", "cross-site")
+    if asking.headers.get("origin", unnamed) != own or (foreign and not _is_visit(asking)):
+        raise RoostError(Code.FORBIDDEN, "only Roost's own page may ask for this")
+
+
+def _require_fitting_body(asking: HTTPConnection) -> None:
+    headers, upload = asking.headers, asking.scope["path"] == UPLOADS
+    if asking.scope.get("method", "GET") in ("GET", "HEAD"):
+        return
+    kind = headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind != "application/json" and not upload:
+        raise Refusal(415, Code.INVALID_INPUT, "the body has to be application/json")
+    if "transfer-encoding" in headers:
+        raise Refusal(411, Code.INVALID_INPUT, "the body needs a Content-Length")
+    if int(headers.get("content-length", 0)) > (limit := MAX_UPLOAD if upload else MAX_BODY):
+        raise Refusal(413, Code.INVALID_INPUT, f"that is over the limit of {limit >> 20} MiB")
+
+
+def _stranger(asking: HTTPConnection) -> RoostError:
+    if _is_visit(asking):
+        cure = "Open the address that `roost web` printed as it started. This browser then stays "
+        return Refusal(401, Code.FORBIDDEN, "sign in to Roost", f"{cure}signed in for 30 days.")
+    cure = "Send the one that `roost web` printed, as `Authorization: Bearer TOKEN`."
+    return Refusal(401, Code.FORBIDDEN, "this needs the server's token", cure)
+
+
+def _without_token(asking: HTTPConnection) -> str:
+    """With one slash in front: two would name another host."""
+    rest = urlencode([pair for pair in asking.query_params.multi_items() if pair[0] != "token"])
+    return f"/{quote(asking.scope['path'].lstrip('/'))}" + f"?{rest}" * bool(rest)
