@@ -4,20 +4,16 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from markdown_it import MarkdownIt
 from rich.console import Console, Group
 from rich.live import Live
-from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
 from roost.core.style import Style, safe
+from roost.tui.markdown import document
 
 TAIL_CHARACTERS = 600  # of the unfinished block, so that it always fits on the screen
 MAX_DRAWN = 200_000  # longer text is printed as it is, which takes no time
-
-# With HTML on, text such as `Vec<T>` would vanish.
-_parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 
 
 class Drawn(Style):
@@ -25,16 +21,10 @@ class Drawn(Style):
         plain = super().markdown(text)
         if len(plain) > MAX_DRAWN:
             return plain
-        document = Markdown("", code_theme="ansi_dark", hyperlinks=False)
-        document.parsed = _parser.parse(plain)
-        for token in (child for block in document.parsed for child in block.children or []):
-            token.content = safe(token.content)  # an entity may have spelled a control character
-            if token.type == "softbreak":
-                token.type = "hardbreak"  # in a chat, a new line is meant
         page = io.StringIO()
         Console(
             file=page, width=self.columns, color_system="standard" if self.colour else None
-        ).print(document)
+        ).print(document(plain))
         return "\n".join(row.rstrip() for row in page.getvalue().split("\n")).strip("\n")
 
 
