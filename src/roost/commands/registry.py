@@ -109,6 +109,7 @@ def _sessions() -> Section:
     return {
         sessions.Inspect: show.inspected,
         sessions.Events: show.page,
+        sessions.Withdraw: show.taken_back,
         sessions.Recover: show.changed,
         sessions.Rename: show.renamed,
         sessions.Note: show.note,

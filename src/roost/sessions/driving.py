@@ -1,4 +1,4 @@
-"""The operations on a session that has been started: send, interrupt and stop."""
+"""The operations on a session that has been started: send, withdraw, interrupt and stop."""
 
 import asyncio
 from contextlib import suppress
@@ -53,6 +53,19 @@ class Driving:
             )
             conversation.advance()
         return api.Sent(self._view(row), views.turn(self._store, turn), cursor)
+
+    @handles(api.Withdraw)
+    def withdraw(self, request: api.Withdraw, call: Call) -> api.TakenBack:
+        row, why = self._controlled(request.session, call), f"withdrawn by {call.caller.name}"
+        with self._engine.conversation(row) as conversation:
+            turns = conversation.turns
+            turn = messages.to_withdraw(self._store, row, turns.where("queued"), request.turn)
+            turns.drop(turn, why)
+            if turns.open and row.last_turn == turn.id:
+                self._store.update("sessions", row, last_turn=turns.open[0].id)
+            conversation.advance()
+        text, files = rows.message(self._store, turn), [file.path for file in turn.files()]
+        return api.TakenBack(self._view(row), views.turn(self._store, turn), text, files)
 
     @handles(api.Interrupt)
     async def interrupt(self, request: api.Interrupt, call: Call) -> api.One:

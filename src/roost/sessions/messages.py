@@ -62,6 +62,29 @@ def require_certainty(store: Reader, session: SessionRow, open_turns: list[TurnR
     )
 
 
+def to_withdraw(
+    store: Reader, session: SessionRow, queued: list[TurnRow], given: str | None
+) -> TurnRow:
+    """The queued turn whose id begins with `given`, or else the newest."""
+    name = shlex.quote(session.name)
+    found = [turn for turn in queued if turn.id.startswith(given)] if given else queued[-1:]
+    if len(found) == 1:
+        return found[0]
+    listing = f"`roost session inspect {name}` lists the queue."
+    if found:
+        raise RoostError(Code.AMBIGUOUS, f"{given} begins the ids of several messages", listing)
+    too_late = f"`roost interrupt {name}` ends a turn that has begun."
+    if not given:
+        raise RoostError(Code.CONFLICT, f"no message is waiting for {session.name}", too_late)
+    sql = "SELECT state FROM turns WHERE session = ? AND instr(id, ?) = 1"
+    match store.value(sql, session.id, given):
+        case None:
+            raise RoostError(Code.NOT_FOUND, f"{session.name} has no turn {given}", listing)
+        case "dropped" | "rejected":
+            raise RoostError(Code.CONFLICT, "that message has already left the queue", listing)
+    raise RoostError(Code.CONFLICT, f"too late: that message has gone to {session.name}", too_late)
+
+
 def require_in_hand(session: SessionRow) -> None:
     if session.runtime in ("reconnecting", "conflict", "incompatible"):
         raise not_running(session, session.runtime_reason)

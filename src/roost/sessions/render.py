@@ -221,6 +221,12 @@ def interrupted(reply: api.One, style: Style) -> str:
     return changed(reply, style) + (style.dim(" (no turn was running)") if over else "")
 
 
+def taken_back(reply: api.TakenBack, style: Style) -> tuple[str, str]:
+    """The message alone goes to stdout, to be edited and sent again."""
+    note = f"Withdrew this from {reply.session.name} ({reply.session.queued} waiting)"
+    return f"{safe(reply.text)}\n", f"{style.dim(note)}\n" if style.terminal else ""
+
+
 def resumed(reply: api.Resumed, style: Style) -> str:
     rows = [
         f"{style.bold(one.name)} is {one.runtime.state}: {state(one, style)}"
@@ -262,6 +268,11 @@ def inspected(reply: api.Inspected, style: Style) -> str:
             "peers": session.peers,
             "last turn": turn and f"{turn.number or '-'}, {turn.status}",
             "queued": session.queued or None,
+            **{
+                f"  {one.id[:8]}": line(f"{one.by}: {one.preview}", style.columns - 16)
+                for one in reply.queue
+                if one.delivery == "waiting"
+            },
             **{
                 f"{line(task.kind, 20)} {number}": line(task.title or task.id, style.columns - 24)
                 for number, task in enumerate(reply.tasks, 1)

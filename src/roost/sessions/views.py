@@ -9,7 +9,7 @@ from roost.agents import accounts
 from roost.agents.api import NO_RULE, Spent
 from roost.core import log
 from roost.core.store import Reader
-from roost.core.style import count
+from roost.core.style import count, line
 from roost.inbox import items
 from roost.projects import rows as projects
 from roost.projects.api import Conflict, Worktree
@@ -21,6 +21,7 @@ from roost.sessions.api import (
     PEER,
     STARTING,
     Inspected,
+    QueuedTurn,
     Runtime,
     Session,
     State,
@@ -32,6 +33,7 @@ from roost.sessions.states import SHOWN
 
 # Where many sessions are listed, each answer is cut to this; `show` and `wait` give it whole.
 BRIEF = 2000
+PREVIEW = 200  # cells of a queued message
 # The most of a kind that the inbox shows unless asked for all: each takes time to make.
 MOST_NEEDY, MOST_UNSEEN = 100, 20
 
@@ -198,9 +200,19 @@ def inspection(store: Reader, row: SessionRow) -> Inspected:
         session=session(store, row),
         cursor=log.cursor(row.id, log.last_seq(store, row.id)),
         items=[items.view(store, item) for item in items.pending(store, row.id)],
-        queue=[turn(store, one) for one in waiting],
+        queue=[_queued(store, one) for one in waiting],
         commands=row.slash_commands(),
         tasks=row.running_tasks(),
+    )
+
+
+def _queued(store: Reader, row: TurnRow) -> QueuedTurn:
+    start = store.value("SELECT substr(text, 1, ?) FROM messages WHERE turn = ?", BRIEF, row.id)
+    return QueuedTurn(
+        **msgspec.structs.asdict(turn(store, row)),
+        preview=line(start or "", PREVIEW),
+        by=row.sender or "",
+        steer=bool(row.steer),
     )
 
 

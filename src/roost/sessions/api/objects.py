@@ -52,6 +52,14 @@ class Turn(Struct, kw_only=True):
     error: str = ""
 
 
+class QueuedTurn(Turn, kw_only=True):
+    """One that has not begun, with the start of its message, and its sender."""
+
+    preview: str = ""
+    by: str = ""
+    steer: bool = False
+
+
 class Leftover(Struct):
     """A process that outlived a sweep, or that could not be told from the session's own."""
 
@@ -270,6 +278,15 @@ class Sent(Struct):
     notes: list[str] = []
 
 
+class TakenBack(Struct):
+    """A withdrawn message. `files` are the paths of Roost's copies of its attachments."""
+
+    session: Session
+    turn: Turn
+    text: str
+    files: list[str]
+
+
 class Removed(Struct):
     """`session` is the one that was named, and `saved` the ref that holds its unmerged work."""
 
@@ -313,7 +330,7 @@ class Inspected(Struct):
     session: Session
     cursor: str
     items: list[Item]
-    queue: list[Turn]
+    queue: list[QueuedTurn]
     commands: list[str]
     tasks: list[Task] = []
 

@@ -18,6 +18,7 @@ from roost.sessions.api.objects import (
     Resumed,
     Sent,
     Shown,
+    TakenBack,
     Waited,
     Waiting,
 )
@@ -265,6 +266,24 @@ class Interrupt(Operation[One]):
 
     session: S
     all: Annotated[bool, Option("Drop the queued messages too.")] = False
+
+
+class Withdraw(Operation[TakenBack]):
+    """Take a message out of the queue, and print it.
+
+    TURN is its id, or the start of that, from `roost session inspect`. Without one it is the
+    newest. A message that has gone to the agent cannot be withdrawn.
+
+    Example: roost session withdraw fix
+    """
+
+    verb = "session.withdraw"
+    names = ("session withdraw",)
+    access = Access.ANYONE
+    mutates = True
+
+    session: S
+    turn: Annotated[str | None, Argument("TURN")] = None
 
 
 class Stop(Operation[One]):

@@ -1,0 +1,34 @@
+from tests.e2e.test_crashes import arm_commit
+
+
+def test_a_queued_message_is_withdrawn_once_through_a_crash_and_a_sent_one_never(world):
+    go = world.gate("go")
+    first = world.new("s", "say a\ngate go")["last_turn"]["id"]
+    world.next("s", "turn_started")
+    long = "say two\x1b[2J\n" + "x" * 5000
+    for text in ("say one", long, "say three", "say four"):
+        world.sdk.session("s").send(text)
+    queue = world.inspect("s").queue
+    assert [(one.preview[:14], one.by) for one in queue[:2]] == [
+        ("say one", "test"),
+        ("say two\\x1b[2J", "test"),
+    ]
+    assert len(queue[1].preview) == 200
+    assert f"{queue[0].id[:8]}  test: say one" in world.out("session", "inspect", "s")
+
+    reached = arm_commit(world, "session.withdraw")
+    assert world.out("session", "withdraw", "s") == "say four\n"
+    assert reached()
+    taken = world.ok("session", "withdraw", "s", queue[1].id[:8])
+    assert (taken["text"], taken["turn"]["delivery"]) == (long, "dropped")
+
+    again = world.fails(1, "CONFLICT", "session", "withdraw", "s", queue[1].id)
+    assert "already left the queue" in again["message"]
+    assert "too late" in world.fails(1, "CONFLICT", "session", "withdraw", "s", first)["message"]
+    world.fails(4, "NOT_FOUND", "session", "withdraw", "s", "nothing")
+    agent = {"ROOST_SESSION": taken["session"]["id"]}
+    assert "did not start" in world.run("session", "withdraw", "s", env=agent).stderr
+    go()
+    assert world.ok("wait", "s")["sessions"][0]["state"] == "done"
+    assert world.prompts() == ["say a\ngate go", "say one", "say three"]
+    world.fails(1, "CONFLICT", "session", "withdraw", "s")
