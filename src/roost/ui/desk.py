@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
+from roost.core.api import Describe
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Operation, R
 from roost.core.paths import Home
@@ -55,8 +56,8 @@ class Desk:
             await asyncio.sleep(KNOCKING if self.trouble else BREATH)
 
     async def call(self, request: Operation[R], key: str | None = None) -> R:
-        """A mutation starts a daemon if need be. Anything else waits until there is one."""
-        if request.mutates:
+        """A mutation starts a daemon if need be, as does `Describe`. The rest wait for one."""
+        if request.mutates or isinstance(request, Describe):
             return await self.client.call(request, key)
         while True:
             await self._online.wait()

@@ -16,6 +16,7 @@ from roost.ui.desk import Desk
 from roost.ui.places import Place
 
 WHY_CELLS = 200
+CALM = "Nothing needs you."
 
 Group = Literal["needs", "working", "done", "stopped"]
 Tone = Literal["needs", "working", "done", "failed", "quiet"]

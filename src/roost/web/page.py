@@ -1,0 +1,64 @@
+"""Drawing HTML for one part of one tab. All text is escaped, and its control characters spelled."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Callable
+
+import jinja2
+import msgspec
+from markupsafe import Markup
+
+from roost.core.operations import Operation
+from roost.core.style import count, safe
+from roost.ui.desk import Desk
+from roost.ui.places import DESTINATIONS, NEXT_KEY, Place
+
+
+def _inert(value: object) -> object:
+    return safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _exact(value: object) -> str:
+    """JSON in ASCII, which `safe` leaves as it is: for a value that has to come back unchanged."""
+    return json.dumps(msgspec.to_builtins(value))
+
+
+def _digest(request: Operation[msgspec.Struct]) -> str:
+    return hashlib.sha256(f"{request.verb}{_exact(request)}".encode()).hexdigest()[:16]
+
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    finalize=_inert,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals |= {"Place": Place, "DESTINATIONS": DESTINATIONS, "NEXT_KEY": NEXT_KEY}
+templates.filters |= {"exact": _exact, "digest": _digest, "counted": count}
+
+
+class Page:
+    """`visible` is set while the person can see the tab."""
+
+    def __init__(self, desk: Desk, place: Place, visible: asyncio.Event) -> None:
+        self.desk = desk
+        self.place = place
+        self.visible = visible
+        self._sent: dict[str, tuple[object, ...]] = {}
+        self._drawn: dict[str, tuple[object, ...]] = {}
+
+    def draw(self, template: str, /, **values: object) -> str:
+        """What this returns has to be sent, since the next drawing counts on it."""
+        self._sent, self._drawn = self._drawn, {}
+        return templates.get_template(template).render(page=self, **values)
+
+    def part(self, id: str, macro: Callable[..., Markup], *values: object) -> Markup:
+        """The element that `macro(id, *values)` draws; or a stub, if the tab has just that."""
+        self._drawn[id] = values
+        if self._sent.get(id) == values:
+            return Markup('<template id="{}" data-same></template>').format(id)
+        return macro(id, *values)
