@@ -14,7 +14,8 @@ def test_a_queued_message_is_withdrawn_once_through_a_crash_and_a_sent_one_never
         ("say two\\x1b[2J", "test"),
     ]
     assert len(queue[1].preview) == 200
-    assert f"{queue[0].id[:8]}  test: say one" in world.out("session", "inspect", "s")
+    listed = world.out("session", "inspect", "s").split()
+    assert f"{queue[0].id[:8]} test: say one" in " ".join(listed)
 
     reached = arm_commit(world, "session.withdraw")
     assert world.out("session", "withdraw", "s") == "say four\n"
