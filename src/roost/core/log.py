@@ -115,6 +115,10 @@ class Log:
     def touch(self, session: str) -> None:
         """Wake a session's waiters when this transaction commits."""
         self._store.after_commit(lambda: self.wake(session))
+        self.note(session)
+
+    def note(self, session: str) -> None:
+        """Tell the watchers of a change that no waiter has a use for."""
         for watcher in self.watchers:
             watcher(session)
 

@@ -14,5 +14,5 @@ All that happens there is numbered in its *history* of records.
     questions, lines, board       what people are asked, say and write
     worktrees, trusting           its worktree and its conversations'; flows that hide others
     budgets                       what it may spend
-    trace, timeline               where its time went
+    trace, timeline, lanes        where its time went
 """

@@ -50,7 +50,7 @@ class RunDriving:
     def claim(self, request: api.Claim, call: Call) -> api.Claims:
         run = rows.find(self._store, request.run)
         questions.require_person(call.caller)
-        people = [role.name for role in run.declared() if role.person] + [api.ANYONE]
+        people = run.people()
         if run.state == "ended":
             raise RoostError(Code.CONFLICT, f"{run.name} has ended")
         if request.role not in people:

@@ -75,9 +75,14 @@ class Runs:
     def presence(self, host: str) -> Presence:
         if host not in self._presences:
             self._presences[host] = Presence(
-                hosts.get(self.store, host).clients, lambda: self.log.wake(hosts.standing(host))
+                hosts.get(self.store, host).clients, partial(self._presence_changed, host)
             )
         return self._presences[host]
+
+    def _presence_changed(self, host: str) -> None:
+        self.log.wake(hosts.standing(host))
+        for run in rows.unended(self.store, host):
+            self.log.note(run.id)
 
     def advance(self, run: str, about: str | None = None) -> None:
         """Have a run advance at the end of this transaction.
@@ -102,6 +107,7 @@ class Runs:
 
     def _advance(self, id: str) -> None:
         about = self._due.pop(id, None)
+        self.log.note(id)
         if (run := rows.get(self.store, id)) and progress.advance(scene := Scene(self, run), about):
             scene.wake()
 

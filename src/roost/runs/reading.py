@@ -1,7 +1,7 @@
-"""The operations that only look at runs: list, show, wait, and a page of history."""
+"""The operations that only look at runs: list, show, wait, lanes, and pages of history."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from msgspec import Raw
 
@@ -10,12 +10,13 @@ from roost.core.errors import Code, RoostError
 from roost.core.log import PAGE_BYTES
 from roost.inbox import items
 from roost.inbox.render import required
-from roost.runs import api, budgets, render, rows, views
+from roost.runs import api, budgets, lanes, render, rows, views
 from roost.runs.engine import Runs
 from roost.runs.rows import RunRow
 from roost.sessions import authority
 
 RECENT = 20  # ended runs that a list shows
+TAIL = 200  # records
 
 
 class RunReading:
@@ -37,7 +38,33 @@ class RunReading:
     async def show(self, request: api.Show, call: Call) -> api.Shown:
         run = await self._priced(rows.find(self._store, request.run).id)
         authority.require_reading(self._store, call.caller, run.id)
-        return views.shown(self._store, run, self._runs.presence(run.host).holders())
+        presence = self._runs.presence(run.host)
+        claims = presence.holders()
+        yours = [role for role in claims if presence.may(call.caller, role)]
+        return await self._store.read(
+            lambda store: views.shown(store, rows.run(store, run.id), claims, yours)
+        )
+
+    @handles(api.ShowLanes)
+    async def show_lanes(self, request: api.ShowLanes, call: Call) -> api.Lanes:
+        run = rows.find(self._store, request.run)
+        authority.require_reading(self._store, call.caller, run.id)
+        return await self._store.read(lambda store: lanes.lanes(store, run))
+
+    @handles(api.Tail)
+    def tail(self, request: api.Tail, call: Call) -> api.Page:
+        run, records, last, gap = rows.find(self._store, request.run), list[bytes](), 0, False
+        authority.require_reading(self._store, call.caller, run.id)
+        sql = "SELECT id, body FROM history WHERE run = ? ORDER BY id DESC"
+        room = PAGE_BYTES
+        with closing(self._store.run(sql, run.id)) as found:
+            newest_first = ((id, one) for id, body in found for one in body.splitlines()[::-1])
+            for id, record in newest_first:
+                if gap := len(records) == TAIL or room < 0:
+                    break
+                records.append(record)
+                last, room = max(last, id), room - len(record)
+        return api.Page(list(map(Raw, records[::-1])), str(last), not run.going, gap)
 
     @handles(api.Await)
     async def wait(self, request: api.Await, call: Call) -> api.One:

@@ -115,7 +115,7 @@ def shown(reply: api.Shown, style: Style) -> str:
     )
     sections = {
         "why": safe(run.why.rstrip()),
-        "calls": _call_tree(reply.calls, style) if len(reply.calls) > 1 else "",
+        "calls": _calls(reply.calls, style) if len(reply.calls) > 1 else "",
         "roles": _roles(reply.roles, style),
         "handovers": "\n".join(handovers),
         "sessions": _sessions(reply.sessions, style),
@@ -155,17 +155,25 @@ def _budget(budget: api.Budget) -> str:
     return " ".join(f"{name}={limit}" for name, limit in limits.items() if limit)
 
 
-def _call_tree(calls: list[api.FlowCall], style: Style) -> str:
+def call_tree(calls: list[api.FlowCall]) -> list[tuple[api.FlowCall, int]]:
+    """As many as are shown, each after its parent and with its depth."""
     children = defaultdict(list)
     for call in calls:
         children[call.parent].append(call)
-    rows, stack = list[str](), [(call, 0) for call in children[None]]
-    while stack and len(rows) < SHOWN_CALLS:
+    found, stack = list[tuple[api.FlowCall, int]](), [(call, 0) for call in children[None]]
+    while stack and len(found) < SHOWN_CALLS:
         call, depth = stack.pop()
+        found.append((call, depth))
+        stack += [(child, depth + 1) for child in reversed(children[call.key])]
+    return found
+
+
+def _calls(calls: list[api.FlowCall], style: Style) -> str:
+    rows = []
+    for call, depth in call_tree(calls):
         about = ", ".join(filter(None, [count(call.turns, "turn"), spent(call.usage)]))
         name = style.paint("cyan", safe(call.name)) if call.running else safe(call.name)
         rows.append(f"{'  ' * depth}{name}  {style.dim(about)}")
-        stack += [(child, depth + 1) for child in reversed(children[call.key])]
     more = len(calls) - len(rows)
     return "\n".join(rows + [style.dim(f"… {count(more, 'more call')}")] * bool(more))
 
@@ -196,13 +204,13 @@ def _sessions(members: list[api.Member], style: Style) -> str:
 
 def _lines(board: list[api.BoardLine], style: Style) -> str:
     return "\n".join(
-        f"{style.bold(line(one.key, 60))}  {style.dim(_whose(one))}\n"
+        f"{style.bold(line(one.key, 60))}  {style.dim(whose(one))}\n"
         + indent(safe(one.value), "  ")
         for one in board
     )
 
 
-def _whose(one: api.BoardLine) -> str:
+def whose(one: api.BoardLine) -> str:
     only = "" if one.whose == "both" else f"the {one.whose}'s alone"
     return ", ".join(filter(None, [line(one.about, 80), f"by the {one.by}", only]))
 

@@ -13,7 +13,7 @@ from roost.core.errors import Code, RoostError
 from roost.core.machine import Machine
 from roost.core.naming import fold
 from roost.core.store import Reader
-from roost.runs.api import GivenLine, How, QuestionMode, QueuedLine
+from roost.runs.api import ANYONE, GivenLine, How, QuestionMode, QueuedLine
 from roost.runs.protocol import Budget, Profiled, Role, Wanted
 from roost.sessions.names import ambiguous
 from roost.usage.prices import Rates
@@ -114,6 +114,9 @@ class RunRow(Struct):
 
     def declared(self) -> list[Role]:
         return msgspec.json.decode(self.roles or b"[]", type=list[Role])
+
+    def people(self) -> list[str]:
+        return [role.name for role in self.declared() if role.person] + [ANYONE]
 
     def clock(self) -> float:
         """Seconds that it has run, over all its executions."""

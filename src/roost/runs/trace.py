@@ -12,16 +12,16 @@ from roost.core.events import Event
 from roost.core.store import Reader
 from roost.core.style import line
 from roost.inbox.api import Answered, Asked, Withdrawn
-from roost.runs import budgets, protocol, rows
+from roost.runs import budgets, lanes, protocol, rows
 from roost.runs.api import Span, Usage
 from roost.runs.budgets import Tally
+from roost.runs.lanes import TITLE
 from roost.runs.rows import MemberRow, RunRow, StepRow
 from roost.runs.timeline import Ancestry, Slice, Timeline
 from roost.sessions import api as sessions
 from roost.usage import prices
 
 EXCERPT = 200  # cells of a prompt or a command
-TITLE = 60
 RIVALS = 256  # how far back among a role's turns the one that handed over is looked for
 PROFILES = {"flow": "flow's code", "programs": "programs"}
 
@@ -30,7 +30,7 @@ _span = msgspec.json.Decoder(Span).decode
 
 def trace(store: Reader, run: RunRow, directory: str) -> bytes:
     timeline, members = Timeline(run.created), rows.members(store, run.id)
-    until = time.time() if run.going else run.updated
+    until = lanes.until(run)
     _Flow(timeline, store, run, until).draw()
     for member in members:
         _Session(timeline, member).draw(store, until)
@@ -79,7 +79,7 @@ class _Flow:
         facts |= ({"key": key} if key else {}) | ({} if ended else {"unfinished": True})
         path = tuple(key.split("/")) if key else ()
         slice = Slice(name, kind, path, began, ended or self._until, facts)
-        return self._timeline.add(f"run {self._run.name}", _branch(key), slice)
+        return self._timeline.add(f"run {self._run.name}", lanes.branch(key), slice)
 
     def _step(self, step: StepRow, spent: list[Tally]) -> Slice:
         role = step.role if step.kind in ("turn", "decide") else None
@@ -124,12 +124,6 @@ class _Flow:
             self._timeline.count("tokens", at, tokens)
 
 
-def _branch(key: str) -> str:
-    """The second branches of a loop's `parallel`s follow one another, so they share a track."""
-    places = [place for part in key.split("/") if (place := part.partition(".")[2])]
-    return f"branch {'.'.join(places)}" if places else "flow"
-
-
 def _facts(step: StepRow) -> Json:
     facts: Json = {"role": step.role} if step.role else {}
     match step.wants() if step.wanted else None:
@@ -137,15 +131,9 @@ def _facts(step: StepRow) -> Json:
             facts["prompt"] = line(text, EXCERPT)
         case protocol.Ask(request=request):
             facts["question"] = line(request.text, EXCERPT)
-    if failure := step.outcome and msgspec.json.decode(step.outcome, type=_Failed).failure:
+    if failure := lanes.failure(step.outcome):
         facts["failure"] = line(failure.message, EXCERPT)
     return facts
-
-
-class _Failed(msgspec.Struct):
-    """An outcome, less its value."""
-
-    failure: protocol.Failure | None = None
 
 
 class _Session:
@@ -236,7 +224,7 @@ def _profile(timeline: Timeline, group: str, file: Path, members: dict[str, Memb
         if member := members.get(span.owner):
             track, slice.facts["session"] = member.role, member.key
         elif span.owner.startswith("branch ") or span.owner == "MainThread":
-            track = _branch(span.owner)
+            track = lanes.branch(span.owner)
         else:
             track = span.owner
         timeline.add(group, track, slice)

@@ -9,8 +9,8 @@ from roost.core.paths import Home
 from roost.core.store import Reader
 from roost.inbox import items
 from roost.projects.api import Worktree
-from roost.runs import api, board, budgets, questions, rows
-from roost.runs.rows import CallRow, RunRow
+from roost.runs import api, board, budgets, hosts, questions, rows, steps
+from roost.runs.rows import CallRow, RunRow, StepRow
 from roost.sessions.api import RunNote
 from roost.sessions.rows import SessionRow
 from roost.sessions.views import worktree
@@ -80,7 +80,7 @@ def interrupted(store: Reader) -> list[RunNote]:
     ]
 
 
-def shown(store: Reader, row: RunRow, claims: dict[str, str]) -> api.Shown:
+def shown(store: Reader, row: RunRow, claims: dict[str, str], yours: list[str]) -> api.Shown:
     sql = "SELECT call, role, after FROM steps WHERE run = ? AND kind = 'turn' AND turn NOT NULL"
     turns = store.run(f"{sql} ORDER BY id", row.id).fetchall()
     handovers = Counter(
@@ -90,6 +90,8 @@ def shown(store: Reader, row: RunRow, claims: dict[str, str]) -> api.Shown:
     working = {member.id for member in rows.working_members(store, row.id)}
     named = "SELECT name FROM sessions WHERE id = ?"
     branch = "SELECT own FROM sessions JOIN checkouts c ON checkout = c.id WHERE sessions.id = ?"
+    away = hosts.get(store, row.host).absence()
+    people = row.people() if row.state != "ended" else []
     return api.Shown(
         run=run(store, row),
         calls=_calls(store, row, Counter(call for call, _, _ in turns)),
@@ -120,7 +122,14 @@ def shown(store: Reader, row: RunRow, claims: dict[str, str]) -> api.Shown:
         lines=rows.waiting_lines(store, row.id)[1],
         board=board.read(store, row.id),
         claims=claims if row.state != "ended" else {},
+        people=[api.Person(role, role in yours, away.holds(role)) for role in people],
+        undecided=[] if row.going else [step.about for step in _undecided(store, row)],
     )
+
+
+def _undecided(store: Reader, row: RunRow) -> list[StepRow]:
+    later = steps.after_failure(store, row) if row.failed_steps else []
+    return steps.aftermath(row, later) + steps.cut_off(store, row.id)
 
 
 def _calls(store: Reader, row: RunRow, own_turns: Counter[str]) -> list[api.FlowCall]:

@@ -88,6 +88,14 @@ class Member(Struct):
     branch: str | None = None  # of its worktree
 
 
+class Person(Struct):
+    """A role that people answer for. `yours` says that the caller has claimed it."""
+
+    role: str
+    yours: bool
+    away: bool
+
+
 class OpenStep(Struct):
     key: str
     about: str
@@ -154,6 +162,8 @@ class Runs(Struct):
 
 
 class Shown(One, kw_only=True):
+    """While there are `undecided` steps, resuming needs `retry` or `abandon`."""
+
     calls: list[FlowCall]
     roles: list[RoleUsage]
     handovers: list[Handover]
@@ -163,6 +173,8 @@ class Shown(One, kw_only=True):
     lines: list[QueuedLine]
     board: list[BoardLine]
     claims: dict[str, str]
+    people: list[Person] = []
+    undecided: list[str] = []
 
 
 class Page(Struct):

@@ -156,6 +156,15 @@ class History(Operation[Page]):
         return replace(self, wait=max(self.wait - seconds, 0))
 
 
+class Tail(Operation[Page]):
+    """Read a run's latest records. `gap` says that there were earlier ones."""
+
+    verb = "run.tail"
+    access = Access.ANYONE
+
+    run: str
+
+
 class Await(Awaiting[One]):
     """Wait until a run is done. Any other end is an error."""
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from roost.core.operations import Command, Option
+from roost.core.operations import Access, Command, Operation, Option
 from roost.runs.api.operations import RunName
 
 
@@ -24,6 +24,34 @@ class Trace(Command):
         str | None,
         Option("Instead of NAME.trace.json; - is stdout.", "FILE", "output", ("-o", "--output")),
     ] = None
+
+
+class Bar(Struct, array_like=True):
+    """A step, or several that began too close together to tell apart. `about` is the first's."""
+
+    began: float
+    ended: float | None
+    about: str
+    steps: int
+    failed: bool
+
+
+class Lanes(Struct):
+    """By role and branch. `omitted` counts the lanes that were left out, which ended earliest."""
+
+    began: float
+    until: float
+    lanes: dict[str, list[Bar]]
+    omitted: int
+
+
+class ShowLanes(Operation[Lanes]):
+    """Say when a run took its steps, in a reply whose size does not grow with their number."""
+
+    verb = "run.lanes"
+    access = Access.ANYONE
+
+    run: str
 
 
 class Span(Struct, array_like=True):

@@ -210,7 +210,11 @@ def _poll_step(reply: api.Polled) -> str:
 def event_line(event: api.WorkEvent, style: Style) -> str:
     when = style.time(event.at)
     room = max(style.columns - len(when) - 2, 20)
-    return f"{style.dim(when)}  {line(_happened(event) + _why(event.text or event.reason), room)}"
+    return f"{style.dim(when)}  {line(told(event), room)}"
+
+
+def told(event: api.WorkEvent) -> str:
+    return _happened(event) + _why(event.text or event.reason)
 
 
 def _happened(event: api.WorkEvent) -> str:

@@ -19,16 +19,16 @@ def drawn(tasks: list[Task], style: Style) -> list[str]:
     for task in tasks:
         shown = (one for one in task.after if one in places)
         beneath[max(shown, key=places.__getitem__, default="")].append(task)
-    blockers, width = _blockers(tasks), max(map(len, places), default=0)
+    blocked, width = blockers(tasks), max(map(len, places), default=0)
     rows = []
     stack = [(task, "", "", "") for task in reversed(beneath[""])]
     while stack:
         task, above, branch, stem = stack.pop()
-        state = "blocked" if task.id in blockers else task.state
+        state = "blocked" if task.id in blocked else task.state
         front = f"{task.id:{width}}  {style.paint(_COLOURS.get(state, 'dim'), f'{state:9}')}  "
         room = max(style.columns - cells(front + stem), 12)
         title = line(task.title if task.key.isdecimal() else f"{task.key}: {task.title}", room)
-        notes = line(_notes(task, above, blockers.get(task.id), style), room - 2)
+        notes = line(_notes(task, above, blocked.get(task.id), style), room - 2)
         rows.append(front + style.dim(branch) + title)
         children = beneath[task.id]
         indented = len(stem) < DEPTH * 3
@@ -51,30 +51,30 @@ def wanted(route: Route) -> str:
 
 def _notes(task: Task, above: str, blocker: str | None, style: Style) -> str:
     notes = [task.holder]
-    if others := some([_number(one) for one in task.after if one != above]):
+    if others := some([number(one) for one in task.after if one != above]):
         notes.append(f"also after {others}" if above else f"after {others}")
     if task.state == "waiting" and task.not_before and task.not_before > clock.now():
         notes.append(f"not before {style.time(task.not_before)}")
     if task.state in ("waiting", "ready") and task.route:
         notes.append(f"for {wanted(task.route)}")
-    notes.append(f"task {_number(blocker)} failed" if blocker else task.reason)
+    notes.append(f"task {number(blocker)} failed" if blocker else task.reason)
     return "; ".join(filter(None, notes))
 
 
-def _blockers(tasks: list[Task]) -> dict[str, str]:
+def blockers(tasks: list[Task]) -> dict[str, str]:
     """For each task that waits for a failed one, however indirectly, that one."""
     waiting = defaultdict(list)
     for task in tasks:
         for one in task.after if task.state == "waiting" else ():
             waiting[one].append(task.id)
-    blockers: dict[str, str] = {}
+    found: dict[str, str] = {}
     reached = [task.id for task in tasks if task.state == "failed"]
     for one in reached:
-        fresh = [other for other in waiting[one] if other not in blockers]
-        blockers |= dict.fromkeys(fresh, blockers.get(one, one))
+        fresh = [other for other in waiting[one] if other not in found]
+        found |= dict.fromkeys(fresh, found.get(one, one))
         reached += fresh
-    return blockers
+    return found
 
 
-def _number(task: str) -> str:
+def number(task: str) -> str:
     return task.rpartition("-")[2]

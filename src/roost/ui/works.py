@@ -1,0 +1,183 @@
+"""One work: its tasks as a graph, and what waits for its owner. Also the list of runs and works."""
+
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from roost.core.style import age, line
+from roost.runs.api import ListRuns, Run
+from roost.teamwork.work import api, tree
+from roost.ui import tasks, triage
+from roost.ui.actions import Action, Control
+from roost.ui.desk import Desk
+from roost.ui.places import Link, Place
+from roost.ui.sessions import Heading
+from roost.ui.sheets import Graph, Line, Node, Section, joined, paced
+from roost.ui.triage import Row, Tone
+
+DRAWN = 2000  # tasks
+STALLS = 2  # shown of each kind; the next takes the place of one that is settled
+_ENDS: dict[str, Tone] = {"completed": "done", "failed": "failed", "cancelled": "quiet"}
+
+
+class Viewed(Struct, frozen=True):
+    """`legend` counts the tasks that are drawn, and `note` tells of those that are not."""
+
+    work: api.Work
+    heading: Heading
+    stalls: list[Line]
+    legend: list[tuple[str, Tone]]
+    graph: Graph
+    note: str
+
+    def waiting(self, selected: str) -> list[Section]:
+        """Keys act on the selected task, or else on the first of these."""
+        lines = [
+            replace(one, offers=tuple(replace(offer, key="") for offer in one.offers))
+            if selected or number
+            else one
+            for number, one in enumerate(self.stalls)
+        ]
+        return [Section("", lines)] * bool(lines)
+
+
+async def followed(desk: Desk, given: str) -> AsyncIterator[Viewed]:
+    """A work by id or title. Raises once it has been released."""
+    id = (await desk.call(api.TakeSnapshot(given, 1))).work.id
+    async for _ in paced(desk, id):
+        found = (page := await desk.call(api.TakeSnapshot(id, DRAWN))).tasks
+        while page.next and len(found) < DRAWN:
+            page = await desk.call(api.TakeSnapshot(id, DRAWN - len(found), page.next))
+            found += page.tasks
+        yield viewed(desk, page.work, found, await _stalls(desk, id))
+
+
+def viewed(desk: Desk, work: api.Work, found: list[api.Task], stalls: list[Line]) -> Viewed:
+    blocked, nodes, counts = tree.blockers(found), {}, Counter[str]()
+    for task in found:
+        counts[state := "blocked" if task.id in blocked else tasks.state(task)] += 1
+        mark, tone = tasks.LOOKS[state]
+        head = joined(f"{mark} {tree.number(task.id)} {state}", task.holder)
+        faint = state in ("waiting", "blocked", "cancelled")
+        nodes[task.id] = Node(head, task.title, tone, faint, tasks.place(task.id))
+    edges = {(one, task.id): "" for task in found for one in task.after if one in nodes}
+    legend = [
+        (f"{mark} {counts[state]:,} {state}", tone)
+        for state, (mark, tone) in tasks.LOOKS.items()
+        if counts[state]
+    ]
+    note = "" if found else f"No tasks yet. Add one, or `roost work load FILE --into {work.id}`."
+    if sum(work.counts.values()) > len(found):
+        note = (
+            f"The first {len(found):,} are drawn. `roost work snapshot {work.id}` lists them all."
+        )
+    return Viewed(work, _heading(desk, work), stalls, legend, Graph(nodes, edges), note)
+
+
+async def _stalls(desk: Desk, id: str) -> list[Line]:
+    if not (kinds := {note.kind for note in desk.stalled if note.id == id}):
+        return []
+    polled = await desk.call(api.Poll(id, limit=STALLS))
+    doubts = (
+        _stall(one.task, f"Task {tree.number(one.task)} is in doubt", one.reason, tasks.doubt(one))
+        for one in polled.held
+        if one.state == "uncertain"
+    )
+    reviews = (
+        _stall(
+            one.task,
+            f"Review task {tree.number(one.task)}",
+            one.title,
+            tasks.verdicts(one.task, one.revision),
+        )
+        for one in polled.reviews
+        if "review" in kinds
+    )
+    return [*doubts, *(tasks.signal(id, one) for one in polled.signals), *reviews]
+
+
+def _stall(task: str, label: str, note: str, offers: tuple[Action, ...]) -> Line:
+    return Line(label, line(note, 200), tone="needs", place=tasks.place(task), offers=offers)
+
+
+def _heading(desk: Desk, work: api.Work) -> Heading:
+    row, actions, more = _row(desk, work), [], []
+    facts = [f"work {work.id}", work.project, _progress(work), line(work.reason, 80)]
+    if work.state == "open":
+        controls = (
+            Control("title", "Title", required=True),
+            Control("body", "Details", "text"),
+            Control("after", "After", "many", other=True, hint="Tasks' numbers, such as 1,2"),
+        )
+        actions.append(Action("Add a task", api.Add(work.id, ""), "+", controls))
+        if {state for state, many in work.counts.items() if many} in (
+            {"accepted"},
+            {"accepted", "cancelled"},
+        ):
+            actions.insert(0, Action("Complete", api.Complete(work.id), "o", tone="primary"))
+        warning = "Cancel all of its tasks that have not been accepted? It cannot be opened again."
+        cancelling = api.Cancel(work.id)
+        more.append(Action("Cancel the work", cancelling, "", (tasks.REASON,), warning, "danger"))
+    return Heading(row, list(filter(None, facts)), [], actions, more)
+
+
+def _row(desk: Desk, work: api.Work) -> Row:
+    stalled = any(note.id == work.id for note in desk.stalled)
+    return Row(
+        id=work.id,
+        place=Place("work", work.id),
+        name=work.title,
+        what="work",
+        group="needs" if stalled else "working" if work.state == "open" else "done",
+        tone="needs" if stalled else _ENDS.get(work.state, "working"),
+        state="needs you" if stalled else work.state,
+        why="",
+        since=work.created_at,
+    )
+
+
+def _progress(work: api.Work) -> str:
+    return f"{work.counts.get('accepted', 0):,} of {_wanted(work):,} accepted"
+
+
+def _wanted(work: api.Work) -> int:
+    """Tasks that were dropped count only once the work itself has been given up."""
+    dropped = work.counts.get("cancelled", 0) if work.state in ("open", "completed") else 0
+    return sum(work.counts.values()) - dropped
+
+
+async def listed(desk: Desk, place: Place) -> AsyncIterator[list[Section]]:
+    """With `all` in its query, also the runs that ended long ago."""
+    everything = "all" in place.query
+    offers = [Link("Run a flow", Place("flow"))]
+    async for _ in paced(desk):
+        runs = (await desk.call(ListRuns(everything))).runs
+        found = await desk.call(api.List(all=True))
+        found.works.sort(key=lambda work: work.state != "open")
+        earlier = [Link("Show all", place.having(all=1), "a")] * bool(runs and not everything)
+        no_runs = "None yet. A flow drives agents through a task, such as building and reviewing."
+        note = f"And {found.omitted:,} earlier." * bool(found.omitted)
+        no_works = "None yet. `roost work load plan.md` turns a plan into a graph of tasks."
+        yield [
+            Section(
+                "Runs", [_run(desk, one) for one in runs], no_runs * (not runs), (*offers, *earlier)
+            ),
+            Section(
+                "Work", [_work(desk, one) for one in found.works], note if found.works else no_works
+            ),
+        ]
+
+
+def _run(desk: Desk, run: Run) -> Line:
+    row = triage.of_run(desk, run)
+    note = joined(row.state, f"{age(time.time() - run.created_at)} ago", row.cost)
+    return Line(run.name, joined(note, line(run.task, 120)), tone=row.tone, place=row.place)
+
+
+def _work(desk: Desk, work: api.Work) -> Line:
+    row, share = _row(desk, work), work.counts.get("accepted", 0) / max(_wanted(work), 1)
+    note = joined(row.state, _progress(work), work.project)
+    return Line(line(work.title, 40), note, tone=row.tone, place=row.place, share=share)
