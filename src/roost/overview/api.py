@@ -19,7 +19,8 @@ class Size(Struct):
 class Changes(Struct, kw_only=True):
     """Forget what you had of the ids in `touched`, or with `whole` of all, and take these instead.
 
-    An item goes by its session's id. `stalled` is null while it is as it was.
+    An item goes by its session's id. `prompts` has how the messages begin that sessions are working
+    on. `stalled` is null while it is as it was.
     """
 
     cursor: str
@@ -28,6 +29,7 @@ class Changes(Struct, kw_only=True):
     sessions: list[Session]
     runs: list[Run]
     items: list[Item]
+    prompts: dict[str, str]
     sizes: dict[str, Size] = {}
     stalled: list[WorkNote] | None
     away: bool

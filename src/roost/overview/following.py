@@ -34,6 +34,7 @@ _LISTED = f"""SELECT id FROM sessions WHERE runtime != 'ended'
     UNION SELECT id FROM runs WHERE state != 'ended'
     UNION SELECT * FROM (SELECT id FROM runs WHERE state = 'ended' AND how != 'refused'
         ORDER BY updated DESC LIMIT {RECENT})"""
+_PROMPT = "SELECT substr(text, 1, 300) FROM messages WHERE turn = ?"
 
 
 class Following:
@@ -99,14 +100,17 @@ def _read(store: Reader, cursor: str, touched: list[str] | None) -> api.Changes:
     # What a run's session asks and spends shows in the run too.
     ids = list(dict.fromkeys([*ids, *(row.run for row in found if row.run)]))
     listed = (row for row in found if not row.hidden and not row.archived)
+    sessions = [views.session(store, row, brief=True) for row in listed]
+    turns = {one.id: one.last_turn for one in sessions if one.state == "working" and one.last_turn}
     ran = (run for id in ids if (run := runs.get(store, id)) and run.how != "refused")
     return api.Changes(
         cursor=cursor,
         whole=touched is None,
         touched=ids,
-        sessions=[views.session(store, row, brief=True) for row in listed],
+        sessions=sessions,
         runs=[run_views.run(store, row, brief=True) for row in ran],
         items=[items.view(store, row) for id in ids for row in items.pending(store, id)],
+        prompts={id: store.value(_PROMPT, turn.id) or "" for id, turn in turns.items()},
         stalled=None,
         away=hosts.everywhere(store).all,
     )

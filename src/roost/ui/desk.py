@@ -21,7 +21,7 @@ BREATH = 0.05  # seconds between pushes, so that a busy hour leaves time for dra
 
 
 class Desk:
-    """`run` keeps it current. Its sessions, runs and sizes are by id, and its items by session."""
+    """`run` keeps it current. What it holds is by the id of a session or a run."""
 
     def __init__(self, home: Home, kind: str, style: Style) -> None:
         self.home = home
@@ -30,6 +30,7 @@ class Desk:
         self.sessions: dict[str, Session] = {}
         self.runs: dict[str, Run] = {}
         self.items: dict[str, list[Item]] = {}
+        self.prompts: dict[str, str] = {}
         self.sizes: dict[str, Size] = {}
         self.stalled: list[WorkNote] = []
         self.away = False
@@ -94,11 +95,12 @@ class Desk:
         return False
 
     def _take(self, changes: Changes) -> None:
-        for held in (self.sessions, self.runs, self.items, self.sizes):
+        for held in (self.sessions, self.runs, self.items, self.prompts, self.sizes):
             for id in list(held) if changes.whole else changes.touched:
                 held.pop(id, None)
         self.sessions |= {one.id: one for one in changes.sessions}
         self.runs |= {one.id: one for one in changes.runs}
+        self.prompts |= changes.prompts
         self.sizes |= changes.sizes
         for item in changes.items:
             self.items.setdefault(item.session, []).append(item)

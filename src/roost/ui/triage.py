@@ -1,10 +1,12 @@
 """The one list: what needs you, what is working, and what is done."""
 
+import os
+import re
 from typing import Literal
 
 from msgspec import Struct
 
-from roost.core.style import dollars, line
+from roost.core.style import dollars, line, some
 from roost.inbox import render as inbox
 from roost.inbox.api import Item
 from roost.overview.api import Size
@@ -17,6 +19,7 @@ from roost.ui.places import Place
 
 WHY_CELLS = 200
 CALM = "Nothing needs you."
+_EMPHASIS = re.compile(r"`|\*\*|^#+ ", re.M)  # of an answer, whose Markdown is not drawn here
 
 Group = Literal["needs", "working", "done", "stopped"]
 Tone = Literal["needs", "working", "done", "failed", "quiet"]
@@ -94,7 +97,7 @@ def of_session(desk: Desk, session: Session) -> Row:
         group=group,
         tone="quiet" if quiet else "failed" if failed else _tone(group),
         state=sessions.state(session, desk.style),
-        why=line(sessions.why(session, desk.style), WHY_CELLS),
+        why=line(_why(desk, session), WHY_CELLS),
         since=session.waiting_since or session.updated_at,
         began=session.created_at,
         unseen=session.unseen,
@@ -131,6 +134,15 @@ def of_run(desk: Desk, run: Run) -> Row:
         size=desk.sizes.get(run.id),
         cost=runs.cost(run.usage),
     )
+
+
+def _why(desk: Desk, session: Session) -> str:
+    if (asked := desk.items.get(session.id)) and asked[0].paths:
+        return f"Edit {some([os.path.basename(path) for path in asked[0].paths])}"
+    why = sessions.why(session, desk.style)
+    if prompt := desk.prompts.get(session.id):
+        return f"{why} · {prompt}" if why else prompt
+    return why if asked else _EMPHASIS.sub("", why)
 
 
 def _of_work(work: WorkNote) -> Row:
