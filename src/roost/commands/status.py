@@ -8,8 +8,6 @@ from contextlib import suppress
 from msgspec import Struct
 
 from roost.agents import accounts, choice
-from roost.commands import digest
-from roost.commands.digest import Digest
 from roost.core import clock, config, lookback, processes
 from roost.core.api import Daemon
 from roost.core.errors import Code, RoostError
@@ -24,6 +22,9 @@ from roost.inbox.render import summary as item_summary
 from roost.notify import targets
 from roost.notify.api import Target
 from roost.notify.render import outcome as target_outcome
+from roost.overview import digest
+from roost.overview import render as digest_render
+from roost.overview.api import BAD, SINCE, Digest
 from roost.runs import finding, hosts
 from roost.runs import render as run_render
 from roost.runs import rows as run_rows
@@ -61,7 +62,7 @@ def open_store(home: Home) -> Reader | None:
 
 
 def summary(home: Home, daemon: Daemon | None, since: str | None, style: Style) -> Summary:
-    start = lookback.parse(digest.SINCE if since is None else since, style.timezone()) or 0
+    start = lookback.parse(SINCE if since is None else since, style.timezone()) or 0
     if (store := open_store(home)) is None:
         return Summary(daemon)
     store.run("BEGIN")  # one instant, while the daemon goes on writing
@@ -178,9 +179,9 @@ def show(found: Summary, style: Style) -> str:
     if past := found.digest:
         # One whose last turn is why it needs you has been told of already.
         told = {one.name for one in found.sessions if one.state in NEEDS_YOU and one.in_prose}
-        untold = (one for one in past.outcomes if one.name not in told or one.state in digest.BAD)
-        ended = [digest.row(one, style) for one in untold]
-        sections.append(style.facts(digest.facts(past, style)))
+        untold = (one for one in past.outcomes if one.name not in told or one.state in BAD)
+        ended = [digest_render.row(one, style) for one in untold]
+        sections.append(style.facts(digest_render.facts(past, style)))
         sections.append(_section(("ENDED", "HOW", "AGO", ""), ended, style, past.more))
     return "\n\n".join(filter(None, sections))
 

@@ -140,9 +140,13 @@ class Joined:
         ]
 
     def _overview(self) -> Features:
+        from roost.overview.digest import Digests
         from roost.overview.following import Following
 
-        return [Following(self._engine, self._stalled, self._conflicts.listed)]
+        return [
+            Following(self._engine, self._stalled, self._conflicts.listed),
+            Digests(self._engine),
+        ]
 
     def _of_tools(self) -> Features:
         from roost.tools.handlers import Tools

@@ -56,6 +56,7 @@ class Search(Operation[Found]):
     limit: Annotated[
         int, Meta(ge=1, le=MAX_HITS), Option("At most this many; 20 by default.", "N")
     ] = 20
+    unfinished: bool = False  # whether the last word is still being typed, and so may go on
 
 
 class Ran(Struct):

@@ -1,11 +1,16 @@
-"""Following everything with one request at a time."""
+"""Following everything with one request at a time, and looking back on it."""
 
 from msgspec import Struct
 
+from roost.approvals.api import Evidence
 from roost.core.operations import Operation
 from roost.inbox.api import Item
 from roost.runs.api import Run
 from roost.sessions.api import Session, WorkNote
+from roost.usage.api import Amount
+
+SINCE = "24h"  # a digest's default, which takes in an evening, the night and a late morning
+BAD = ("failed", "rejected", "crashed", "budget", "refused")  # ways for a turn or a run to end
 
 
 class Size(Struct):
@@ -46,3 +51,52 @@ class Follow(Operation[Changes]):
     waits = True
 
     cursor: str = ""
+
+
+class Outcome(Struct):
+    """How a run ended, or the latest of a session's turns to fail, or to end otherwise."""
+
+    id: str
+    name: str
+    kind: str
+    state: str
+    at: float
+    text: str
+
+
+class Digest(Struct, kw_only=True):
+    """`outcomes` has the failures, then the newest; `more` were left out."""
+
+    since: float
+    turns: int
+    failed_turns: int
+    outcomes: list[Outcome]
+    more: int
+    allowed: int  # these three, by a policy
+    denied: int
+    consents: int
+    schedules_fired: int
+    usage: Amount
+
+
+class Decided(Struct):
+    """A session's approvals for one reason, or its denials of one thing."""
+
+    latest: Evidence
+    times: int
+
+
+class Digested(Struct):
+    """`decisions` has the denials, then the newest."""
+
+    digest: Digest
+    decisions: list[Decided]
+
+
+class ShowDigest(Operation[Digested]):
+    """Say what has ended, and what policies decided, since a duration ago or a date."""
+
+    verb = "overview.digest"
+    launches = True  # for the client's time zone
+
+    since: str = SINCE

@@ -24,6 +24,16 @@ class Amount(Struct):
     estimated: float = 0
     unpriced: bool = False
 
+    def add(self, more: "Amount") -> None:
+        self.input_tokens += more.input_tokens
+        self.output_tokens += more.output_tokens
+        self.cached_tokens += more.cached_tokens
+        self.unpriced |= more.unpriced
+        if more.cost is not None:
+            self.cost = round((self.cost or 0) + more.cost, 9)
+        if more.estimated:
+            self.estimated = round(self.estimated + more.estimated, 9)
+
 
 class Share(Amount, kw_only=True):
     """`name` is a date or a name. A session also has its `id`."""

@@ -40,16 +40,12 @@ def report(reply: api.Report, style: Style) -> str:
     tables = {
         by: _cells(by, shares, TOP if overview and by != "day" else len(shares))
         for by, shares in reply.by.items()
-        if _worth_showing(by, reply)
+        if worth_showing(by, reply)
     }
     widths = [max(map(cells, column)) for column in zip(*chain(*tables.values()), strict=True)]
     parts = [f"{style.bold(total)} {when}"]
     for by, (header, *rows) in tables.items():
-        # Where no price is known, tokens are all there is to compare.
-        sizes = [
-            (share.cost or 0) if reply.total.cost else share.input_tokens + share.output_tokens
-            for share in reply.by[by]
-        ]
+        sizes = [weight(share, reply.total) for share in reply.by[by]]
         scale = max(min(BAR_CELLS, style.columns - sum(widths) - 9), 0) / (max(sizes) or 1)
         lines = [style.dim(_aligned(header, widths))]
         for row, size in zip(rows, sizes, strict=False):
@@ -57,13 +53,23 @@ def report(reply: api.Report, style: Style) -> str:
         if more := len(sizes) - len(rows):
             lines.append(style.dim(f"and {more:,} more: --by {by}"))
         parts.append("\n".join(map(str.rstrip, lines)))
+    return "\n\n".join([*parts, style.dim("\n".join(marks(reply)))]).rstrip()
+
+
+def weight(used: api.Amount, total: api.Amount) -> float:
+    """Where no price is known, tokens are all there is to compare."""
+    return (used.cost or 0) if total.cost else used.input_tokens + used.output_tokens
+
+
+def marks(reply: api.Report) -> list[str]:
+    """What the marks on its costs mean."""
     notes = ["~ estimated from list prices"] * bool(reply.total.estimated)
     if reply.total.unpriced:
         notes.append(f"? no price is known for {safe(some(reply.unpriced_models))}")
-    return "\n\n".join([*parts, style.dim("\n".join(notes))]).rstrip()
+    return notes
 
 
-def _worth_showing(by: api.By, reply: api.Report) -> bool:
+def worth_showing(by: api.By, reply: api.Report) -> bool:
     """The overview leaves out a grouping that would only repeat the agents."""
     if by not in ("account", "model") or "agent" not in reply.by:
         return True

@@ -64,7 +64,7 @@ def report(store: Reader, request: api.ShowUsage, timezone: str | None) -> api.R
     meters = [one for one in store.all(_Meter, f"{_METERS} SELECT * FROM known") if one.id in used]
     report = api.Report(since, timezone, api.Amount(), {}, [])
     for meter in meters:
-        _add(report.total, used[meter.id])
+        report.total.add(used[meter.id])
     unpriced = {meter.model or meter.agent for meter in meters if used[meter.id].unpriced}
     report.unpriced_models = sorted(unpriced)
     for by in [request.by] if request.by else get_args(api.By):
@@ -76,7 +76,7 @@ def _shares(by: api.By, meters: list[_Meter], used: dict[int, api.Amount]) -> li
     shares: dict[object, api.Share] = {}
     for meter in meters:
         name, id, removed = key = meter.group(by)
-        _add(shares.setdefault(key, api.Share(name=name, id=id, removed=removed)), used[meter.id])
+        shares.setdefault(key, api.Share(name=name, id=id, removed=removed)).add(used[meter.id])
     return sorted(shares.values(), key=lambda one: (-(one.cost or 0), -one.input_tokens, one.name))
 
 
@@ -84,20 +84,9 @@ def _days(slots: dict[int, api.Amount], zone: tzinfo) -> list[api.Share]:
     """From the first day with any usage to the last, with the idle ones between."""
     days: defaultdict[int, api.Amount] = defaultdict(api.Amount)
     for slot, used in slots.items():
-        _add(days[datetime.fromtimestamp(slot * SLOT, zone).toordinal()], used)
+        days[datetime.fromtimestamp(slot * SLOT, zone).toordinal()].add(used)
     span = range(min(days, default=1), max(days, default=0) + 1)
     return [api.Share(*astuple(days[day]), name=date.fromordinal(day).isoformat()) for day in span]
-
-
-def _add(total: api.Amount, more: api.Amount) -> None:
-    total.input_tokens += more.input_tokens
-    total.output_tokens += more.output_tokens
-    total.cached_tokens += more.cached_tokens
-    total.unpriced |= more.unpriced
-    if more.cost is not None:
-        total.cost = round((total.cost or 0) + more.cost, 9)
-    if more.estimated:
-        total.estimated = round(total.estimated + more.estimated, 9)
 
 
 def _since(given: str | None, zone: tzinfo) -> datetime | None:

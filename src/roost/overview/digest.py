@@ -1,26 +1,24 @@
-"""What happened while the user was away, for `roost status`."""
+"""What happened while the user was away. `roost status` reads it too, with no daemon."""
 
+import asyncio
 from collections.abc import Callable
 
-from msgspec import Struct
-
-from roost.core import clock
+from roost.approvals import evidence
+from roost.core import config, lookback, zones
+from roost.core.calls import Call, handles
 from roost.core.store import Reader
-from roost.core.style import Style, age, count, line
-from roost.sessions import render
-from roost.sessions.api import NEEDS_YOU
+from roost.core.style import line
+from roost.overview.api import BAD, Decided, Digest, Digested, Outcome, ShowDigest
+from roost.sessions.engine import Engine
 from roost.usage import ledger
-from roost.usage.api import Amount
-from roost.usage.render import amount
 
-SINCE = "24h"  # the default, which takes in an evening, the night and a late morning
-MOST = 100  # outcomes, in JSON
+MOST = 100  # outcomes, and decisions
 LINE = 200  # cells of each
+ANSWERS = 10_000  # the latest, from which the decisions are gathered
 
 # A turn that a limit cut off goes on in another, and one that was withdrawn never began.
 _ENDED = """FROM turns INDEXED BY turns_by_end JOIN sessions ON sessions.id = session
     WHERE ended >= ?1 AND joined IS NULL AND state != 'dropped' AND NOT hidden AND run IS NULL"""
-BAD = ("failed", "rejected", "crashed", "budget", "refused")
 _OUTCOMES = f"""SELECT *, count(*) OVER () FROM (
         SELECT session, name, 'session', state, max(ended) AS at, turns.id AS id {_ENDED}
         GROUP BY session, state IN {BAD}
@@ -41,29 +39,20 @@ _FIRED = """SELECT count(*) FROM (SELECT sender, joined FROM turns WHERE ended >
     WHERE sender GLOB 'schedule:*' AND joined IS NULL"""
 
 
-class Outcome(Struct):
-    """How a run ended, or the latest of a session's turns to fail, or to end otherwise."""
+class Digests:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
 
-    name: str
-    kind: str
-    state: str
-    at: float
-    text: str
+    @handles(ShowDigest)
+    async def show(self, request: ShowDigest, call: Call) -> Digested:
+        def digested(store: Reader) -> Digested:
+            digest = read(store, since, lambda _: True)
+            return Digested(digest, _decisions(store, digest))
 
-
-class Digest(Struct, kw_only=True):
-    """`outcomes` has the failures, then the newest; `more` were left out."""
-
-    since: float
-    turns: int
-    failed_turns: int
-    outcomes: list[Outcome]
-    more: int
-    allowed: int  # these three, by a policy
-    denied: int
-    consents: int
-    schedules_fired: int
-    usage: Amount
+        settings = await asyncio.to_thread(config.load, self._engine.home.config)
+        zone = zones.zone(zones.of_client(settings.timezone, call.origin.variables()))
+        since = lookback.parse(request.since, zone) or 0
+        return await self._engine.store.read(digested)
 
 
 def read(store: Reader, since: float, may_read: Callable[[str], bool]) -> Digest:
@@ -75,7 +64,7 @@ def read(store: Reader, since: float, may_read: Callable[[str], bool]) -> Digest
             continue
         verdict, text = store.run(_SAID[kind], id).fetchone()
         state = verdict or ("failed" if state == "rejected" else state)
-        outcomes.append(Outcome(name, kind, state, at, line(text, LINE)))
+        outcomes.append(Outcome(whose, name, kind, state, at, line(text, LINE)))
     automatic = dict(store.run(_AUTOMATIC, since).fetchall())
     consents = "SELECT count(*) FROM consents WHERE state = 'given' AND closed >= ?"
     refusals = "SELECT count(*) FROM refusals WHERE at >= ?"
@@ -93,25 +82,12 @@ def read(store: Reader, since: float, may_read: Callable[[str], bool]) -> Digest
     )
 
 
-def facts(digest: Digest, style: Style) -> dict[str, object]:
-    automatic = {"allowed": digest.allowed, "denied": digest.denied}
-    automatic["given in prose"] = digest.consents
-    answered = ", ".join(f"{number:,} {what}" for what, number in automatic.items() if number)
-    failed = f", {digest.failed_turns:,} failed" if digest.failed_turns else ""
-    return {
-        "since": f"{style.time(digest.since)}, {age(clock.now() - digest.since)} ago"
-        if digest.since
-        else "the beginning",
-        "turns": f"{digest.turns:,} ended{failed}",
-        "approvals": answered and f"{answered}, without you",
-        "schedules": count(digest.schedules_fired, "firing") if digest.schedules_fired else "",
-        "cost": amount(digest.usage),
-    }
-
-
-def row(outcome: Outcome, style: Style) -> tuple[str, str, str, str]:
-    colour = "red" if outcome.state in BAD else "green" if "done" in outcome.state else "dim"
-    # Whether it still asks, or works, is for the sections on the present to say.
-    words = "asked" if outcome.state in NEEDS_YOU else render.words(outcome.state)
-    state = style.paint(colour, "reported" if outcome.state == "working" else words)
-    return style.bold(outcome.name), state, age(clock.now() - outcome.at), outcome.text
+def _decisions(store: Reader, digest: Digest) -> list[Decided]:
+    # With some to spare, since what a policy left for a person is among them.
+    wanted = min(digest.allowed + digest.denied + digest.consents + MOST, ANSWERS)
+    alike: dict[tuple[str, ...], Decided] = {}
+    for one in reversed(evidence.latest(store, None, wanted)):
+        if one.at >= digest.since and one.decision != "left":
+            key = one.session, one.why, one.summary if one.decision == "deny" else ""
+            alike.setdefault(key, Decided(one, 0)).times += 1
+    return sorted(alike.values(), key=lambda one: one.latest.decision != "deny")[:MOST]
