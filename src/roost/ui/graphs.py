@@ -71,7 +71,7 @@ def layout(ids: Sequence[str], edges: Mapping[Edge, str], across: int, width: in
 
 
 def _in_order(before: dict[str, list[str]], after: dict[str, list[str]]) -> Iterator[str]:
-    """Each as soon as it can follow, so that a chain stays together. A cycle is cut at its first."""
+    """Each as soon as it can follow, so a chain stays together. A cycle is cut at its first."""
     waiting = {id: len(sources) for id, sources in before.items()}
     for first in sorted(before, key=lambda id: bool(before[id])):
         stack = [first] if first in waiting else []

@@ -54,8 +54,6 @@ def output(page: api.Page, run: api.Run) -> Section:
     if not text:
         return Section("", [], "It has printed and said nothing yet.")
     if page.gap or len(lines) > LINES:
-        lines = [
-            [(f"`roost runs watch {run.name}` shows what came before.", "quiet")],
-            *lines[-LINES:],
-        ]
+        earlier = f"`roost runs watch {run.name}` shows what came before."
+        lines = [[(earlier, "quiet")], *lines[-LINES:]]
     return Section("", Output(lines))

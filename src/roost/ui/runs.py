@@ -1,10 +1,11 @@
 """One run: its heading, what can be done to it, and the sheet of each of its tabs."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from roost.core.style import age, count, dollars, line, some, span
 from roost.runs import api, render
@@ -19,6 +20,7 @@ from roost.ui.sheets import Graph, Line, Node, Section, aging, cut, joined, pace
 TABS = {"overview": "g", "timeline": "t", "output": "l", "board": "b"}  # with their keys
 SHORT = 2000  # characters of a task, or of one line of the board
 NEARLY = 0.8  # of a limit
+VALUE = Control("value", "Text", "text", required=True)
 LIMITS = {"cost": "Cost in dollars", "duration": "Time", "output_tokens": "Tokens out"}
 
 
@@ -117,10 +119,8 @@ def _forcing(run: Run, key: str) -> Action:
 
 def _saying(shown: Shown) -> Action:
     roles = [Option("", "Whoever can take it"), *(Option(one.role) for one in shown.roles)]
-    controls = (
-        Control("text", "Line", "text", required=True),
-        Control("to", "To", "menu", (*roles,)),
-    )
+    to = Control("to", "To", "menu", tuple(roles))
+    controls = Control("text", "Line", "text", required=True), to
     return Action("Say", api.Say(shown.run.id, ""), "r", controls, done="Said")
 
 
@@ -137,7 +137,7 @@ def _spending(run: Run, late: float) -> list[tuple[str, str, str, float | None]]
     used, budget = run.usage, run.budget
     seconds = round(used.duration.total_seconds() + late)
     allowed = None if budget.duration is None else budget.duration.total_seconds()
-    kinds = (
+    kinds: tuple[tuple[str, float, float | None, Callable[[float], str]], ...] = (
         (render.cost(used) or "$0.00", used.cost, budget.cost, dollars),
         (span(seconds), seconds, allowed, span),
         (f"{used.output_tokens:,}", used.output_tokens, budget.output_tokens, "{:,}".format),
@@ -242,10 +242,7 @@ def _said(shown: Shown) -> Section:
 
 def _shared(desk: Desk, shown: Shown) -> list[Section]:
     id = shown.run.id
-    controls = (
-        Control("key", "Name", required=True),
-        Control("value", "Text", "text", required=True),
-    )
+    controls = Control("key", "Name", required=True), VALUE
     adding = Action("Add a line", api.UseBoard(id), "+", controls)
     lines = [_on_board(id, one) for one in shown.board]
     empty = "Nothing is on it. The flow can read what you put here." * (not lines)
@@ -258,7 +255,7 @@ def _shared(desk: Desk, shown: Shown) -> list[Section]:
 
 
 def _on_board(run: str, one: api.BoardLine) -> Line:
-    value = Control("value", "Text", "text", required=True, default=one.value)
+    value = replace(VALUE, default=one.value)
     erasing = api.UseBoard(run, one.key, "")
     offers = (
         Action("Edit", api.UseBoard(run, one.key), controls=(value,)),

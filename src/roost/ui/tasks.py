@@ -52,7 +52,7 @@ async def read(desk: Desk, work: api.Work, id: str) -> list[Section]:
         Section("", cut(detail.body)),
         Section("", list(_facts(desk, detail))),
         _submission(detail.submission),
-        Section("Signals", [signal(work.id, one, "") for one in detail.signals]),
+        Section("Signals", [signal(work.id, one) for one in detail.signals]),
         Section("History", events, f"And {history.remaining:,} earlier." * bool(history.remaining)),
     ]
     return [one for one in sections if one.body]
@@ -76,15 +76,15 @@ def doubt(attempt: api.Attempt) -> tuple[Action, ...]:
     )
 
 
-def signal(work: str, one: api.Signal, key: str = "e") -> Line:
+def signal(work: str, one: api.Signal) -> Line:
     label, text = f"Signal from {one.by}", cut(one.text, SHORT)
     if one.to or one.acknowledged_at:
         return Line(label, f"to {one.to_name}", text, "quiet")
     reply = api.Send(work, "", one.by.removeprefix("agent:"), one.task)
     words = (Control("text", "Answer", "text", required=True),)
     offers = (
-        Action("Answer", reply, "r" * bool(key), words, tone="primary", done="Sent"),
-        Action("Dealt with", api.Acknowledge(one.id), key),
+        Action("Answer", reply, controls=words, tone="primary", done="Sent"),
+        Action("Dealt with", api.Acknowledge(one.id)),
     )
     return Line(label, "", text, "needs", place(one.task) if one.task else None, offers=offers)
 

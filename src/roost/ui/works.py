@@ -20,6 +20,8 @@ from roost.ui.triage import Row, Tone
 
 DRAWN = 2000  # tasks
 STALLS = 2  # shown of each kind; the next takes the place of one that is settled
+NO_RUNS = "None yet. A flow drives agents through a task, such as building and reviewing."
+NO_WORKS = "None yet. `roost work load plan.md` turns a plan into a graph of tasks."
 _ENDS: dict[str, Tone] = {"completed": "done", "failed": "failed", "cancelled": "quiet"}
 
 
@@ -34,13 +36,11 @@ class Viewed(Struct, frozen=True):
     note: str
 
     def waiting(self, selected: str) -> list[Section]:
-        """Keys act on the selected task, or else on the first of these."""
-        lines = [
-            replace(one, offers=tuple(replace(offer, key="") for offer in one.offers))
-            if selected or number
-            else one
-            for number, one in enumerate(self.stalls)
-        ]
+        """Keys act only on the selected task, which has its own actions beside it."""
+        lines = []
+        for one in self.stalls:
+            offers = () if selected and one.place == tasks.place(selected) else one.offers
+            lines.append(replace(one, offers=tuple(replace(offer, key="") for offer in offers)))
         return [Section("", lines)] * bool(lines)
 
 
@@ -71,9 +71,7 @@ def viewed(desk: Desk, work: api.Work, found: list[api.Task], stalls: list[Line]
     ]
     note = "" if found else f"No tasks yet. Add one, or `roost work load FILE --into {work.id}`."
     if sum(work.counts.values()) > len(found):
-        note = (
-            f"The first {len(found):,} are drawn. `roost work snapshot {work.id}` lists them all."
-        )
+        note = f"The first {len(found):,} are drawn. `roost work snapshot {work.id}` has all."
     return Viewed(work, _heading(desk, work), stalls, legend, Graph(nodes, edges), note)
 
 
@@ -110,13 +108,10 @@ def _heading(desk: Desk, work: api.Work) -> Heading:
         controls = (
             Control("title", "Title", required=True),
             Control("body", "Details", "text"),
-            Control("after", "After", "many", other=True, hint="Tasks' numbers, such as 1,2"),
+            Control("after", "After", "many", other=True, hint="Numbers of tasks, such as 1,2"),
         )
         actions.append(Action("Add a task", api.Add(work.id, ""), "+", controls))
-        if {state for state, many in work.counts.items() if many} in (
-            {"accepted"},
-            {"accepted", "cancelled"},
-        ):
+        if work.counts.get("accepted") == _wanted(work):
             actions.insert(0, Action("Complete", api.Complete(work.id), "o", tone="primary"))
         warning = "Cancel all of its tasks that have not been accepted? It cannot be opened again."
         cancelling = api.Cancel(work.id)
@@ -152,22 +147,17 @@ def _wanted(work: api.Work) -> int:
 async def listed(desk: Desk, place: Place) -> AsyncIterator[list[Section]]:
     """With `all` in its query, also the runs that ended long ago."""
     everything = "all" in place.query
-    offers = [Link("Run a flow", Place("flow"))]
     async for _ in paced(desk):
-        runs = (await desk.call(ListRuns(everything))).runs
+        runs = [_run(desk, one) for one in (await desk.call(ListRuns(everything))).runs]
+        offers = [Link("Run a flow", Place("flow"))]
+        offers += [Link("Show all", place.having(all=1), "a")] * bool(runs and not everything)
         found = await desk.call(api.List(all=True))
         found.works.sort(key=lambda work: work.state != "open")
-        earlier = [Link("Show all", place.having(all=1), "a")] * bool(runs and not everything)
-        no_runs = "None yet. A flow drives agents through a task, such as building and reviewing."
-        note = f"And {found.omitted:,} earlier." * bool(found.omitted)
-        no_works = "None yet. `roost work load plan.md` turns a plan into a graph of tasks."
+        works = [_work(desk, one) for one in found.works]
+        omitted = f"And {found.omitted:,} earlier." * bool(found.omitted)
         yield [
-            Section(
-                "Runs", [_run(desk, one) for one in runs], no_runs * (not runs), (*offers, *earlier)
-            ),
-            Section(
-                "Work", [_work(desk, one) for one in found.works], note if found.works else no_works
-            ),
+            Section("Runs", runs, "" if runs else NO_RUNS, tuple(offers)),
+            Section("Work", works, omitted if works else NO_WORKS),
         ]
 
 
