@@ -151,6 +151,7 @@ def _upkeep() -> Section:
         local.Status: None,
         local.Init: None,
         local.Doctor: None,
+        settings.ListAgents: show_settings.agents,
         local.Demo: None,
         local.Completion: None,
         settings.Get: show_settings.value,
@@ -195,7 +196,7 @@ SECTIONS = [
         (_of("teamwork.memory"), "memory"),
         (_of("teamwork.peers"), "peers"),
         (_of("teamwork.work"), "work"),
-        (_upkeep, "web status init doctor demo completion config daemon"),
+        (_upkeep, "web status init doctor agents demo completion config daemon"),
     )
 ]
 

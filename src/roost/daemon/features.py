@@ -195,6 +195,7 @@ class Joined:
         from roost.runs import trusting
         from roost.sessions.inventory import Inventory
         from roost.sessions.labels import Labels
+        from roost.settings.agents import Roster
         from roost.settings.handlers import Settings
 
         return [
@@ -203,6 +204,7 @@ class Joined:
             Inventory(self._engine),
             Labels(self._engine),
             Approvals(self._policies),
+            Roster(self._home),
             Settings(self._home.config, self._engine.parking.reconsider),
         ]
 

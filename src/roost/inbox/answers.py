@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import replace
 
-from roost.agents.api import Field, Request, Value
+from roost.agents.api import Choice, Field, Request, Value
 from roost.core.errors import Code, RoostError
 
 _TRUTH = dict.fromkeys(("y", "yes", "true", "on", "1"), True)
@@ -39,6 +40,23 @@ def values(request: Request, text: str | None, given: dict[str, Value]) -> dict[
         elif field.required:
             raise _refusal(f"no answer was given for {field.label}", fields)
     return found
+
+
+def unquoted(request: Request, given: dict[str, Value]) -> tuple[Request, dict[str, Value]]:
+    """What controls gave, and a request whose options cannot be mistaken for words of your own."""
+    keys = {ascii(field.key): field.key for field in request.fields}
+    plain = {keys.get(name, name): value for name, value in given.items()}
+    fields = []
+    for field in request.fields:
+        options = {ascii(choice.value): choice.value for choice in field.choices}
+        if options and isinstance(entry := plain.get(field.key), str | list):
+            words = [entry] if isinstance(entry, str) else entry
+            meant = [options.get(word, word) for word in words]
+            plain[field.key] = meant[0] if isinstance(entry, str) else meant
+            if field.other and all(map(str.strip, words)):
+                field = replace(field, choices=list(map(Choice, meant)))
+        fields.append(field)
+    return replace(request, fields=fields), plain
 
 
 def exposes(request: Request, text: bool, given: Iterable[str]) -> bool:

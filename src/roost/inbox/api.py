@@ -65,6 +65,7 @@ class Approve(Operation[Items]):
 
     items: Annotated[list[str], Argument("ITEM", "item")]
     always: Annotated[bool, Option("Allow the like of it for the rest of the session.")] = False
+    turn: str | None = None  # only as a reply in prose to this turn, and never to an item
 
 
 class Deny(Operation[Items]):
@@ -79,6 +80,7 @@ class Deny(Operation[Items]):
 
     items: Annotated[list[str], Argument("ITEM", "item")]
     reason: Annotated[str, Option("Tell the agent why.", "TEXT", "text")] = ""
+    turn: str | None = None  # only as a reply in prose to this turn, and never to an item
 
 
 class AnswerItem(Operation[Items]):
@@ -102,6 +104,8 @@ class AnswerItem(Operation[Items]):
     fields: Annotated[
         dict[str, Value], Option("One field, by key or number.", "K=V", flags=("--field",))
     ] = {}
+    # For controls: each key and option is as `ascii` quotes it, and a number picks nothing.
+    quoted: bool = False
 
 
 class Dismissed(Struct):
@@ -133,10 +137,11 @@ class Saw(Operation[Done]):
 
 
 class AwaitItem(Operation[Items]):
-    """Return an item once it is no longer pending."""
+    """Return an item once it is no longer pending, or with `now` as it is."""
 
     verb = "item.wait"
     access = Access.ANYONE
     waits = True
 
     item: str
+    now: bool = False

@@ -19,7 +19,7 @@ class InboxHandlers:
         inbox: Inbox,
         pending_of: Callable[[str], list[ItemRow]],
         guard: Callable[[ItemRow, Caller], None],
-        reply: Callable[[str, Answer, Call], api.Item | None],
+        reply: Callable[[str, Answer, Call, str | None], api.Item | None],
         require_reading: Callable[[Caller, str], None],
     ) -> None:
         """`pending_of` takes a session's or a run's name. `guard` refuses who may not answer.
@@ -37,7 +37,7 @@ class InboxHandlers:
     @handles(api.Approve)
     def approve(self, request: api.Approve, call: Call) -> api.Items:
         answer = Answer("always" if request.always else "allow")
-        rows, replied = self._pending(request.items, answer, call)
+        rows, replied = self._pending(request.items, answer, call, request.turn)
         for row in rows:
             if row.kind != "approval":
                 raise RoostError(
@@ -56,7 +56,8 @@ class InboxHandlers:
 
     @handles(api.Deny)
     def deny(self, request: api.Deny, call: Call) -> api.Items:
-        rows, replied = self._pending(request.items, answer := Answer("deny", request.reason), call)
+        answer = Answer("deny", request.reason)
+        rows, replied = self._pending(request.items, answer, call, request.turn)
         return api.Items(replied + self._answer(rows, answer, call))
 
     @handles(api.AnswerItem)
@@ -73,12 +74,15 @@ class InboxHandlers:
                 f"Run `roost approve {row.id}` or `roost deny {row.id}`.",
             )
         call.secret = any(field.secret for field in row.asks().fields)
-        values = answers.values(row.asks(), request.text, request.fields)
+        asked, given = row.asks(), request.fields
+        if request.quoted:
+            asked, given = answers.unquoted(asked, given)
+        values = answers.values(asked, request.text, given)
         return api.Items(self._answer([row], Answer("answer", values=values), call))
 
     @handles(api.AwaitItem)
     async def await_item(self, request: api.AwaitItem, call: Call) -> api.Items:
-        while (row := self._find(request.item)).state == "pending":
+        while (row := self._find(request.item)).state == "pending" and not request.now:
             await self._log.changed([row.session])
         self._require_reading(call.caller, row.session)
         return api.Items([items.view(self._store, row)])
@@ -92,9 +96,14 @@ class InboxHandlers:
         return [items.view(self._store, self._find(row.id)) for row in rows]
 
     def _pending(
-        self, names: list[str], answer: Answer | None, call: Call
+        self, names: list[str], answer: Answer | None, call: Call, turn: str | None = None
     ) -> tuple[list[ItemRow], list[api.Item]]:
         """The items that the names stand for. Sessions that have none get `answer` in prose."""
+        if turn and answer:
+            exchanges = [self._reply(name, answer, call, turn) for name in names]
+            if not all(exchanges):
+                raise RoostError(Code.CONFLICT, "that is no longer asked, so nothing was sent")
+            return [], list(filter(None, exchanges))
         rows: dict[str, ItemRow] = {}
         replied = []
         for name in dict.fromkeys(names):
@@ -103,7 +112,7 @@ class InboxHandlers:
                 rows[row.id] = row
             except RoostError as error:
                 itemless = answer if error.code == Code.NOT_FOUND else None
-                if not (exchange := itemless and self._reply(name, itemless, call)):
+                if not (exchange := itemless and self._reply(name, itemless, call, None)):
                     raise
                 replied.append(exchange)
         return list(rows.values()), replied

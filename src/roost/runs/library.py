@@ -10,6 +10,7 @@ from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
 from roost.core.store import Reader
+from roost.projects.locating import require_directory
 from roost.runs import api, finding, trusting
 
 MAX_SOURCE = 1 << 20
@@ -25,23 +26,25 @@ class Library:
     @handles(api.ListFlows)
     async def list_flows(self, request: api.ListFlows, call: Call) -> api.Flows:
         def every() -> api.Flows:
-            places = self._places(call)
+            require_directory(directory)
+            places = self._places(directory)
             return api.Flows([describe(path, places) for path in finding.named(places).values()])
 
+        directory = call.origin.directory(request.workspace)
         found = await asyncio.to_thread(every)
-        await self._mark(found.flows, call)
+        await self._mark(found.flows, directory)
         return found
 
     @handles(api.ShowFlow)
     async def show(self, request: api.ShowFlow, call: Call) -> api.OneFlow:
+        directory = call.origin.directory(request.workspace)
         flow = await asyncio.to_thread(
-            lambda: describe(self._find(request.flow, call), self._places(call))
+            lambda: describe(self._find(request.flow, directory), self._places(directory))
         )
-        await self._mark([flow], call)
+        await self._mark([flow], directory)
         return api.OneFlow(flow)
 
-    async def _mark(self, flows: list[api.Flow], call: Call) -> None:
-        directory = call.origin.directory(None)
+    async def _mark(self, flows: list[api.Flow], directory: str) -> None:
         for flow in (one for one in flows if one.source == "project" and not one.error):
             flow.untrusted = bool(
                 await trusting.doubt(self._home, self._store, directory, flow.path)
@@ -50,17 +53,18 @@ class Library:
     @handles(api.NewFlow)
     async def new(self, request: api.NewFlow, call: Call) -> api.OneFlow:
         if request.source and finding.is_name(request.source) and not call.earlier():
-            source = await asyncio.to_thread(self._find, request.source, call)
             directory = call.origin.directory(None)
+            source = await asyncio.to_thread(self._find, request.source, directory)
             await trusting.require(self._home, self._store, directory, str(source))
         return call.commit(lambda: self._new(request, call), finished=True)
 
     def _new(self, request: api.NewFlow, call: Call) -> api.OneFlow:
-        name, places = request.name.removesuffix(".py"), self._places(call)
+        directory = call.origin.directory(None)
+        name, places = request.name.removesuffix(".py"), self._places(directory)
         if not _NAME.fullmatch(name):
             hint = "Use letters, digits, - and _, with a letter or digit first."
             raise RoostError(Code.INVALID_INPUT, f"{name!r} cannot name a flow", hint)
-        source = self._find(request.source, call) if request.source else TEMPLATE
+        source = self._find(request.source, directory) if request.source else TEMPLATE
         path = Path(places[1 if request.user else 0], f"{name}.py")
         try:
             _create(path, source.read_bytes(), call.origin.umask)
@@ -70,11 +74,11 @@ class Library:
             raise RoostError(Code.FAILED, f"cannot write {path}: {error.strerror}") from None
         return api.OneFlow(describe(path, places))
 
-    def _places(self, call: Call) -> list[str]:
-        return finding.places(call.origin.directory(None), self._home.config)
+    def _places(self, directory: str) -> list[str]:
+        return finding.places(directory, self._home.config)
 
-    def _find(self, given: str, call: Call) -> Path:
-        return Path(finding.find(given, self._places(call), call.origin.directory(None)))
+    def _find(self, given: str, directory: str) -> Path:
+        return Path(finding.find(given, self._places(directory), directory))
 
 
 def _create(path: Path, text: bytes, umask: int) -> None:

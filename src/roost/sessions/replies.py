@@ -24,16 +24,21 @@ class Replies:
         self._engine = engine
         self._store = engine.store
 
-    def reply(self, name: str, answer: Answer, call: Call) -> Item | None:
+    def reply(self, name: str, answer: Answer, call: Call, turn: str | None) -> Item | None:
         """Send an answer as a message, and return the exchange as if it had been an item.
 
         None says that there is no such session, or that this answer is none that it waits for.
+        With `turn`, that must still be its last.
         """
         try:
             row = rows.find(self._store, name)
         except RoostError:
             return None
         session = views.session(self._store, row, brief=True)
+        if turn and session.last_turn and session.last_turn.id != turn:
+            sender = rows.turn(self._store, session.last_turn.id).sender
+            why = f"{row.name} has moved on" + (f" with a message from {sender}" if sender else "")
+            raise RoostError(Code.CONFLICT, f"{why}, so nothing was sent")
         if call.caller.run or not (text := self._message(row, session, answer)):
             return None
         if row.runtime == "lost" and row.mode == "structured" and not row.run:

@@ -75,6 +75,11 @@ class Starting:
                 self._engine.tidy_soon(row.id)  # in case it was refused
         return await self._started(sent, call)
 
+    @handles(api.Survey)
+    async def survey(self, request: api.Survey, call: Call) -> api.Site:
+        directory = call.origin.directory(await self.worktrees.directory(None, request.cwd, call))
+        return api.Site(directory, await self.worktrees.usual(directory))
+
     async def _started(self, sent: api.Sent, call: Call) -> api.Sent:
         notes = await self.worktrees.made(sent.session.id, call)
         session = await self.up(sent.session.id)

@@ -58,6 +58,16 @@ class Worktrees:
         known = projects.known(self._store, here)
         return None if here.top or (known and (known.added or known.chosen)) else chosen.root
 
+    async def usual(self, directory: str) -> bool:
+        """Whether an agent that starts there gets a worktree without asking."""
+        location = await asyncio.to_thread(locate, directory)
+        source = projects.checkout_at(self._store, location.top)
+        if not location.top or (source and source.own):
+            return False
+        project = projects.known(self._store, location) or projects.at(self._store, location.root)
+        found = await asyncio.to_thread(settings.load, self._engine.home, project)
+        return bool(found.values.worktree)
+
     async def leave(self, row: SessionRow, cwd: str) -> Location:
         """Where a session moves to. A worktree must keep one, by which it is landed or removed."""
         location = await asyncio.to_thread(locate, cwd)

@@ -13,6 +13,33 @@ class Setting(Struct):
     value: Any = None
 
 
+class Agent(Struct):
+    """`name` is what -a takes: an agent, a preset, or an agent under an account."""
+
+    name: str
+    about: str
+    installed: bool
+    install: str = ""  # the command that installs it, if that is known
+
+
+class Agents(Struct):
+    """`default` is null when none is configured and no real one is installed."""
+
+    agents: list[Agent]
+    default: str | None
+
+
+class ListAgents(Operation[Agents]):
+    """List what -a can name: agents, presets and accounts, and which are on your PATH.
+
+    Example: roost agents
+    """
+
+    verb = "agent.list"
+    names = ("agents",)
+    launches = True
+
+
 class Get(Operation[Setting]):
     """Print a setting, or all of them with their defaults.
 

@@ -3,7 +3,19 @@
 from typing import Any
 
 from roost.core.style import Style, safe
-from roost.settings.api import Setting
+from roost.settings.api import Agents, Setting
+
+
+def agents(reply: Agents, style: Style) -> str:
+    rows = [
+        (
+            style.bold(safe(one.name)),
+            "default" if one.name == reply.default else "" if one.installed else "not installed",
+            one.about if one.installed else one.install or one.about,
+        )
+        for one in reply.agents
+    ]
+    return style.table(("NAME", "STATE", "ABOUT"), rows)
 
 
 def value(setting: Setting, style: Style) -> str:

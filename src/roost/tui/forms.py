@@ -1,9 +1,10 @@
 """Controls as widgets: a form, and the dialog that asks before an action."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
+import msgspec
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -16,6 +17,9 @@ from textual.widgets import Button, Collapsible, Input, Select, Static, TextArea
 from roost.core.style import cells, safe
 from roost.tui.fields import Choices, Field, field_for
 from roost.ui.actions import Action, Control, Entry
+
+if TYPE_CHECKING:
+    from roost.tui.app import RoostApp
 
 Entries = dict[str, Entry]
 BESIDE = 14  # cells; if any label is longer, they all go above their fields
@@ -119,6 +123,35 @@ class Form(VerticalGroup):
             caption.styles.width = self._widest and self._widest + 2
             row.set_class(field.asks.kind == "text", "tall")
         return row
+
+
+class KeptForm(Form):
+    """It completes an action, and is a draft until that has been done."""
+
+    app: "RoostApp"
+
+    def __init__(self, action: Action, drafts: MutableMapping[str, str], key: str) -> None:
+        super().__init__(action.controls, msgspec.json.decode(drafts.get(key, "{}"), type=Entries))
+        self._action, self._drafts, self._key = action, drafts, key
+        self._sent = False
+
+    def forget(self) -> None:
+        self._drafts[self._key] = ""
+
+    def on_form_changed(self) -> None:
+        draft = self.draft()
+        self._drafts[self._key] = msgspec.json.encode(draft).decode() if draft else ""
+
+    def on_form_submitted(self, event: Form.Submitted) -> None:
+        event.stop()
+        if not self._sent:
+            self._sent = True
+            self.app.run_worker(self._send(self.app, event.entries))  # it outlives the pane
+
+    async def _send(self, app: "RoostApp", entries: Entries) -> None:
+        self._sent = await app.act(self._action, entries) is not None
+        if self._sent:
+            self.forget()
 
 
 def _caption(control: Control) -> str:

@@ -1,5 +1,6 @@
 """What a person can do: a request, the controls that complete it, and what comes of it."""
 
+import shlex
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -68,17 +69,29 @@ def filled(request: Operation[Any], entries: Mapping[str, Entry]) -> Operation[A
         field, _, key = name.partition(".")
         if entry in ("", []):
             continue
+        whole = fields.get(field)
         if not key:
-            fields[field] = entry
-        elif isinstance(whole := fields.get(field), dict):
+            wordy = isinstance(whole, list) and isinstance(entry, str)
+            fields[field] = _words(str(entry)) if wordy else entry
+            if entry is False and f"no_{field}" in fields:
+                fields[f"no_{field}"] = True  # or a setting could turn it on again
+        elif isinstance(whole, dict):
             whole[key] = entry
         else:
-            fields[field] = [*(whole or []), f"{key}={entry}"]
+            several = entry if isinstance(entry, list) else [entry]
+            fields[field] = [*(whole or []), *(f"{key}={one}" for one in several)]
     try:
         complete: Operation[Any] = msgspec.convert(fields, type(request), strict=False)
     except msgspec.ValidationError as error:
         raise RoostError(Code.INVALID_INPUT, str(error)) from None
     return complete
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise RoostError(Code.INVALID_INPUT, f"that is no command line: {error}") from None
 
 
 async def perform(desk: Desk, request: Operation[Any], key: str, agreed: str = "") -> Outcome:

@@ -340,6 +340,8 @@ class ListFlows(Operation[Flows]):
     access = Access.ANYONE
     launches = True
 
+    workspace: str | None = None  # whose project's, if not the client's directory's
+
 
 class ShowFlow(Operation[OneFlow]):
     """Show what a flow does, with its roles and params.
@@ -353,6 +355,7 @@ class ShowFlow(Operation[OneFlow]):
     launches = True
 
     flow: FlowName
+    workspace: str | None = None
 
 
 class NewFlow(Operation[OneFlow]):

@@ -359,6 +359,13 @@ class Shown(Struct):
     cursor: str
 
 
+class Site(Struct):
+    """Where a session would start, and whether the settings would give it a worktree."""
+
+    directory: str
+    worktree: bool
+
+
 class Keeper(Struct):
     """A keeper that is running. `recorded` is false for a *stray*, which no session's record names.
 

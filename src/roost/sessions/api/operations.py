@@ -18,6 +18,7 @@ from roost.sessions.api.objects import (
     Resumed,
     Sent,
     Shown,
+    Site,
     TakenBack,
     Waited,
     Waiting,
@@ -105,6 +106,15 @@ class New(Branching[Sent]):
         None
     )
     command: Annotated[list[str], Argument("COMMAND", "command")] = []
+
+
+class Survey(Operation[Site]):
+    """Say what `new` would do with this directory, or with none."""
+
+    verb = "session.survey"
+    launches = True
+
+    cwd: str | None = None
 
 
 class Send(Operation[Sent]):

@@ -1,0 +1,179 @@
+"""Cards, one at a time, so that a key can mean only the one that is on the screen."""
+
+import time
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
+from textual.content import Content
+from textual.visual import VisualType
+from textual.widget import Widget
+from textual.widgets import Static
+
+from roost.tui import diffs, text
+from roost.tui.forms import KeptForm
+from roost.tui.keys import Chip
+from roost.tui.markdown import document
+from roost.tui.pane import Command, Offer, Pane
+from roost.ui import items
+from roost.ui.actions import Action
+from roost.ui.answers import Pick
+from roost.ui.desk import Desk
+from roost.ui.items import SETTLING, Card
+from roost.ui.places import Link
+
+
+class Items(VerticalGroup):
+    """What a session or run waits for. It follows that by itself, and takes no room without."""
+
+    DEFAULT_CSS = "Items { max-height: 70%; }"
+
+    def __init__(self, desk: Desk, id: str) -> None:
+        super().__init__()
+        self._desk, self._of = desk, id
+        self._cards: list[Card] = []
+        self._current = ""
+
+    def on_mount(self) -> None:
+        self.run_worker(self._follow)  # type: ignore[arg-type]
+
+    async def _follow(self) -> None:
+        async for cards in items.waiting(self._desk, self._of):
+            self._cards = cards
+            self.call_later(self._show)
+
+    async def _show(self, step: int = 0) -> None:
+        ids = [card.id for card in self._cards]
+        at = (ids.index(self._current) + step) % len(ids) if self._current in ids else 0
+        if not ids:
+            self.query_ancestor(Pane).offer([], "urgent")
+            await self.remove_children()
+            return
+        card, self._current = self._cards[at], ids[at]
+        more: list[Offer] = [Link("Full screen", card.place, "w")] if card.place else []
+        if len(ids) > 1:
+            another = partial(self.call_later, self._show, 1)
+            more.append(Command(f"Next ({at + 1} of {len(ids)})", another, "i"))
+        await show(self, card, more, named=card.asker.place.id != self._of)
+
+
+async def show(holder: Widget, card: Card, more: list[Offer], named: bool) -> None:
+    """The same card stays, with its focus and what is being typed into it."""
+    same = [one for one in holder.query(CardView) if one.card.id == card.id]
+    if same and same[0].card.form == card.form:
+        await same[0].revise(card, more)
+    else:
+        await holder.remove_children()
+        await holder.mount(CardView(holder.query_ancestor(Pane), card, more, named))
+
+
+class CardView(VerticalGroup):
+    """`more` are further offers, which answer nothing. With `named`, it says who asks."""
+
+    DEFAULT_CSS = """
+    CardView {
+        max-height: 100%; padding: 0 1; background: $surface; border-left: outer $tone-needs;
+        &.failed { border-left: outer $tone-failed; }
+        &.quiet { border-left: outer $line; }
+        .head { dock: top; }
+        .body { height: auto; max-height: 100%; }
+        .body:focus { background-tint: $primary 4%; }
+        .text, Form, .picks { margin-top: 1; }
+        .foot { dock: bottom; padding-top: 1; }
+        .picks Chip { width: 1fr; height: auto; }
+        .keys Chip { margin-right: 1; padding: 0 1; background: $panel; }
+        .keys Chip:hover { background: $selected; }
+        .keys .aside { background: transparent; }
+    }
+    """
+
+    def __init__(self, pane: Pane, card: Card, more: list[Offer], named: bool) -> None:
+        super().__init__(classes=card.tone)
+        self.card, self._pane, self._more, self._named = card, pane, more, named
+        self._stirred = time.monotonic()
+        self._form = card.form and KeptForm(card.form, pane.app.drafts, f"item:{card.id}")
+
+    @property
+    def settled(self) -> bool:
+        return time.monotonic() - self._stirred > SETTLING
+
+    def compose(self) -> ComposeResult:
+        card = self.card
+        who = [text.flat(card.asker.label, "bold"), text.DOT] * self._named
+        title = text.inert(card.title, f"bold $tone-{card.tone}")
+        yield Static(Content.assemble(*who, title), classes="head")
+        with VerticalScroll(classes="body"):
+            if card.text:
+                yield Static(_drawn(card), classes="text")
+            if card.picks:
+                yield VerticalGroup(*map(self._pick, card.picks), classes="picks")
+            if self._form:
+                yield self._form
+        yield VerticalGroup(*self._foot(), classes="foot")
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._stir)  # it cannot be read before it has been drawn
+        self._offer()
+
+    async def revise(self, card: Card, more: list[Offer]) -> None:
+        before, self.card, self._more = self.card, card, more
+        if (before.text, before.tone) != (card.text, card.tone) and not self._form:
+            self.set_classes(card.tone)
+            await self.recompose()
+        else:
+            foot = self.query_one(".foot")
+            await foot.remove_children()
+            await foot.mount_all(self._foot())
+        self._offer()
+
+    def _stir(self) -> None:
+        self._stirred = time.monotonic()
+
+    def _guarded(self, action: Action) -> Command:
+        def take() -> None:
+            if self.settled and self.is_attached:
+                self._pane.app.take(action)
+            self._stir()  # so that a key that is held down answers nothing more
+
+        return Command(action.label, take, action.key)
+
+    def _answers(self) -> list[Offer]:
+        found: list[Offer] = [self._guarded(one) for one in self.card.actions]
+        if self._form:
+            send = Command("Send", self._form.action_submit, "ctrl+s")
+            found[:0] = [Command("Fill in", self._form.enter, "y"), send]
+        return [*found, *self.card.links]
+
+    def _offer(self) -> None:
+        picks = [self._guarded(one.action) for one in self.card.picks]
+        self._pane.offer([*self._answers(), *picks, *self._more], "urgent")
+
+    def _pick(self, pick: Pick) -> Chip:
+        key, about = (pick.action.key, "bold $primary"), text.muted(pick.about)
+        label = Content.assemble(key, " ", text.inert(pick.action.label), "  ", about)
+        return Chip(label, self._guarded(pick.action).run)
+
+    def _foot(self) -> list[Widget]:
+        notes = [
+            Static(text.inert(one.text, text.MUTED if one.tone == "quiet" else f"$tone-{one.tone}"))
+            for one in self.card.notes
+        ]
+        chips = [*map(self._chip, self._answers())]
+        chips += (self._chip(one).add_class("aside") for one in self._more)
+        return [*notes, HorizontalGroup(*chips, classes="keys")]
+
+    def _chip(self, offer: Offer) -> Chip:
+        key = f"{offer.key.replace('ctrl+', '^')} ".lstrip()
+        label = Content.assemble((key, "bold $primary"), text.flat(offer.label))
+        return Chip(label, lambda: self._pane.app.take(offer))
+
+
+def _drawn(card: Card) -> VisualType:
+    match card.format:
+        case "command":
+            return Content.assemble(text.muted("$ "), text.inert(card.text, "bold"))
+        case "diff":
+            return diffs.drawn(card.text)
+        case "markdown":
+            return document(card.text)
+    return text.inert(card.text)
