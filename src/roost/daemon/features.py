@@ -144,7 +144,7 @@ class Joined:
         from roost.overview.following import Following
 
         return [
-            Following(self._engine, self._stalled, self._conflicts.listed),
+            Following(self._engine, self._tasks, self._stalled, self._conflicts.listed),
             Digests(self._engine),
         ]
 

@@ -5,6 +5,7 @@ from msgspec import Struct
 from roost.approvals.api import Evidence
 from roost.core.operations import Operation
 from roost.inbox.api import Item
+from roost.projects.api import Change
 from roost.runs.api import Run
 from roost.sessions.api import Session, WorkNote
 from roost.usage.api import Amount
@@ -19,6 +20,11 @@ class Size(Struct):
     files: int
     added: int
     removed: int
+
+    @classmethod
+    def of(cls, files: list[Change]) -> "Size":
+        added = sum(one.added or 0 for one in files)
+        return cls(len(files), added, sum(one.removed or 0 for one in files))
 
 
 class Changes(Struct, kw_only=True):

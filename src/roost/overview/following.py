@@ -14,6 +14,7 @@ from roost.core.events import Event
 from roost.core.store import Reader
 from roost.inbox import items
 from roost.overview import api
+from roost.overview.sizes import Sizes
 from roost.runs import hosts
 from roost.runs import rows as runs
 from roost.runs import views as run_views
@@ -39,7 +40,7 @@ _PROMPT = "SELECT substr(text, 1, 300) FROM messages WHERE turn = ?"
 
 class Following:
     def __init__(
-        self, engine: Engine, stalled: Callable[[], list[WorkNote]], listed: Callable[[], None]
+        self, engine: Engine, tasks: asyncio.TaskGroup, stalled: Callable[[], list[WorkNote]], listed: Callable[[], None]
     ) -> None:
         self._store = engine.store
         self._stalled = stalled
@@ -48,8 +49,9 @@ class Following:
         self._count = self._forgotten = 0
         self._noted: dict[str, int] = {}  # the count at each id's last change, oldest first
         self._changed = asyncio.Event()
+        self._sizes = Sizes(engine, tasks, self.note)
         engine.log.listeners.append(self._heard)
-        engine.log.watchers.append(self.note)
+        engine.log.watchers += [self.note, self._sizes.stir]
 
     def note(self, id: str) -> None:
         self._count += 1
@@ -62,13 +64,15 @@ class Following:
     def _heard(self, session: str, events: Sequence[Event]) -> None:
         if not all(isinstance(event, Text | Reasoning) for event in events):
             self.note(session)
+            self._sizes.stir(session)
 
     @handles(api.Follow)
     async def follow(self, request: api.Follow, call: Call) -> api.Changes:
-        while request.cursor == self._cursor():
-            self._changed.clear()
-            await self._changed.wait()
-            await asyncio.sleep(GATHERING)
+        with self._sizes.followed():
+            while request.cursor == self._cursor():
+                self._changed.clear()
+                await self._changed.wait()
+                await asyncio.sleep(GATHERING)
         cursor, touched = self._cursor(), self._since(request.cursor)
         if touched is None:
             self._listed()
@@ -79,6 +83,7 @@ class Following:
         is_work = "SELECT 1 FROM works WHERE id = ?"
         if changes.whole or any(self._store.value(is_work, id) for id in changes.touched):
             changes.stalled = self._stalled()
+        self._sizes.fill(changes)
         return changes
 
     def _cursor(self) -> str:

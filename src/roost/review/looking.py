@@ -119,6 +119,13 @@ def _top(row: SessionRow) -> str:
     )
 
 
+def origin_of(git: Git, checkout: CheckoutRow | None, now: snapshots.Snapshot) -> str:
+    """The tree that changes are measured from, where no checkpoint says."""
+    start = checkout and checkout.start
+    fork = diffs.fork_point(git, checkout.base, start) if checkout and start else now.head
+    return git.tree_of(fork)
+
+
 def _fill(diffed: api.Diffed, git: Git, checkout: CheckoutRow | None, request: api.Diff) -> None:
     require_there(name := diffed.session.name, git.directory)
     staged: set[str] = set()
@@ -130,10 +137,7 @@ def _fill(diffed: api.Diffed, git: Git, checkout: CheckoutRow | None, request: a
         diffed.notes += (f"{printable(path)} is left out: {why}." for path, why in left_out)
         if checkout and checkout.own and now.branch != checkout.own:
             diffed.notes.append(f"Mind that {mismatch(name, now.branch, checkout.own)}.")
-        if not diffed.old:
-            start = checkout and checkout.start
-            fork = diffs.fork_point(git, checkout.base, start) if checkout and start else now.head
-            diffed.old = git.tree_of(fork)
+        diffed.old = diffed.old or origin_of(git, checkout, now)
     for start in (git.directory, diffed.session.cwd):  # a PATH may be meant from either
         paths = [os.path.relpath(os.path.join(start, one), git.directory) for one in request.paths]
         if not any(path.split("/")[0] == ".." for path in paths):

@@ -1,0 +1,155 @@
+"""The size of each listed session's diff, measured one checkout at a time while somebody follows.
+
+Only a change to a session, or a new follower, sets off a measurement. Edits by hand make no event.
+"""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from msgspec import Struct
+
+from roost.agents.api import Notice
+from roost.core.errors import RoostError
+from roost.core.events import Event
+from roost.overview.api import Changes, Size
+from roost.projects import diffs, snapshots
+from roost.projects import rows as projects
+from roost.projects.git import Git
+from roost.projects.rows import CheckoutRow
+from roost.projects.snapshots import Snapshot
+from roost.review import rows as checkpoints
+from roost.review.conflicts import git_for
+from roost.review.looking import origin_of
+from roost.sessions import rows
+from roost.sessions.engine import Engine
+
+SOON = 0.2  # seconds after a change, by when the turn's own checkpoint is usually taken
+PAUSE = 2.0  # seconds, at least, between two looks at one checkout
+SLOWER = 10  # and at least this many times as long as the last look took
+STAGGER = 0.1  # seconds between checkouts, for a new follower
+
+_CHECKOUT = "SELECT checkout FROM sessions WHERE id = ?"
+_SHARED = "SELECT id FROM checkouts JOIN (SELECT project FROM sessions WHERE id = ?) USING (project)"
+
+
+class Look(Struct):
+    """The last at one checkout, with its sizes by the tree that they are measured from."""
+
+    snapshot: Snapshot | None = None
+    sizes: dict[str | None, Size | None] = {}
+    next: float = 0
+
+
+class Sizes:
+    def __init__(
+        self, engine: Engine, tasks: asyncio.TaskGroup, changed: Callable[[str], None]
+    ) -> None:
+        self._engine, self._store = engine, engine.store
+        self._changed = changed
+        self._known: dict[str, Size | None] = {}  # of all that a follower has been shown
+        self._looks: dict[str, Look] = {}
+        self._due: dict[str, float] = {}  # both by checkout
+        self._followers = 0
+        self._wake = asyncio.Event()
+        engine.log.listeners.append(self._heard)
+        engine.forgetting.append(lambda session: self._forget(session.id, session.checkout))
+        tasks.create_task(self._keep_up())
+
+    @contextmanager
+    def followed(self) -> Iterator[None]:
+        self._followers += 1
+        self._wake.set()
+        try:
+            yield
+        finally:
+            self._followers -= 1
+
+    def fill(self, changes: Changes) -> None:
+        """With those that are known. The others follow, first of what waits or is recent."""
+        urgent = sorted(changes.sessions, key=lambda one: (not one.waiting_since, -one.updated_at))
+        ids = [*(run.id for run in changes.runs if run.worktree), *(one.id for one in urgent)]
+        wanted = (id for id in ids if changes.whole or id not in self._known)
+        checkouts = dict.fromkeys(self._store.value(_CHECKOUT, id) for id in wanted)
+        for rank, checkout in enumerate(checkouts):
+            self._plan(checkout, rank * STAGGER)
+        changes.sizes = {id: size for id in ids if (size := self._known.setdefault(id))}
+
+    def stir(self, id: str) -> None:
+        if id in self._known:
+            self._plan(self._store.value(_CHECKOUT, id), SOON)
+
+    def _heard(self, id: str, events: Sequence[Event]) -> None:
+        if isinstance(events[-1], Notice):  # as of a merge, which changes its base's checkout too
+            for (checkout,) in self._store.run(f"{_SHARED} WHERE own IS NULL", id).fetchall():
+                self._plan(checkout, SOON)
+
+    def _forget(self, id: str, checkout: str | None) -> None:
+        self._known.pop(id, None)
+        self._looks.pop(checkout or "", None)
+
+    def _plan(self, checkout: str | None, delay: float) -> None:
+        if checkout:
+            at = max(time.monotonic() + delay, self._looks.get(checkout, Look()).next)
+            self._due[checkout] = min(at, self._due.get(checkout, at))
+            self._wake.set()
+
+    async def _keep_up(self) -> None:
+        """Never returns. It rests as long as it works, so that it takes half a core at most."""
+        while True:
+            self._wake.clear()
+            first = min(self._due, key=self._due.__getitem__, default=None)
+            began = time.monotonic()
+            wait = self._due[first] - began if first and self._followers else None
+            if first and wait is not None and wait <= 0:
+                del self._due[first]
+                await self._measure(first)
+                await asyncio.sleep(min(time.monotonic() - began, PAUSE))
+            else:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wake.wait(), wait)
+
+    async def _measure(self, id: str) -> None:
+        checkout = projects.checkout(self._store, id)
+        if not checkout or not (starts := self._starts(checkout)):
+            return
+        began, look = time.monotonic(), self._looks.setdefault(id, Look())
+        look.next = began + PAUSE
+        try:
+            git = git_for(self._engine, next(iter(starts)), checkout.path)
+            await asyncio.to_thread(_look, look, git, checkout, {*starts.values()})
+        except (RoostError, OSError):  # `diff` names the cause
+            look.sizes = {}
+        look.next = began + max(PAUSE, SLOWER * (time.monotonic() - began))
+        for session, start in starts.items():
+            size = look.sizes.get(start)
+            if self._known.get(session, size) != size:
+                self._known[session] = size
+                self._changed(session)
+
+    def _starts(self, checkout: CheckoutRow) -> dict[str, str | None]:
+        """By session, the tree before its first turn; or None where `origin_of` says."""
+        sql = """SELECT * FROM sessions WHERE checkout = ? AND hold = ''
+            AND id IN (SELECT value FROM json_each(?))"""
+        shown = self._store.all(rows.SessionRow, sql, checkout.id, json.dumps([*self._known]))
+        return {
+            row.id: None
+            if checkout.own
+            else checkpoints.tree(self._store, row.id, checkout.path, "before")
+            for row in shown
+            if (checkout.own if row.is_flow else row.last_turn and row.writes)
+        }
+
+
+def _look(look: Look, git: Git, checkout: CheckoutRow, starts: set[str | None]) -> None:
+    """This blocks."""
+    if git.directory == git.user.get("HOME"):
+        return
+    now = snapshots.take(git, last := look.snapshot, submodules="none")
+    kept = look.sizes if last and last.tree == now.tree else {}
+    look.snapshot, look.sizes = now, {start: kept[start] for start in starts & kept.keys() if start}
+    for start in starts - look.sizes.keys():
+        files = diffs.changes(git, start or origin_of(git, checkout, now), now.tree)
+        look.sizes[start] = Size.of(files) if files else None
