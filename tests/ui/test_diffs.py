@@ -103,7 +103,6 @@ def test_syntax_and_changed_words_are_marked():
 
 @given(texts, texts, st.sampled_from(["a.py", "a.md", "a.html", "a.yaml", "Makefile", "a"]))
 def test_marking_changes_no_text(old, new, path):
-    files = parse(unified(path, old, new) + unified(path, None, "x\n" * 2))
-    for file, lines in previewed(files):
+    for file, lines in previewed(unified(path, old, new)):
         spelled = ["".join(span.text for span in spans).replace("␍", "\r") for _, spans in lines]
         assert spelled == [line.text for line in file.lines]

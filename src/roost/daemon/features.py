@@ -191,6 +191,7 @@ class Joined:
     def _rare(self) -> Features:
         from roost.approvals.handlers import Approvals
         from roost.projects.handlers import ProjectHandlers
+        from roost.review.commenting import Commenting
         from roost.review.looking import Looking
         from roost.runs import trusting
         from roost.sessions.inventory import Inventory
@@ -201,6 +202,7 @@ class Joined:
         return [
             ProjectHandlers(self._home, self._store, partial(trusting.foreign, self._home)),
             Looking(self._engine),
+            Commenting(self._engine),
             Inventory(self._engine),
             Labels(self._engine),
             Approvals(self._policies),

@@ -15,16 +15,17 @@ BAD = ("failed", "rejected", "crashed", "budget", "refused")  # ways for a turn 
 
 
 class Size(Struct):
-    """Of a session's diff."""
+    """Of a session's diff. `tree` changes with its files, even if the counts do not."""
 
     files: int
     added: int
     removed: int
+    tree: str = ""
 
     @classmethod
-    def of(cls, files: list[Change]) -> "Size":
+    def of(cls, files: list[Change], tree: str = "") -> "Size":
         added = sum(one.added or 0 for one in files)
-        return cls(len(files), added, sum(one.removed or 0 for one in files))
+        return cls(len(files), added, sum(one.removed or 0 for one in files), tree)
 
 
 class Changes(Struct, kw_only=True):

@@ -40,7 +40,11 @@ _PROMPT = "SELECT substr(text, 1, 300) FROM messages WHERE turn = ?"
 
 class Following:
     def __init__(
-        self, engine: Engine, tasks: asyncio.TaskGroup, stalled: Callable[[], list[WorkNote]], listed: Callable[[], None]
+        self,
+        engine: Engine,
+        tasks: asyncio.TaskGroup,
+        stalled: Callable[[], list[WorkNote]],
+        listed: Callable[[], None],
     ) -> None:
         self._store = engine.store
         self._stalled = stalled

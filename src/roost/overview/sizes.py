@@ -32,7 +32,8 @@ SLOWER = 10  # and at least this many times as long as the last look took
 STAGGER = 0.1  # seconds between checkouts, for a new follower
 
 _CHECKOUT = "SELECT checkout FROM sessions WHERE id = ?"
-_SHARED = "SELECT id FROM checkouts JOIN (SELECT project FROM sessions WHERE id = ?) USING (project)"
+_SHARED = """SELECT id FROM checkouts
+    WHERE project = (SELECT project FROM sessions WHERE id = ?) AND own IS NULL"""
 
 
 class Look(Struct):
@@ -83,7 +84,7 @@ class Sizes:
 
     def _heard(self, id: str, events: Sequence[Event]) -> None:
         if isinstance(events[-1], Notice):  # as of a merge, which changes its base's checkout too
-            for (checkout,) in self._store.run(f"{_SHARED} WHERE own IS NULL", id).fetchall():
+            for (checkout,) in self._store.run(_SHARED, id).fetchall():
                 self._plan(checkout, SOON)
 
     def _forget(self, id: str, checkout: str | None) -> None:
@@ -152,4 +153,4 @@ def _look(look: Look, git: Git, checkout: CheckoutRow, starts: set[str | None]) 
     look.snapshot, look.sizes = now, {start: kept[start] for start in starts & kept.keys() if start}
     for start in starts - look.sizes.keys():
         files = diffs.changes(git, start or origin_of(git, checkout, now), now.tree)
-        look.sizes[start] = Size.of(files) if files else None
+        look.sizes[start] = Size.of(files, now.tree) if files else None

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from roost.core.operations import Access, Argument, Operation, Option
+from roost.core.operations import Access, Argument, Done, Operation, Option
 from roost.projects.api import Change, Outcome
-from roost.sessions.api import S, Session
+from roost.sessions.api import S, Sent, Session
 
 Into = Annotated[str | None, Option("The branch to land in, instead of its base.", "BRANCH")]
 Branch = Annotated[
@@ -14,6 +14,11 @@ Branch = Annotated[
 ]
 Message = Annotated[str | None, Option("The commit's message.", "MSG", "text", ("-m", "--message"))]
 Resolve = Annotated[bool, Option("Hand a conflict to the agent.")]
+
+CUT_SHORT = (
+    "The longest changes are left out. --stat lists every file, a PATH shows one, "
+    "and --patch prints them all."
+)
 
 
 class Diffed(Struct, kw_only=True):
@@ -166,3 +171,58 @@ class Progress(Operation[Said]):
 
     key: str
     place: str = ""
+
+
+class Spot(Struct, frozen=True):
+    """A line of a diff. Its `quote`, and the line `above`, find it again when it has moved."""
+
+    path: str
+    line: int
+    removed: bool  # then `line` counts in the old file
+    quote: str
+    above: str = ""
+
+
+class Comment(Struct, frozen=True):
+    id: str
+    spot: Spot
+    text: str
+
+
+class Comments(Struct):
+    comments: list[Comment]
+
+
+class ListComments(Operation[Comments]):
+    """The comments on a session's changes that wait to be sent."""
+
+    verb = "comment.list"
+
+    session: S
+
+
+class SetComment(Operation[Done]):
+    """Draft a comment on a line, in place of the one that it `replaces`. No text only deletes."""
+
+    verb = "comment.set"
+    mutates = True
+
+    session: S
+    spot: Spot
+    text: str = ""
+    replaces: str = ""
+
+
+class SendComments(Operation[Sent]):
+    """Send `text` and `remark` as one message, and forget the `comments` that it was made from.
+
+    It refuses if one of them has been sent, changed or deleted meanwhile.
+    """
+
+    verb = "comment.send"
+    mutates = True
+
+    session: S
+    comments: list[str]
+    text: str
+    remark: str = ""

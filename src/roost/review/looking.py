@@ -149,10 +149,7 @@ def _fill(diffed: api.Diffed, git: Git, checkout: CheckoutRow | None, request: a
     if diffed.files and not request.stat:
         diffed.patch, whole = diffs.patch(git, diffed.old, diffed.new, diffed.paths)
         if not whole:
-            diffed.notes.append(
-                "The longest changes are left out. --stat lists every file, a PATH shows one, "
-                "and --patch prints them all."
-            )
+            diffed.notes.append(api.CUT_SHORT)
 
 
 def _named(diffed: api.Diffed) -> set[str | None]:

@@ -10,26 +10,26 @@ from textual.style import Style
 from textual.visual import RenderOptions, Visual
 
 from roost.core.style import safe
-from roost.ui import diffs, marking
+from roost.ui import marking
 from roost.ui.diffs import SIGNS, Line
 from roost.ui.marking import Span
 
 TAB = " " * 4
-COLOURS = {"added": "$text-success", "removed": "$text-error", "deleted": "$text-error"}
-_GROUNDS = {"added": "on $success 14%", "removed": "on $error 14%"}
-_CHANGED = {"added": "on $success 30%", "removed": "on $error 30%"}
+COLOURS = {"added": "$added", "removed": "$removed", "deleted": "$removed"}
+_GROUNDS = {"added": "on $added-background", "removed": "on $removed-background"}
+_CHANGED = {"added": "on $added 20%", "removed": "on $removed 20%"}
 _ROLES = {
-    "comment": "$foreground 60%",
-    "string": "$text-success",
-    "number": "$text-warning",
-    "keyword": "$text-accent",
-    "name": "$text-primary",
+    "comment": "$muted",
+    "string": "$tone-done",
+    "number": "$tone-needs",
+    "keyword": "$primary",
+    "name": "$tone-working",
 }
 
 
-def drawn(diff: str) -> Visual:
+def drawn(diff: str, cwd: str = "") -> Visual:
     """For a `Static`: every line of an agent's diff. It has no numbers, which an edit may lack."""
-    return _Drawn(diff)
+    return _Drawn(diff, cwd)
 
 
 def shown(text: str) -> str:
@@ -42,6 +42,13 @@ def pieces(text: str, width: int) -> list[int]:
     if not text.isascii():
         return list(map(len, chop_cells(text, width))) or [0]
     return [min(width, len(text) - at) for at in range(0, len(text) or 1, width)]
+
+
+def height(line: Line, width: int) -> int:
+    """How many rows `folded` gives it, with this much room beside the sign."""
+    if len(line.text) <= width and line.text.isascii() and line.text.isprintable():
+        return 1
+    return len(pieces(shown(marking.spelled(line.text)), width))
 
 
 def folded(line: Line, spans: list[Span], width: int) -> list[Content]:
@@ -64,8 +71,8 @@ def folded(line: Line, spans: list[Span], width: int) -> list[Content]:
 
 
 class _Drawn(Visual):
-    def __init__(self, diff: str) -> None:
-        self._files = list(marking.previewed(diffs.parse(diff)))
+    def __init__(self, diff: str, cwd: str) -> None:
+        self._files = list(marking.previewed(diff, cwd))
         self._width = 0
         self._rows: list[Content] = []
 

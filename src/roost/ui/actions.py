@@ -10,6 +10,7 @@ from msgspec import Struct
 from roost.commands.registry import COMMANDS
 from roost.core.errors import Code, RoostError
 from roost.core.operations import Operation
+from roost.review import api as review
 from roost.runs import api as runs
 from roost.sessions import api as sessions
 from roost.ui.desk import Desk
@@ -120,5 +121,7 @@ def _leads_to(request: Operation[Any], reply: Any) -> Place | None:
         case runs.Start():
             return Place("run", reply.run.id)
         case sessions.Remove() | sessions.Archive() | runs.Remove():
+            return Place()
+        case review.Merge() if reply.session.runtime.reason == "removed":
             return Place()
     return None

@@ -12,7 +12,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, _TokenType
 
-from roost.ui.diffs import File, Line
+from roost.ui.diffs import File, Line, parse
 
 # Lexing and matching are slow, and worse than linear in a line's length.
 LONGEST = 400  # characters; a longer line stays plain
@@ -40,10 +40,12 @@ class Span(Struct, frozen=True, gc=False):
 Marked = tuple[Line, list[Span]]
 
 
-def previewed(files: list[File]) -> Iterator[tuple[File, list[Marked]]]:
-    """Every line of every file, at a cost that has a limit."""
+def previewed(diff: str, cwd: str = "") -> Iterator[tuple[File, list[Marked]]]:
+    """Every line of every file, with paths as seen from `cwd`. Only the first are marked."""
     room = PREVIEWED
-    for file in files:
+    for file in parse(diff):
+        if cwd and "/../" not in file.path:
+            file.path = file.path.removeprefix(f"{cwd}/") or file.path
         rest = [(line, [Span(line.text)]) for line in file.lines[room:]]
         yield file, (marked(file.path, file.lines[:room]) if room else []) + rest
         room = max(room - len(file.lines) - 1, 0)
@@ -62,6 +64,11 @@ def marked(path: str, lines: Sequence[Line]) -> list[Marked]:
             for at, line in enumerate(hunk)
         )
     return found
+
+
+def spelled(text: str) -> str:
+    """A line as its spans have it."""
+    return f"{text[:-1]}␍" if text.endswith("\r") else text
 
 
 def _spans(text: str, roles: list[str] | None, changed: set[int]) -> list[Span]:

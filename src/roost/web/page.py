@@ -12,6 +12,7 @@ from markupsafe import Markup
 from roost.core.operations import Operation
 from roost.core.style import count, safe
 from roost.ui.desk import Desk
+from roost.ui.marking import previewed
 from roost.ui.places import DESTINATIONS, NEXT_KEY, Place
 
 
@@ -38,7 +39,7 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 templates.globals |= {"Place": Place, "DESTINATIONS": DESTINATIONS, "NEXT_KEY": NEXT_KEY}
-templates.filters |= {"exact": _exact, "digest": _digest, "counted": count}
+templates.filters |= {"exact": _exact, "digest": _digest, "counted": count, "previewed": previewed}
 
 
 class Page:

@@ -7,6 +7,7 @@ from roost.core.schema import (
     accounts,
     adoption,
     approvals,
+    comments,
     gateway,
     history,
     memory,
@@ -37,4 +38,4 @@ _FIRST = (
     work,
 )
 
-MIGRATIONS = ("".join(part.TABLES for part in _FIRST),)
+MIGRATIONS = ("".join(part.TABLES for part in _FIRST), comments.TABLES)

@@ -1,0 +1,74 @@
+"""Comments on the lines of a diff: where they belong now, and the message that they make."""
+
+from collections.abc import Sequence
+
+from roost.core.style import count, safe
+from roost.review.api import Comment, SendComments, SetComment, Spot
+from roost.ui.actions import Action, Control
+from roost.ui.diffs import SIGNS, Line
+
+QUOTED = 200  # characters of a line
+
+INTRODUCTION = "I have reviewed your changes. Please address my comments on these lines."
+
+
+def spot(path: str, lines: Sequence[Line], at: int) -> Spot:
+    line, above = lines[at], lines[at - 1].text if at and lines[at - 1].kind in SIGNS else ""
+    removed = line.kind == "removed"
+    return Spot(path, line.new or line.old, removed, line.text[:QUOTED], above[:QUOTED])
+
+
+def located(wanted: Spot, lines: Sequence[Line]) -> int | None:
+    """Of the lines that read the same, the nearest under the same line, or else the nearest."""
+
+    def distance(at: int) -> tuple[bool, int]:
+        found = spot(wanted.path, lines, at)
+        return found.above != wanted.above, abs(found.line - wanted.line)
+
+    kinds = ("removed",) if wanted.removed else ("added", "context")
+    alike = (
+        at
+        for at, line in enumerate(lines)
+        if line.kind in kinds and line.text[:QUOTED] == wanted.quote
+    )
+    return min(alike, key=distance, default=None)
+
+
+def where(spot: Spot) -> str:
+    return f"{spot.path}:{spot.line}" + " (removed)" * spot.removed
+
+
+def message(comments: list[Comment]) -> str:
+    ordered = sorted(comments, key=lambda one: (one.spot.path, one.spot.line))
+    parts = (
+        safe(f"{where(one.spot)}\n> {one.spot.quote}".rstrip()) + f"\n\n{one.text}"
+        for one in ordered
+    )
+    return "\n\n".join([INTRODUCTION, *parts])
+
+
+def adding(session: str, spot: Spot) -> Action:
+    return Action("Comment", SetComment(session, spot), "", (_text(spot),), tone="primary")
+
+
+def editing(session: str, comment: Comment) -> Action:
+    request = SetComment(session, comment.spot, replaces=comment.id)
+    return Action("Save comment", request, "", (_text(comment.spot, comment.text),), tone="primary")
+
+
+def deleting(session: str, comment: Comment) -> Action:
+    return Action("Delete", SetComment(session, comment.spot, replaces=comment.id))
+
+
+def sending(session: str, comments: list[Comment]) -> Action:
+    request = SendComments(session, [one.id for one in comments], message(comments))
+    remark = Control("remark", "Anything else?", "text", hint="Optional")
+    what = count(len(comments), "comment")
+    return Action(f"Send {what}", request, "C", (remark,), tone="primary", done=f"Sent {what}")
+
+
+def _text(spot: Spot, default: str = "") -> Control:
+    label = f"Your comment on {where(spot)}"
+    return Control(
+        "text", label, "text", required=True, default=default, hint="What should change?"
+    )
