@@ -12,8 +12,8 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from roost.core import barejson, origin, wire
-from roost.core.viewing import DETACH, RESET
+from roost.core import origin, wire
+from roost.core.viewing import DETACH, RESET, hello, message
 
 STDIN, STDOUT = 0, 1
 UNAVAILABLE = 5
@@ -35,8 +35,7 @@ def attach(path: str, ticket: str, session: str, name: str) -> int:
             link.settimeout(PATIENCE)
             signals = _signals()
             with _raw(), open(_own_descriptor(), "rb", 0) as window:
-                hello = _message(role="viewer", ticket=ticket, **_size())
-                socket.send_fds(link, [hello], [window.fileno()])
+                socket.send_fds(link, [hello(ticket, **_size())], [window.fileno()])
                 why = _stand_by(link, signals, window.fileno())
     except (OSError, termios.error) as error:
         origin.write("", f"error: lost the terminal of {name}: {error}\nSee `roost ls`.\n")
@@ -121,10 +120,6 @@ def _size() -> dict[str, int]:
     return {"cols": cols, "rows": rows}
 
 
-def _message(**fields: object) -> bytes:
-    return wire.frame(wire.MESSAGE, barejson.encode(fields))
-
-
 def _tell(link: socket.socket, **fields: object) -> None:
     with suppress(OSError):  # if the keeper has hung up, reading tells why
-        link.sendall(_message(**fields))
+        link.sendall(message(**fields))

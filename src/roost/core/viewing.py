@@ -9,6 +9,8 @@ Passing the bytes through the viewer's process would double the time that a key 
                       GONE    why it is over, or nothing after DETACH; the terminal has been let go
 """
 
+from roost.core import barejson, wire
+
 DETACH = b"\x1d"  # Ctrl-]
 MAX_CELLS = 1000  # columns, or rows
 
@@ -17,6 +19,14 @@ MAX_CELLS = 1000  # columns, or rows
 MODES = {1: False, 5: False, 7: True, 25: True, 45: False} | dict.fromkeys(
     (9, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 2004, 2031), False
 )
+
+
+def hello(ticket: str, cols: int, rows: int) -> bytes:
+    return message(role="viewer", ticket=ticket, cols=cols, rows=rows)
+
+
+def message(**fields: object) -> bytes:
+    return wire.frame(wire.MESSAGE, barejson.encode(fields))
 
 
 def set_mode(mode: int, on: bool) -> bytes:

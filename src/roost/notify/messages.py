@@ -6,6 +6,7 @@ from contextlib import closing
 
 from msgspec import Struct
 
+from roost.core import websites
 from roost.core.errors import RoostError
 from roost.core.paths import Home
 from roost.core.redaction import Redactor
@@ -47,22 +48,24 @@ def compose(home: Home, target: TargetRow) -> Message | None:
             if (session, cause.key) in owed
         ]
         found.sort(key=lambda one: one[1].topic != "needs")
-        told = [_told(home, store, target, *one) for one in found[:MOST]]
+        site = websites.address(home)
+        told = [_told(home, store, target, site, *one) for one in found[:MOST]]
     if not found:
         return None
     needs = sum(cause.topic == "needs" for _, cause in found)
     title = f"{needs} things need you" if needs > 1 else told[0][0]
     title += f", and {len(found) - max(needs, 1)} more" * (len(found) > max(needs, 1))
-    lines = [words for _, words in told]
+    # A link is of ids and the owner's own settings, so it stays as it is, to be followed.
+    lines = ["\n".join(filter(None, [_inert(words), link])) for _, words, link in told]
     lines += [f"and {len(found) - MOST} more"] * (len(found) > MOST)
     lines.append(f"Run roost {'inbox' if needs else 'status'} on {socket.gethostname()}.")
-    return Message(_inert(f"Roost: {title}"), _inert("\n".join(lines)))
+    return Message(_inert(f"Roost: {title}"), "\n".join(lines))
 
 
 def _told(
-    home: Home, store: Reader, target: TargetRow, session: str, cause: Cause
-) -> tuple[str, str]:
-    """A headline, and a line for the body."""
+    home: Home, store: Reader, target: TargetRow, site: str | None, session: str, cause: Cause
+) -> tuple[str, str, str]:
+    """A headline, a line for the body, and the address of its place in the page, if any."""
     row = rows.session(store, session)
     try:
         redactor, quoting = Redactor(*origins.environments(home, session)), target.text
@@ -78,7 +81,9 @@ def _told(
     if quoting and (quote := causes.wording(store, cause)):
         redactor = secrecy.for_session(store, row, redactor)
         words += f": {line(redactor.start(quote, 4 * QUOTE), QUOTE)}"
-    return headline, words
+    view = "run" if row.is_flow else "terminal" if row.mode == "terminal" else "session"
+    place = f"item/{cause.item}" if cause.item else f"{view}/{row.id}"
+    return headline, words, f"{site}/{place}" if site else ""
 
 
 def _inert(text: str) -> str:

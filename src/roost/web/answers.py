@@ -3,12 +3,14 @@
 from html import escape
 
 import msgspec
+from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, Response
 
 from roost.commands.execute import JSON_VERSION
 from roost.core.errors import Code, RoostError
 from roost.core.style import safe
 
+HELD = "/api/held/"
 STATUS = {
     Code.INVALID_INPUT: 400,
     Code.FORBIDDEN: 403,
@@ -55,15 +57,21 @@ def success(data: object) -> Response:
 
 
 def failure(error: RoostError) -> Response:
-    """`why` is there for frontends, whose protocol has only that."""
-    envelope = {"ok": False, "version": JSON_VERSION, "error": error.to_json()}
-    return json(envelope | {"why": error.message}, _status(error))
+    return json({"ok": False, "version": JSON_VERSION, "error": error.to_json()}, _status(error))
 
 
-def turned_away(error: RoostError) -> Response:
-    return HTMLResponse(
-        TURNED_AWAY.format(*map(_marked, (error.message, error.recover))), _status(error)
-    )
+def refusal(asking: HTTPConnection, error: RoostError) -> Response:
+    """In the form that whoever asked can read: a person, a frontend or another program."""
+    if is_visit(asking):
+        words = _marked(error.message), _marked(error.recover)
+        return HTMLResponse(TURNED_AWAY.format(*words), _status(error))
+    if asking.scope["path"].startswith(HELD):
+        return json({"ok": False, "why": error.message}, _status(error))
+    return failure(error)
+
+
+def is_visit(asking: HTTPConnection) -> bool:
+    return asking.scope.get("method") == "GET" and not asking.scope["path"].startswith("/api/")
 
 
 def _marked(text: str) -> str:

@@ -2,9 +2,10 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from urllib.parse import quote, urlencode, urlsplit
 
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -57,8 +58,9 @@ class Guard:
         except RoostError as error:
             if scope["type"] == "websocket":
                 return await send({"type": "websocket.close"})  # which the client sees as 403
-            answer = (answers.turned_away if _is_visit(asking) else answers.failure)(error)
-        await answer(scope, receive, send_with_headers)
+            answer = answers.refusal(asking, error)
+        with suppress(ClientDisconnect):
+            await answer(scope, receive, send_with_headers)
 
     async def _admit(self, asking: HTTPConnection) -> Response | None:
         """Raises, or returns a redirect for a browser that is signing in."""
@@ -66,7 +68,9 @@ class Guard:
         scheme, _, token = asking.headers.get("authorization", "").partition(" ")
         bearer = scheme.lower() == "bearer" and passes.is_token(token)
         _require_same_origin(asking, origin, bearer)
-        signed_in = bearer or passes.is_cookie(asking.cookies.get(passes.cookie_name, ""))
+        cookie = "" if bearer else asking.cookies.get(passes.cookie_name, "")
+        signed_in = bearer or passes.is_cookie(cookie)
+        asking.state.origin, asking.state.caller = origin, cookie
         offered = asking.query_params.get("token") if asking.scope.get("method") == "GET" else None
         ticket = offered is not None and passes.take_ticket(offered)
         if not (signed_in or ticket or passes.is_token(offered or "")):
@@ -96,15 +100,11 @@ class Guard:
         raise RoostError(Code.FORBIDDEN, "Roost does not go by this name", cure)
 
 
-def _is_visit(asking: HTTPConnection) -> bool:
-    return asking.scope.get("method") == "GET" and not asking.scope["path"].startswith("/api/")
-
-
 def _require_same_origin(asking: HTTPConnection, own: str, bearer: bool) -> None:
     """A page on another port of localhost is of the same site, so it is sent the cookie too."""
     unnamed = own if bearer or asking.scope["type"] == "http" else None
     foreign = asking.headers.get("sec-fetch-site") in ("same-site", "cross-site")
-    if asking.headers.get("origin", unnamed) != own or (foreign and not _is_visit(asking)):
+    if asking.headers.get("origin", unnamed) != own or (foreign and not answers.is_visit(asking)):
         raise RoostError(Code.FORBIDDEN, "only Roost's own page may ask for this")
 
 
@@ -122,7 +122,7 @@ def _require_fitting_body(asking: HTTPConnection) -> None:
 
 
 def _stranger(asking: HTTPConnection) -> RoostError:
-    if _is_visit(asking):
+    if answers.is_visit(asking):
         cure = "Open the address that `roost web` printed as it started. This browser then stays "
         return Refusal(401, Code.FORBIDDEN, "sign in to Roost", f"{cure}signed in for 30 days.")
     cure = "Send the one that `roost web` printed, as `Authorization: Bearer TOKEN`."

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from roost.core import websites
@@ -17,8 +19,9 @@ from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
 from roost.core.style import Style
 from roost.ui.desk import Desk
-from roost.web import pages
+from roost.web import answers, calling, pages, uploads, viewer
 from roost.web.guard import MAX_BODY, Guard
+from roost.web.held import Held
 from roost.web.passes import Passes
 from roost.web.visitors import Visitor, Visitors
 
@@ -59,11 +62,13 @@ def serve(home: Home, port: int, style: Style, ready: Callable[[str, Passes], No
         url = f"http://{HOST}:{listener.getsockname()[1]}"
         with websites.announced(home, url):
             ready(url, passes)
+            uploads.tidy(home)
             asyncio.run(_serve(desk, passes, listener))
 
 
 async def _serve(desk: Desk, passes: Passes, listener: socket.socket) -> None:
-    app = Starlette(routes=pages.routes(desk))
+    api = [*Held(desk.client).routes(), *calling.routes(desk.client), *viewer.routes(desk)]
+    app = Starlette(routes=[*api, *pages.routes(desk)], exception_handlers={RoostError: _refuse})
     config = uvicorn.Config(
         Guard(app, desk.home, passes, Visitors(desk.client)),
         http=Connection,
@@ -80,6 +85,11 @@ async def _serve(desk: Desk, passes: Passes, listener: socket.socket) -> None:
         following = tasks.create_task(desk.run())
         await Server(config).serve([listener])
         following.cancel()
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RoostError)
+    return answers.refusal(request, error)
 
 
 def _listen(home: Home, port: int) -> socket.socket:
