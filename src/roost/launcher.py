@@ -22,6 +22,8 @@ PATIENCE = 25.0  # seconds; the full client knows which commands may take longer
 
 def main() -> None:
     argv, key, began = sys.argv[1:], os.urandom(16).hex(), time.monotonic()
+    if not argv and _at_terminal():
+        sys.exit(_open_tui())
     try:
         kind, payload = NO_ANSWER if "_ROOST_COMPLETE" in os.environ else _ask_daemon(argv, key)
     except (OSError, ValueError):
@@ -42,6 +44,26 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     sys.exit(run(argv, key, time.monotonic() - began, stopped=payload == wire.STOPPED.encode()))
+
+
+def _at_terminal() -> bool:
+    drawable = os.environ.get("TERM") != "dumb" and "_ROOST_COMPLETE" not in os.environ
+    return drawable and all(map(os.isatty, (0, 1, 2)))
+
+
+def _open_tui() -> int:
+    """A daemon is started first, to come up while Textual is being imported."""
+    try:
+        if link := dial.connect(home := Home(), PATIENCE):
+            link.close()
+        else:
+            dial.start(home)
+    except OSError:
+        pass  # the TUI's own first request meets the same, and explains it
+    gc.disable()
+    from roost.tui.main import run
+
+    return run()
 
 
 def _ask_daemon(argv: list[str], key: str) -> tuple[bytes, bytes]:

@@ -38,12 +38,14 @@ def piloted(test):
 class Watched(RoostApp):
     """It tells of each frame that it draws."""
 
-    CSS_PATH = os.path.join(os.path.dirname(RoostApp.compose.__code__.co_filename), "app.tcss")
-
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.drawn = asyncio.Event()
-        self.animation_level = "none"
+        self.raised = []
+
+    def recover(self, error):
+        self.raised.append(error)
+        super().recover(error)
 
     def post_display_hook(self):
         self.drawn.set()
@@ -57,6 +59,10 @@ class Tui:
     def text(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
+    def check(self):
+        for error in filter(None, (*self.app.raised, self.app._exception)):
+            raise error
+
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
@@ -68,7 +74,7 @@ class Tui:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE):
                 while not holds():
-                    assert self.app._exception is None
+                    self.check()
                     self.app.drawn.clear()
                     with contextlib.suppress(TimeoutError):  # what holds may not be drawn
                         await asyncio.wait_for(self.app.drawn.wait(), 0.1)
@@ -112,6 +118,7 @@ async def opened(world, url="/", size=NARROW, theme=None):
         app.theme = theme or app.theme
         try:
             async with app.run_test(size=size, notifications=True) as pilot:
-                yield Tui(app, pilot)
+                yield (tui := Tui(app, pilot))
+                tui.check()
         finally:
             desk.client.close()

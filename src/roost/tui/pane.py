@@ -1,11 +1,15 @@
 """What shows one place, and what it offers to do there."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from msgspec import Struct
+from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Static
 
 from roost.core.errors import RoostError
@@ -39,24 +43,32 @@ class Pane(Vertical):
     def __init__(self, desk: Desk, place: Place) -> None:
         super().__init__()
         self.desk, self.place = desk, place
-        self._offered: dict[Rank, list[Offer]] = {"urgent": [], "own": [], "session": []}
+        self.ranked: dict[Rank, list[Offer]] = {"urgent": [], "own": [], "session": []}
 
     async def follow(self) -> None:
         """Fill the pane and keep it current. It is cancelled when the pane is left."""
 
     @property
     def offers(self) -> list[Offer]:
-        return [offer for ranked in self._offered.values() for offer in ranked]
+        return [offer for offers in self.ranked.values() for offer in offers]
 
     def offer(self, offers: Iterable[Offer], rank: Rank = "own") -> None:
         """Replace those of this rank. Each is in the palette, and with a key in the footer."""
-        self._offered[rank] = list(offers)
+        self.ranked[rank] = list(offers)
         self.refresh_bindings()
 
     def enter(self) -> None:
         """Take the focus."""
-        wanted = set(self.query(self.FOCUS))
-        self.screen.set_focus(next((w for w in self.screen.focus_chain if w in wanted), None))
+        self.screen.set_focus(next(iter(self._focusable(self.FOCUS)), None))
+
+    def leave_field(self) -> None:
+        """Put the focus where single keys act."""
+        around = (*self._focusable(self.FOCUS), *self._focusable("*"))
+        self.screen.set_focus(next((one for one in around if not is_field(one)), None))
+
+    def _focusable(self, selector: str) -> list[Widget]:
+        wanted = set(self.query(selector))
+        return [one for one in self.screen.focus_chain if one in wanted]
 
     def on_mount(self) -> None:
         self.run_worker(self._follow, group="follow")  # type: ignore[arg-type]
@@ -69,9 +81,28 @@ class Pane(Vertical):
 
     async def fail(self, why: Content) -> None:
         """Show only this. What was there is out of date, and so are its offers."""
-        for ranked in self._offered.values():
-            ranked.clear()
+        for offers in self.ranked.values():
+            offers.clear()
         for child in self.children:
             child.display = False
         await self.mount(Static(why, classes="empty"))
         self.refresh_bindings()
+
+
+class Broken(Pane):
+    """In the place of one that raised."""
+
+    def __init__(self, desk: Desk, place: Place, error: BaseException, report: Path) -> None:
+        super().__init__(desk, place)
+        what = text.toned(f"This view failed: {error!r:.200}", "failed")
+        where = f"Your sessions are unharmed. The traceback is in {desk.style.path(str(report))}"
+        self._why = what + "\n\n" + text.muted(where)
+
+    def compose(self) -> ComposeResult:
+        yield Static(self._why, classes="empty")
+        self.offer([Command("Try again", partial(self.app.go, self.place, replace=True), "r")])
+
+
+def is_field(widget: Widget | None) -> bool:
+    """Whether letters are typed into it."""
+    return widget is not None and widget.check_consume_key("a", "a")

@@ -42,11 +42,11 @@ class Remembered(UserDict[str, str]):
             while await self._changed.wait():
                 await asyncio.sleep(PAUSE)
                 self._changed.clear()
-                self._save()
+                self.save()
         finally:
-            self._save()
+            self.save()
 
-    def _save(self) -> None:
+    def save(self) -> None:
         if self._unsaved:
             kept = {key: text for key, text in (self._read() | self._unsaved).items() if text}
             with suppress(OSError):  # the disk may have room at the next change

@@ -7,7 +7,7 @@ from roost.core.style import safe
 from roost.overview.api import Size
 from roost.ui.triage import Tone
 
-MUTED = "$muted"
+MUTED, KEY = "$muted", "bold $primary"
 DOT = Content.styled(" · ", MUTED)
 # Shapes differ too, so that nothing is said by colour alone.
 MARKS: dict[Tone, str] = {"needs": "◆", "working": "●", "done": "✓", "failed": "✗", "quiet": "○"}
@@ -30,8 +30,12 @@ def toned(text: str, tone: Tone) -> Content:
     return flat(text, f"$tone-{tone}")
 
 
+def spelled(key: str) -> str:
+    return key.replace("ctrl+", "^").replace("escape", "esc")
+
+
 def keyed(key: str, label: str) -> Content:
-    return Content.assemble(inert(key, "bold $primary"), " ", flat(label, MUTED))
+    return Content.assemble(inert(spelled(key), KEY), " ", flat(label, MUTED))
 
 
 def size(diff: Size) -> Content:

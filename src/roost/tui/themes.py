@@ -1,5 +1,7 @@
 """The two themes: one accent, a colour for each tone, and quiet borders."""
 
+import os
+
 from textual.theme import Theme
 
 # Each in the dark, and in the light. They stay apart when reduced to 256 colours.
@@ -53,3 +55,10 @@ def _theme(name: str, dark: bool) -> Theme:
 
 
 DARK, LIGHT = _theme("dark", True), _theme("light", False)
+
+
+def chosen(remembered: str) -> str:
+    """Until a person has chosen, as the terminal is, if it tells."""
+    if remembered in (DARK.name, LIGHT.name):
+        return remembered
+    return (LIGHT if os.environ.get("COLORFGBG", "").endswith((";7", ";15")) else DARK).name
