@@ -69,7 +69,7 @@ def others(item: Item) -> list[Action]:
         return [Action("Done", _answer(item, {}), "y", tone="primary")]
     if not (picks(item) and (field := item.fields[0]).other):
         return []
-    own = Control(f"fields.{field.key!a}", "", "secret" if field.secret else "text", required=True)
+    own = Control(f"fields.{field.key!a}", "Answer", _typed_as(field, True), required=True)
     return [Action("Something else", _answer(item, {}), "0", (own,))]
 
 
@@ -96,7 +96,7 @@ def _answer(item: Item, fields: dict[str, Value]) -> AnswerItem:
 def _control(item: Item, field: Field) -> Control:
     alone = item.kind == "question" and len(item.fields) == 1
     name = f"fields.{field.key!a}"
-    label = "" if alone and field.label in (item.text, "Answer") else spelled(field.label)
+    label = "Answer" if alone and field.label == item.text else spelled(field.label)
     hints = [
         words.format(field.schema[key]) for key, words in _LIMITS.items() if key in field.schema
     ]

@@ -14,6 +14,7 @@ from roost.core.style import count, safe
 from roost.ui.desk import Desk
 from roost.ui.marking import previewed
 from roost.ui.places import DESTINATIONS, NEXT_KEY, Place
+from roost.web import prose
 
 
 def _inert(value: object) -> object:
@@ -40,6 +41,7 @@ templates = jinja2.Environment(
 )
 templates.globals |= {"Place": Place, "DESTINATIONS": DESTINATIONS, "NEXT_KEY": NEXT_KEY}
 templates.filters |= {"exact": _exact, "digest": _digest, "counted": count, "previewed": previewed}
+templates.filters["markdown"] = prose.markdown
 
 
 class Page:

@@ -94,6 +94,10 @@ function entriesOf(form, submitter) {
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
+  if (form.matches("[action]")) {
+    event.preventDefault();
+    go(`${form.getAttribute("action")}?${new URLSearchParams(new FormData(form))}`, { replace: true });
+  }
   if (!form.matches("[data-do]")) return;
   event.preventDefault();
   const clear = sending(form);
@@ -111,4 +115,10 @@ document.addEventListener("submit", async (event) => {
 
 document.addEventListener("input", ({ target }) => {
   if (target.form) kept.set(keyName(target.form), null); // it is another request now
+  // An option and words of your own take each other's place.
+  for (const rival of target.closest("fieldset:has([type=radio])")?.elements ?? []) {
+    if (rival.type === target.type) continue;
+    if (rival.type === "radio") rival.checked = false;
+    else rival.value = "";
+  }
 });
