@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.content import Content
@@ -10,6 +11,7 @@ from textual.visual import VisualType
 from textual.widget import Widget
 from textual.widgets import Static
 
+from roost.core.style import count
 from roost.tui import diffs, text
 from roost.tui.forms import KeptForm
 from roost.tui.keys import Chip
@@ -59,8 +61,9 @@ class Items(VerticalGroup):
 
 async def show(holder: Widget, card: Card, more: list[Offer], named: bool) -> None:
     """The same card stays, with its focus and what is being typed into it."""
-    same = [one for one in holder.query(CardView) if one.card.id == card.id]
-    if same and same[0].card.form == card.form:
+    if same := [
+        one for one in holder.query(CardView) if one.card == replace(card, notes=one.card.notes)
+    ]:
         await same[0].revise(card, more)
     else:
         await holder.remove_children()
@@ -76,14 +79,16 @@ class CardView(VerticalGroup):
         &.failed { border-left: outer $tone-failed; }
         &.quiet { border-left: outer $line; }
         .head { dock: top; }
+        .head .name { width: 1fr; max-height: 2; text-overflow: ellipsis; }
+        .asides { width: auto; }
+        .asides Chip { margin-left: 2; }
         .body { height: auto; max-height: 100%; }
-        .body:focus { background-tint: $primary 4%; }
-        .text, Form, .picks { margin-top: 1; }
-        .foot { dock: bottom; padding-top: 1; }
+        .text, Form, .picks, .notes { margin-top: 1; }
         .picks Chip { width: 1fr; height: auto; }
+        .foot { dock: bottom; }
+        .below { height: 1; color: $tone-needs; text-align: right; }
         .keys Chip { margin-right: 1; padding: 0 1; background: $panel; }
         .keys Chip:hover { background: $selected; }
-        .keys .aside { background: transparent; }
     }
     """
 
@@ -92,6 +97,9 @@ class CardView(VerticalGroup):
         self.card, self._pane, self._more, self._named = card, pane, more, named
         self._stirred = time.monotonic()
         self._form = card.form and KeptForm(card.form, pane.app.drafts, f"item:{card.id}")
+        self._body = VerticalScroll(classes="body")
+        self._notes = Static(classes="notes")
+        self._below = Static(classes="below")
 
     @property
     def settled(self) -> bool:
@@ -100,31 +108,42 @@ class CardView(VerticalGroup):
     def compose(self) -> ComposeResult:
         card = self.card
         who = [text.flat(card.asker.label, "bold"), text.DOT] * self._named
-        title = text.inert(card.title, f"bold $tone-{card.tone}")
-        yield Static(Content.assemble(*who, title), classes="head")
-        with VerticalScroll(classes="body"):
+        title = Content.assemble(*who, text.flat(card.title, f"bold $tone-{card.tone}"))
+        with HorizontalGroup(classes="head"):
+            yield Static(title, classes="name")
+            yield HorizontalGroup(*map(self._aside, self._more), classes="asides")
+        with self._body:
             if card.text:
                 yield Static(_drawn(card), classes="text")
+            yield self._notes
             if card.picks:
                 yield VerticalGroup(*map(self._pick, card.picks), classes="picks")
             if self._form:
                 yield self._form
-        yield VerticalGroup(*self._foot(), classes="foot")
+        with VerticalGroup(classes="foot"):
+            yield self._below
+            yield HorizontalGroup(*map(self._chip, self._answers()), classes="keys")
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._stir)  # it cannot be read before it has been drawn
-        self._offer()
+        for changing in ("scroll_y", "virtual_size"):
+            self.watch(self._body, changing, self.on_resize)
+        self._update()
+
+    def on_resize(self) -> None:
+        def say_what_is_below() -> None:
+            rest = round(self._body.max_scroll_y - self._body.scroll_y)
+            self._below.update(f"↓ {count(rest, 'more line')}" if rest > 0 else "")
+
+        self.call_after_refresh(say_what_is_below)
 
     async def revise(self, card: Card, more: list[Offer]) -> None:
-        before, self.card, self._more = self.card, card, more
-        if (before.text, before.tone) != (card.text, card.tone) and not self._form:
-            self.set_classes(card.tone)
-            await self.recompose()
-        else:
-            foot = self.query_one(".foot")
-            await foot.remove_children()
-            await foot.mount_all(self._foot())
-        self._offer()
+        """For a card that differs only in its notes."""
+        self.card, self._more = card, more
+        asides = self.query_one(".asides")
+        await asides.remove_children()
+        await asides.mount_all(map(self._aside, more))
+        self._update()
 
     def _stir(self) -> None:
         self._stirred = time.monotonic()
@@ -144,7 +163,13 @@ class CardView(VerticalGroup):
             found[:0] = [Command("Fill in", self._form.enter, "y"), send]
         return [*found, *self.card.links]
 
-    def _offer(self) -> None:
+    def _update(self) -> None:
+        notes = [
+            text.inert(one.text, text.MUTED if one.tone == "quiet" else f"$tone-{one.tone}")
+            for one in self.card.notes
+        ]
+        self._notes.update(Content("\n").join(notes))
+        self._notes.display = bool(notes)
         picks = [self._guarded(one.action) for one in self.card.picks]
         self._pane.offer([*self._answers(), *picks, *self._more], "urgent")
 
@@ -153,14 +178,8 @@ class CardView(VerticalGroup):
         label = Content.assemble(key, " ", text.inert(pick.action.label), "  ", about)
         return Chip(label, self._guarded(pick.action).run)
 
-    def _foot(self) -> list[Widget]:
-        notes = [
-            Static(text.inert(one.text, text.MUTED if one.tone == "quiet" else f"$tone-{one.tone}"))
-            for one in self.card.notes
-        ]
-        chips = [*map(self._chip, self._answers())]
-        chips += (self._chip(one).add_class("aside") for one in self._more)
-        return [*notes, HorizontalGroup(*chips, classes="keys")]
+    def _aside(self, offer: Offer) -> Chip:
+        return Chip(text.keyed(offer.key, offer.label), lambda: self._pane.app.take(offer))
 
     def _chip(self, offer: Offer) -> Chip:
         key = f"{offer.key.replace('ctrl+', '^')} ".lstrip()
@@ -173,7 +192,7 @@ def _drawn(card: Card) -> VisualType:
         case "command":
             return Content.assemble(text.muted("$ "), text.inert(card.text, "bold"))
         case "diff":
-            return diffs.drawn(card.text)
+            return diffs.drawn(card.text, card.cwd)
         case "markdown":
             return document(card.text)
     return text.inert(card.text)

@@ -25,7 +25,7 @@ _LIMITS = {
     "maxLength": "up to {} characters",
     "minItems": "choose {} or more",
     "maxItems": "choose up to {}",
-    "format": "{}",
+    "format": "format: {}",
 }
 _TYPES = {"integer": "a whole number", "number": "a number", "array": "separated by commas"}
 # What takes no room, or passes for a space. A joiner stays where it can shape an emoji or a script.

@@ -26,7 +26,6 @@ from roost.usage.api import Cap
 SETTLING = 0.7
 # As much as is quick to draw. A longer text comes in parts.
 _PART = re.compile(r"(?:.{0,200}\n|.{1,200}){1,500}")
-_HEADER = re.compile(r"^--- (.*)\n\+\+\+ (.*)\n(?=@@)", re.M)
 _WORD = re.compile(r"[^\W\d_]+")
 _REASON = Control("reason", "Reason", hint="Optional: tell the agent why, or what to do instead")
 _GRANTS = {
@@ -53,6 +52,7 @@ class Card(Struct, frozen=True, kw_only=True):
     since: float
     text: str
     format: Literal["command", "diff", "markdown", "text"] = "text"
+    cwd: str = ""  # from where a diff's files are named
     tone: Tone = "needs"
     notes: list[Note] = []
     picks: list[Pick] = []
@@ -97,8 +97,8 @@ async def followed(desk: Desk, place: Place) -> AsyncIterator[Card]:
 
 
 def of_item(desk: Desk, item: Item, part: int = 1) -> Card:
-    if session := desk.sessions.get(item.session):
-        item = _seen_from(item, session.cwd)
+    cwd = session.cwd if (session := desk.sessions.get(item.session)) else ""
+    item = _seen_from(item, cwd)
     parts = [found.span() for found in _PART.finditer(item.text)] or [(0, 0)]
     part = min(max(part, 1), len(parts))
     text = spelled(item.text[slice(*parts[part - 1])])
@@ -118,6 +118,7 @@ def of_item(desk: Desk, item: Item, part: int = 1) -> Card:
         since=item.asked_at,
         text="" if form and answers.labels_say_it(item) else text,
         format="text" if item.format == "markdown" and _loses_words(text) else item.format,
+        cwd=cwd,
         tone="needs" if pending else "quiet",
         notes=notes,
         picks=picks,
@@ -128,19 +129,15 @@ def of_item(desk: Desk, item: Item, part: int = 1) -> Card:
 
 
 def _seen_from(item: Item, cwd: str) -> Item:
-    """With the files of an edit named from its session's directory, if they are in that."""
-    if not item.paths:
-        return item
-    title, text = item.title, item.text
-    short = {path: path.removeprefix(f"{cwd}/") for path in item.paths}
-    for path, name in short.items():
-        title = title.removesuffix(path) + name if title.endswith(f" {path}") else title
-
-    def header(found: re.Match[str]) -> str:
-        return "--- {}\n+++ {}\n".format(*(short.get(path, path) for path in found.groups()))
-
-    text = _HEADER.sub(header, text) if item.format == "diff" else text
-    return replace(item, title=title, text=text, paths=list(short.values()))
+    """Its title names a file from the session's directory. `paths` are those named nowhere else."""
+    title, paths = item.title, []
+    for path in item.paths:
+        short = path.removeprefix(f"{cwd}/") if cwd else path
+        if title.endswith(f" {path}"):
+            title = title.removesuffix(path) + short
+        elif len(item.paths) > 1 or f" {path}\n" not in item.text:
+            paths.append(short)
+    return replace(item, title=title, paths=paths)
 
 
 def _loses_words(text: str) -> bool:
@@ -154,8 +151,8 @@ def _loses_words(text: str) -> bool:
 
 def _notes(item: Item, style: Style) -> list[Note]:
     notes = [Note(spelled(item.note))] if item.note else []
-    if unnamed := [path for path in item.paths if not item.title.endswith(f" {path}")]:
-        notes.append(Note(spelled(f"Touches {', '.join(map(style.path, unnamed))}")))
+    if item.paths:
+        notes.append(Note(spelled(f"Touches {', '.join(map(style.path, item.paths))}")))
     if item.state != "pending":
         return [*notes, *[Note(item.why)] * bool(item.why), _ending(item, style)]
     if item.grant in _GRANTS:

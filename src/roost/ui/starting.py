@@ -49,6 +49,7 @@ _HINTS = {
     "float": "A number",
     "list[str]": "Separated by commas",
     "str": "",
+    "timedelta": "Such as 1h30m",
 }
 
 

@@ -10,12 +10,14 @@ from roost.ui.places import Link
 
 
 class View(Pane):
+    DEFAULT_CSS = "View > .alone { padding-top: 1; }"
+
     def compose(self) -> ComposeResult:
-        yield Vertical()
+        yield Vertical(classes="alone")
 
     async def follow(self) -> None:
         async for card in items.followed(self.desk, self.place):
-            asker = Link(f"Open {card.asker.label}", card.asker.place, "g")
+            asker = Link(f"Open the {card.asker.place.view}", card.asker.place, "g")
             await show(self.query_one(Vertical), card, [asker], named=True)
             if self.app.entered and not self.app.focused:
                 self.enter()
