@@ -135,9 +135,6 @@ class KeptForm(Form):
         self._action, self._drafts, self._key = action, drafts, key
         self._sent = False
 
-    def forget(self) -> None:
-        self._drafts[self._key] = ""
-
     def on_form_changed(self) -> None:
         draft = self.draft()
         self._drafts[self._key] = msgspec.json.encode(draft).decode() if draft else ""
@@ -151,7 +148,7 @@ class KeptForm(Form):
     async def _send(self, app: "RoostApp", entries: Entries) -> None:
         self._sent = await app.act(self._action, entries) is not None
         if self._sent:
-            self.forget()
+            self._drafts[self._key] = ""
 
 
 def _caption(control: Control) -> str:

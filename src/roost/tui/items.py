@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.content import Content
+from textual.events import Key
+from textual.message import Message
 from textual.visual import VisualType
 from textual.widget import Widget
 from textual.widgets import Static
@@ -41,6 +43,8 @@ class Items(VerticalGroup):
 
     async def _follow(self) -> None:
         async for cards in items.waiting(self._desk, self._of):
+            for gone in {one.id for one in self._cards} - {one.id for one in cards}:
+                self.query_ancestor(Pane).app.drafts[f"item:{gone}"] = ""
             self._cards = cards
             self.call_later(self._show)
 
@@ -61,13 +65,11 @@ class Items(VerticalGroup):
 
 async def show(holder: Widget, card: Card, more: list[Offer], named: bool) -> None:
     """The same card stays, with its focus and what is being typed into it."""
-    if same := [
-        one for one in holder.query(CardView) if one.card == replace(card, notes=one.card.notes)
-    ]:
-        await same[0].revise(card, more)
-    else:
-        await holder.remove_children()
-        await holder.mount(CardView(holder.query_ancestor(Pane), card, more, named))
+    for view in holder.query(CardView):
+        if view.card == replace(card, notes=view.card.notes):
+            return await view.revise(card, more)
+    await holder.remove_children()
+    await holder.mount(CardView(holder.query_ancestor(Pane), card, more, named))
 
 
 class CardView(VerticalGroup):
@@ -126,6 +128,7 @@ class CardView(VerticalGroup):
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._stir)  # it cannot be read before it has been drawn
+        self.app.message_signal.subscribe(self, self._heard, immediate=True)
         for changing in ("scroll_y", "virtual_size"):
             self.watch(self._body, changing, self.on_resize)
         self._update()
@@ -147,6 +150,11 @@ class CardView(VerticalGroup):
 
     def _stir(self) -> None:
         self._stirred = time.monotonic()
+
+    def _heard(self, message: Message) -> None:
+        """Typing that began before this came goes on being for something else."""
+        if isinstance(message, Key) and message.is_printable and not self.settled:
+            self._stir()
 
     def _guarded(self, action: Action) -> Command:
         def take() -> None:

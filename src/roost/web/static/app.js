@@ -6,9 +6,10 @@ import { showKeys } from "./keys.js";
 import { connect, go, next } from "./live.js";
 import { openPalette } from "./palette.js";
 
-const SETTLING = 400; // ms in which a press was meant for whatever stood there before
+const SETTLING = 700; // ms in which a press was meant for whatever stood there before
 const view = document.getElementById("view");
-const appeared = new WeakMap();
+const appeared = new WeakSet();
+const settling = new Map(); // by element, its timer
 const scripts = new Map(); // by element, what ends its script
 
 // The first selector that a click matches says what it does.
@@ -35,9 +36,7 @@ function clicked(event) {
   }
   if (target.matches("#palette, #keys")) target.close(); // its backdrop
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  if (performance.now() - appeared.get(target.closest("[data-guard]")) < SETTLING) {
-    return event.preventDefault();
-  }
+  if (settling.has(target.closest("[data-guard]"))) return event.preventDefault();
   for (const [selector, carryOut] of Object.entries(CLICKS)) {
     const node = target.closest(selector);
     if (!node) continue;
@@ -46,10 +45,21 @@ function clicked(event) {
   }
 }
 
+function guard(node) {
+  clearTimeout(settling.get(node));
+  const settle = () => {
+    settling.delete(node);
+    node.ariaDisabled = null;
+  };
+  settling.set(node, setTimeout(settle, SETTLING));
+}
+
 function drawn({ detail }) {
   restoreDrafts(view);
   for (const node of view.querySelectorAll("[data-guard]")) {
-    if (!appeared.has(node)) appeared.set(node, performance.now());
+    if (!appeared.has(node)) guard(node);
+    appeared.add(node);
+    node.ariaDisabled = settling.has(node) || null;
   }
   for (const [node, ending] of scripts) {
     if (node.isConnected) continue;
@@ -86,6 +96,8 @@ function applyTheme() {
 
 system.addEventListener("change", applyTheme);
 document.addEventListener("click", clicked);
+// Typing that began before a card came goes on being for something else.
+document.addEventListener("keydown", ({ key }) => key.length === 1 && [...settling.keys()].forEach(guard));
 view.addEventListener("drawn", drawn);
 document.body.classList.toggle("home", location.pathname === "/");
 applyTheme();
