@@ -22,7 +22,7 @@ from roost.ui import comments
 from roost.ui.diffs import SIGNS
 from roost.ui.review import LETTERS, File, Review
 
-MARGIN = 2  # rows kept in sight around the cursor
+MARGIN = 2  # rows kept in sight ahead of the cursor
 
 
 class Entry(Struct, gc=False):
@@ -143,9 +143,9 @@ class Patch(ScrollView, can_focus=True):
         return max(min(bisect_right(self._tops, y), len(self._entries)) - 1, 0)
 
     def _move(self, to: int) -> None:
-        self._cursor = to = max(to, 0)
-        top, bottom = self._tops[to : to + 2]
-        around = Region(0, top - MARGIN, 1, bottom - top + 2 * MARGIN)
+        up, self._cursor = to < self._cursor, max(to, 0)
+        top, bottom = self._tops[self._cursor : self._cursor + 2]
+        around = Region(0, top - MARGIN * up, 1, bottom - top + MARGIN)
         self.scroll_to_region(around, animate=False, immediate=True)
         self.refresh()
         self.post_message(self.Moved())
@@ -218,7 +218,7 @@ def _comment(comment: Comment, astray: bool, gutter: int, width: int) -> list[Co
     rows = (row for line in words.split(allow_blank=True) for row in line.wrap(room) or [line])
     bar = Content.styled("┃ ", "$primary")
     return [
-        (bar + row.truncate(room, pad=True)).stylize_before("on $panel").pad_left(gutter)
+        (bar + row.truncate(room, pad=True)).stylize_before("on $selected").pad_left(gutter)
         for row in rows
     ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from roost.core.style import count, safe
+from roost.core.style import count, line, safe
 from roost.review.api import Comment, SendComments, SetComment, Spot
 from roost.ui.actions import Action, Control
 from roost.ui.diffs import SIGNS, Line
@@ -13,9 +13,9 @@ INTRODUCTION = "I have reviewed your changes. Please address my comments on thes
 
 
 def spot(path: str, lines: Sequence[Line], at: int) -> Spot:
-    line, above = lines[at], lines[at - 1].text if at and lines[at - 1].kind in SIGNS else ""
-    removed = line.kind == "removed"
-    return Spot(path, line.new or line.old, removed, line.text[:QUOTED], above[:QUOTED])
+    here, above = lines[at], lines[at - 1].text if at and lines[at - 1].kind in SIGNS else ""
+    removed = here.kind == "removed"
+    return Spot(path, here.new or here.old, removed, here.text[:QUOTED], above[:QUOTED])
 
 
 def located(wanted: Spot, lines: Sequence[Line]) -> int | None:
@@ -28,8 +28,8 @@ def located(wanted: Spot, lines: Sequence[Line]) -> int | None:
     kinds = ("removed",) if wanted.removed else ("added", "context")
     alike = (
         at
-        for at, line in enumerate(lines)
-        if line.kind in kinds and line.text[:QUOTED] == wanted.quote
+        for at, one in enumerate(lines)
+        if one.kind in kinds and one.text[:QUOTED] == wanted.quote
     )
     return min(alike, key=distance, default=None)
 
@@ -68,7 +68,7 @@ def sending(session: str, comments: list[Comment]) -> Action:
 
 
 def _text(spot: Spot, default: str = "") -> Control:
-    label = f"Your comment on {where(spot)}"
+    label = f"{where(spot)}  {line(spot.quote, 60)}"
     return Control(
         "text", label, "text", required=True, default=default, hint="What should change?"
     )

@@ -126,7 +126,7 @@ def _differing(old: str, new: str) -> tuple[set[int], set[int]] | None:
     gone: set[int] = set()
     come: set[int] = set()
     for change, i, j, m, n in SequenceMatcher(None, *words).get_opcodes():
-        if change != "equal":
+        if change != "equal" or (i and old[before[i] : before[j]] == " "):
             gone.update(range(before[i], before[j]))
             come.update(range(after[m], after[n]))
     whole = len(old.lstrip(" \t")) + len(new.lstrip(" \t"))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
 from functools import lru_cache
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -184,7 +185,9 @@ def _review(
     }
     actions = [comments.sending(subject.id, current)] if current else []
     if not _is_busy(subject):
-        actions += _landing(subject, bool(files or heading.row.size))
+        actions += _landing(
+            subject, bool(files or heading.row.size), "plain" if current else "primary"
+        )
         undoable = [one.number for one in turns if one.files and one.files_from == "git"]
         actions += [_undoing(subject.id, one) for one in undoable if turn in (None, one)][-1:]
     return Review(
@@ -209,12 +212,14 @@ def _is_busy(subject: Session | Run) -> bool:
     return subject.state == "working" or bool(turn and turn.status in ("queued", "running"))
 
 
-def _landing(subject: Session | Run, changed: bool) -> list[Action]:
+def _landing(
+    subject: Session | Run, changed: bool, tone: Literal["plain", "primary"]
+) -> list[Action]:
     if not subject.worktree:
         return []
     id, base = subject.id, subject.worktree.base or "its base"
     found = [
-        Action(f"Merge into {base}", api.Merge(id), "m", _MERGING, tone="primary"),
+        Action(f"Merge into {base}", api.Merge(id), "m", _MERGING, tone=tone),
         Action("Pull request", api.Propose(id), "p", _PROPOSING),
     ] * changed
     warning = f"Commit the pending work of {subject.name}, and catch up with {base}?"

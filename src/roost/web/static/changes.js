@@ -75,6 +75,7 @@ export default function (review, signal) {
   review.addEventListener("keydown", typed, { signal });
   // The arrows go on working when what had the focus has gone, as a deleted comment does.
   const regain = () => document.activeElement === document.body && review.focus({ preventScroll: true });
+  review.tabIndex = -1;
   document.addEventListener("drawn", regain, { signal });
   regain();
 }
