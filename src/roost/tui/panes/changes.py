@@ -22,7 +22,7 @@ from roost.ui.review import Review
 
 
 class View(Pane):
-    FOCUS = "Patch, #turns"
+    FOCUS = "Patch"
     DEFAULT_CSS = """
     View {
         #turns { width: 1fr; }
@@ -50,9 +50,6 @@ class View(Pane):
         yield Static(id="current")
         yield self._patch
         yield Static(id="nothing", classes="empty")
-
-    def enter(self) -> None:
-        self._patch.focus()
 
     async def follow(self) -> None:
         async for shown in review.followed(self.desk, self.place, self._wanted):

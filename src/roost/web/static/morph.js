@@ -15,6 +15,7 @@ export function morph(root, html) {
 }
 
 // A node with an id goes on as the one with that id, and any other as the next of its kind.
+// A form with a field named "remove" has no method of that name.
 function fill(parent, fresh, known) {
   const spare = Map.groupBy([...parent.childNodes].reverse(), (node) => !node.id && node.nodeName);
   const pairs = Array.from(fresh.childNodes, (wanted) => {
@@ -22,7 +23,7 @@ function fill(parent, fresh, known) {
     return [old && (isStub(wanted) || old.nodeName === wanted.nodeName) ? old : wanted, wanted];
   });
   const staying = new Set(pairs.map(([node]) => node));
-  for (const node of [...parent.childNodes]) if (!staying.has(node)) node.remove();
+  for (const node of [...parent.childNodes]) if (!staying.has(node)) parent.removeChild(node);
   let at = parent.firstChild;
   for (const [node] of pairs) {
     if (node === at) at = at.nextSibling;
