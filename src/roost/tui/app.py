@@ -62,7 +62,7 @@ class RoostApp(Sturdy):
         self.drafts = Remembered(kept / "drafts.json")
         self.pane, self.roster = Pane(desk, place), Roster()
         self.acting, self.offers = Acting(self), Offers(self)
-        self.entered = False
+        self.entered = place != HOME
         self._settings = Remembered(kept / "settings.json")
         self._history: list[tuple[Place, bool]] = []  # and whether each was entered
         self._coming: Timer | bool = False
