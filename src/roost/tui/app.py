@@ -72,6 +72,8 @@ class RoostApp(Sturdy):
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         self.theme = themes.chosen(self._settings.get("theme", ""))
+        self.ansi_theme_dark = themes.for_ansi(themes.DARK)
+        self.ansi_theme_light = themes.for_ansi(themes.LIGHT)
         self.animation_level = "none"
 
     @property
@@ -96,6 +98,13 @@ class RoostApp(Sturdy):
     def on_mount(self) -> None:
         self.run_worker(self._serve())
         self._show(self.place, entered=True)
+
+    def on_unmount(self) -> None:
+        self.save()
+
+    def save(self) -> None:
+        self.drafts.save()
+        self._settings.save()
 
     async def _serve(self) -> None:
         try:

@@ -12,7 +12,7 @@ from roost.tui.keys import Chip
 from roost.tui.pane import Pane
 from roost.ui.sessions import Heading
 
-CURRENT = "bold underline"
+CURRENT = "bold underline $primary"
 
 
 class HeadingBar(VerticalGroup):

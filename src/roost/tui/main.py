@@ -48,5 +48,5 @@ async def _run() -> int:
 
 def _hang_up(app: RoostApp) -> None:
     """The terminal is gone, and Textual would wait for ever to put it in order."""
-    app.drafts.save()
+    app.save()
     os._exit(128 + signal.SIGHUP)

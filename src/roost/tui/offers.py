@@ -58,7 +58,7 @@ class Offers:
         return next((one for one in (*self.here(), *self.everywhere()) if one.key == key), None)
 
     def for_palette(self) -> list[Offer]:
-        found = (*self.here(), *self.everywhere())
+        found = _distinct([*self.here(), *self.everywhere()], "label")
         return [one for one in found if one not in (*self._moves, self._back, self._palette)]
 
     def for_sheet(self) -> dict[str, list[Offer]]:
@@ -103,8 +103,12 @@ class Offers:
 
 
 def _keyed(offers: list[Offer]) -> list[Offer]:
-    """The first for each key."""
-    found: dict[str, Offer] = {}
+    """Those that have a key: the first for each key, and for each label."""
+    return _distinct(_distinct([one for one in offers if one.key], "key"), "label")
+
+
+def _distinct(offers: list[Offer], field: str) -> list[Offer]:
+    first: dict[str, Offer] = {}
     for offer in offers:
-        found.setdefault(offer.key, offer)
-    return [offer for key, offer in found.items() if key]
+        first.setdefault(getattr(offer, field), offer)
+    return list(first.values())

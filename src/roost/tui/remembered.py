@@ -37,13 +37,10 @@ class Remembered(UserDict[str, str]):
         self[key] = ""
 
     async def keep(self) -> None:
-        """Saves as it changes, and once more when cancelled."""
-        try:
-            while await self._changed.wait():
-                await asyncio.sleep(PAUSE)
-                self._changed.clear()
-                self.save()
-        finally:
+        """Saves as it changes. What changed in the last moment takes a call of `save`."""
+        while await self._changed.wait():
+            await asyncio.sleep(PAUSE)
+            self._changed.clear()
             self.save()
 
     def save(self) -> None:

@@ -66,7 +66,11 @@ class Roster(ScrollView, can_focus=True):
 
     def narrow_to(self, words: str) -> None:
         self._words = words.casefold().split()
+        if self._words:
+            self.selected, self._index = "", 0
+            self.scroll_to(y=0, animate=False, immediate=True)
         self._arrange()
+        self.select(self.selected)
 
     def select(self, id: str) -> None:
         self.selected = id
@@ -104,6 +108,9 @@ class Roster(ScrollView, can_focus=True):
 
     def on_resize(self) -> None:
         self._arrange()
+
+    def on_show(self) -> None:
+        self.call_after_refresh(lambda: self.select(self.selected))
 
     def on_click(self, event: events.Click) -> None:
         y = event.y + self.scroll_offset.y

@@ -11,6 +11,7 @@ MUTED, KEY = "$muted", "bold $primary"
 DOT = Content.styled(" · ", MUTED)
 # Shapes differ too, so that nothing is said by colour alone.
 MARKS: dict[Tone, str] = {"needs": "◆", "working": "●", "done": "✓", "failed": "✗", "quiet": "○"}
+_KEYS = {"escape": "esc", "left": "←", "right": "→", "up": "↑", "down": "↓"}
 
 
 def inert(text: str, style: str = "") -> Content:
@@ -31,7 +32,7 @@ def toned(text: str, tone: Tone) -> Content:
 
 
 def spelled(key: str) -> str:
-    return key.replace("ctrl+", "^").replace("escape", "esc")
+    return _KEYS.get(key) or key.replace("ctrl+", "^")
 
 
 def keyed(key: str, label: str) -> Content:

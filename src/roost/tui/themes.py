@@ -2,6 +2,8 @@
 
 import os
 
+from rich.terminal_theme import TerminalTheme
+from textual.color import Color
 from textual.theme import Theme
 
 # Each in the dark, and in the light. They stay apart when reduced to 256 colours.
@@ -12,13 +14,14 @@ _COLOURS = {
     "foreground": ("#dcdfe5", "#22252b"),
     "muted": ("#8f96a3", "#666c77"),
     "line": ("#383d49", "#d0d2d2"),
-    "selected": ("#2a3550", "#dbe5fa"),
+    "selected": ("#252e4a", "#dbe5fa"),
     "primary": ("#8aadf8", "#2857c5"),
     "tone-needs": ("#f0b65a", "#a35c00"),
     "tone-working": ("#62c4d8", "#0b7089"),
-    "tone-done": ("#82c98c", "#22773a"),
-    "tone-failed": ("#f08383", "#c02f35"),
-    "added-background": ("#1a2e22", "#e2f5e5"),
+    "tone-done": ("#82c98c", "#22772e"),
+    "tone-failed": ("#f08383", "#c02f2c"),
+    "magenta": ("#c9a0f0", "#8a3fb8"),
+    "added-background": ("#1a3122", "#e2f5e5"),
     "removed-background": ("#382024", "#fce7e6"),
 }
 _ALIASES = {
@@ -34,6 +37,8 @@ _ALIASES = {
     "panel": "block-cursor-blurred-background",
     "foreground": "block-cursor-foreground text",
 }
+# What stands for a program's black, red, green, yellow, blue, magenta, cyan and white.
+_ANSI = "line tone-failed tone-done tone-needs primary magenta tone-working foreground"
 
 
 def _theme(name: str, dark: bool) -> Theme:
@@ -55,6 +60,15 @@ def _theme(name: str, dark: bool) -> Theme:
 
 
 DARK, LIGHT = _theme("dark", True), _theme("light", False)
+
+
+def for_ansi(theme: Theme) -> TerminalTheme:
+    """For the screens of terminals."""
+    rgb = {role: Color.parse(colour).rgb for role, colour in theme.variables.items()}
+    normal = [rgb[role] for role in _ANSI.split()]
+    if not theme.dark:
+        normal[0], normal[-1] = rgb["foreground"], rgb["muted"]
+    return TerminalTheme(rgb["surface"], rgb["foreground"], normal, [rgb["muted"], *normal[1:]])
 
 
 def chosen(remembered: str) -> str:

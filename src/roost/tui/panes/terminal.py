@@ -34,9 +34,7 @@ class View(Pane):
 
     def compose(self) -> ComposeResult:
         yield HeadingBar()
-        with ScrollableContainer(id="window") as window:
-            window.anchor()
-            yield Static(id="screen")
+        yield ScrollableContainer(Static(id="screen"), id="window")
         yield Static(id="way-in")
 
     async def follow(self) -> None:
@@ -56,26 +54,33 @@ class View(Pane):
                 self.app.say(complaint, failed=True)
 
         live = session.runtime.state == "live"
-        self.offer([Command("Attach", attach, "t"), Command("Attach", attach, "enter")] * live)
+        self.offer([Command("Attach", attach, key) for key in ("enter", "t")] * live)
         words = "Enter attaches, and Ctrl-] comes back." if live else "This was its last screen."
         self.query_one("#way-in", Static).update(text.muted(words))
 
     async def _watch_screen(self, session: Session) -> None:
         """Where the output ends is asked before the screen is, so that nothing falls between."""
-        id, shown = session.id, self.query_one("#screen", Static)
+        id = session.id
         try:
             while True:
                 end = await self.desk.call(ReadOutput(id, max_bytes=1))
-                shown.update(_drawn((await self.desk.call(ShowScreen(id, ansi=True))).lines))
+                self._draw(_styled((await self.desk.call(ShowScreen(id, ansi=True))).lines))
                 if session.runtime.state != "live":
                     return
                 await asyncio.sleep(PAUSE)
                 await self.desk.call(ReadOutput(id, end.generation, end.next_offset, 1, FOR_EVER))
         except RoostError as error:
-            shown.update(text.failure(error))
+            self._draw(text.failure(error))
+
+    def _draw(self, screen: Content) -> None:
+        """Of a screen that is too tall it shows the foot, unless someone has scrolled up."""
+        window = self.query_one("#window")
+        self.query_one("#screen", Static).update(screen)
+        if window.is_vertical_scroll_end:
+            self.call_after_refresh(window.scroll_end, animate=False, x_axis=False)
 
 
-def _drawn(lines: list[str]) -> Content:
+def _styled(lines: list[str]) -> Content:
     """Of all that a program may have written, only its colours and styles are obeyed."""
     while lines and not plain(lines[-1]).strip():
         lines.pop()
