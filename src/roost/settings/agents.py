@@ -39,7 +39,7 @@ def _one(settings: Config, name: str, client: Mapping[str, str]) -> api.Agent:
         agent, preset = choice.resolve(settings, name)
     except RoostError as error:
         return api.Agent(name, error.message, installed=False)
-    words = [preset.agent * (name in settings.presets), preset.model, preset.effort]
+    words = [agent.name * (name in settings.presets), preset.model, preset.effort]
     about = "no model, for trying Roost" if agent.kind == "demo" else " ".join(filter(None, words))
     try:
         agent.locate(client)

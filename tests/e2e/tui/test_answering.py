@@ -1,0 +1,81 @@
+"""Answering in the TUI."""
+
+import json
+
+from roost.inbox.api import Approve, AwaitItem
+from roost.tui.items import CardView
+from tests.support.pilot import HOSTILE, INERT, opened, piloted
+
+SCHEMA = {
+    "properties": {
+        "a.b": {"title": HOSTILE, "enum": ["2", "1", HOSTILE]},
+        "copies": {"type": "integer", "minimum": 3},
+        "token": {"format": "password"},
+    },
+    "required": ["a.b", "token"],
+}
+
+
+async def answer(tui, seen, *keys):
+    await tui.sees(seen)
+    await tui.until(lambda: any(card.settled for card in tui.app.pane.query(CardView)))
+    await tui.press(*keys)
+
+
+def closed(world, item):
+    return world.sdk.call(AwaitItem(item.id, now=True)).items[0]
+
+
+@piloted
+async def test_keys_answer_only_the_card_that_has_been_read(world, monkeypatch):
+    script = [f"ask first {HOSTILE}", "ask second", "ask third", f"form {json.dumps(SCHEMA)}"]
+    id = world.new("fix", "\n".join(script))["id"]
+    async with opened(world, f"/session/{id}") as tui:
+        await answer(tui, f"$ first {INERT}", "y")
+        with monkeypatch.context() as slow:
+            slow.setattr("roost.tui.items.SETTLING", 600)
+            await tui.sees("$ second")
+            second = world.item("fix")
+            await tui.press("y", "y")
+        await answer(tui, "$ second", "d")
+        await tui.sees("Reason")
+        await tui.type("no\n")
+        await tui.sees("$ third")
+        assert (closed(world, second).answer.decision, closed(world, second).answer.reason) == (
+            "deny",
+            "no",
+        )
+
+        third = world.item("fix")
+        await answer(tui, "$ third", "d")
+        await tui.sees("Reason")
+        world.sdk.call(Approve([third.id]))
+        await tui.press("enter")
+        await tui.sees("already answered by test")
+        await tui.press("escape")
+
+        await tui.sees("Fill this in")
+        form = world.item("fix")
+        await tui.go(f"/item/{form.id}")
+        await tui.sees(f"( ) {INERT}")
+        await tui.press("y", "2", "tab", "1", "enter")
+        await tui.sees("Still needed: token")
+        await tui.type("zzz\n")
+        await tui.sees("less than the minimum")
+        assert "zzz" not in tui.text() + "".join(tui.app.drafts.values())
+        await tui.press("shift+tab", "4", "enter")
+        await tui.sees("Answered by")
+        assert closed(world, form).answer.values == {"a.b": "1", "copies": 4, "token": "(secret)"}
+
+
+@piloted
+async def test_an_option_takes_one_press_and_prose_takes_a_yes(world):
+    id = world.new("fix", "ask: Which?\nsay: Shall I go ahead?", agent="demo")["id"]
+    item = world.item("fix")
+    async with opened(world, f"/session/{id}") as tui:
+        await answer(tui, "2 Blue", "2")
+        await answer(tui, "It asks for your consent", "y")
+        await tui.loses("It asks for your consent")
+    assert list(closed(world, item).answer.values.values()) == ["Blue"]
+    world.until("fix", lambda now: now.session.last_turn.status == "done")
+    assert world.events("fix", "user")[-1].text == "Yes, go ahead."
