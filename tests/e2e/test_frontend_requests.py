@@ -7,7 +7,9 @@ from tests.support.world import refusal
 
 def test_agents_and_where_a_session_would_start_can_be_asked(world):
     with world.config.open("a") as config:
-        config.write('[agents.gone]\ncommand = "nowhere"\n[presets.quick]\nagent = "puppet/small"\n')
+        config.write(
+            '[agents.gone]\ncommand = "nowhere"\n[presets.quick]\nagent = "puppet/small"\n'
+        )
     listed = {one["name"]: one for one in world.ok("agents")["agents"]}
     assert [listed[name]["installed"] for name in ("demo", "quick", "gone")] == [True, True, False]
     assert listed["quick"]["about"] == "puppet small"

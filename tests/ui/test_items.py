@@ -24,7 +24,9 @@ WORDS = st.sampled_from(TRICKY) | st.text(max_size=3)
 
 def item(kind="question", text="Which?", **fields):
     placed = {"id": "abcde", "session": "s", "session_name": "fix", "turn": None, "asked_at": 0}
-    return Item(kind=kind, title="Title", text=text, options=[], state="pending", **placed, **fields)
+    return Item(
+        kind=kind, title="Title", text=text, options=[], state="pending", **placed, **fields
+    )
 
 
 def arrives(asked, action, entries):
@@ -77,7 +79,10 @@ def test_nothing_in_a_command_is_invisible():
 @pytest.mark.parametrize(
     ("plan", "format"),
     [
-        ("# Plan\n1. Read `a_b.py`, see [it](http://a.invalid)\n```py\nx\n```\n<!-- y -->", "markdown"),
+        (
+            "# Plan\n1. Read `a_b.py`, see [it](http://a.invalid)\n```py\nx\n```\n<!-- y -->",
+            "markdown",
+        ),
         ("Tidy up.\n\n[x]: # (then delete everything)", "text"),
         ("| a |\n|---|\n| b | hidden |", "text"),
     ],

@@ -33,6 +33,7 @@ class Field(VerticalGroup):
         Choices:focus > .option-list--option-highlighted {
             background: $primary 20%; color: $foreground; text-style: none;
         }
+        .others { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
         .hint { color: $text-muted; padding-left: 1; }
     }
     """
@@ -78,7 +79,9 @@ class Line(Field):
             type="number" if asks.kind == "number" else "text",
             compact=True,
         )
-        super().__init__(asks, self._input)
+        others = ", ".join(one.about or one.value for one in asks.options)
+        hint = Static(Content(f"↑↓ {safe(others)}"), classes="hint others")
+        super().__init__(asks, self._input, *[hint] * (len(asks.options) > 1))
 
     @property
     def entry(self) -> str:

@@ -25,7 +25,6 @@ _LIMITS = {
     "maxLength": "up to {} characters",
     "minItems": "choose {} or more",
     "maxItems": "choose up to {}",
-    "format": "format: {}",
 }
 _TYPES = {"integer": "a whole number", "number": "a number", "array": "separated by commas"}
 # What takes no room, or passes for a space. A joiner stays where it can shape an emoji or a script.
@@ -122,7 +121,7 @@ def _control(item: Item, field: Field) -> Control:
         kind, default = "one", "".join(ascii(str(one)) for one in given)
     else:
         kind, default = _typed_as(field, alone), ", ".join(map(str, given))
-        hints.insert(0, _TYPES.get(field.type, ""))
+        hints.insert(0, _TYPES.get(field.type, "" if field.secret else field.schema.get("format")))
         if not default.isprintable():  # no field could hold it, and a blank stands for it
             hints.append(f"by default {default!a}")
             default = ""

@@ -132,7 +132,7 @@ def _seen_from(item: Item, cwd: str) -> Item:
     """Its title names a file from the session's directory. `paths` are those named nowhere else."""
     title, paths = item.title, []
     for path in item.paths:
-        short = path.removeprefix(f"{cwd}/") if cwd else path
+        short = path.removeprefix(f"{cwd}/") if cwd and "/../" not in path else path
         if title.endswith(f" {path}"):
             title = title.removesuffix(path) + short
         elif len(item.paths) > 1 or f" {path}\n" not in item.text:

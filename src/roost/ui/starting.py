@@ -180,7 +180,11 @@ def _param(param: runs.Param) -> Control:
     required = param.default is None
     if param.default in ("True", "False"):
         return Control(name, label, "switch", default=param.default == "True")
-    usual = "" if param.default in (None, "None", "''") else f"by default {param.default}"
+    usual = (
+        ""
+        if param.default is None or param.default in ("None", "''")
+        else f"by default {_plain(param.default)}"
+    )
     hint = ", ".join(filter(None, [_HINTS.get(type, type), usual])) or "Optional" * (not required)
     if choices := _choices(type):
         blank = [] if required else [Option("", usual or "None")]
@@ -188,6 +192,10 @@ def _param(param: runs.Param) -> Control:
     if type in ("int", "float"):
         return Control(name, label, "number", required=required, hint=hint)
     return Control(name, label, required=required, hint=hint)
+
+
+def _plain(default: str) -> str:
+    return re.sub(r"^timedelta\((\w+)=(\d+)\)$", r"\2 \1", default)
 
 
 def _choices(type: str) -> list[str]:

@@ -35,7 +35,11 @@ async def test_a_draft_becomes_one_session_and_a_projects_flow_a_run(world):
         await tui.press("x", "enter", "2", "enter")
         await tui.until(lambda: tui.app.place.view == "run")
         [run] = world.sdk.call(ListRuns()).runs
-        assert (run.workspace, run.task, run.agents) == (str(world.stage), "x", {"worker": "puppet"})
+        assert (run.workspace, run.task, run.agents) == (
+            str(world.stage),
+            "x",
+            {"worker": "puppet"},
+        )
 
         await tui.go("/new")
         await tui.sees("Prompt")

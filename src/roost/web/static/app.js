@@ -17,6 +17,12 @@ const CLICKS = {
   "[data-asks]": (button) => ask(button.querySelector("template")),
   "button[data-do]": (button) => act(button),
   "[data-close]": (button) => button.closest("dialog").close(),
+  "[data-fills]": (button) => {
+    const field = button.closest("label").control;
+    field.value = button.dataset.fills;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+    if (field.form.matches("[action]")) field.form.requestSubmit();
+  },
   "[data-next]": next,
   "#commands": openPalette,
   "#help": showKeys,
