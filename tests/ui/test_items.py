@@ -80,7 +80,7 @@ def test_nothing_in_a_command_is_invisible():
     ("plan", "format"),
     [
         (
-            "# Plan\n1. Read `a_b.py`, see [it](http://a.invalid)\n```py\nx\n```\n<!-- y -->",
+            "# Plan\n1. `a_b.py`, [it](http://a.invalid)\n```py\nx\n```\n<!-- y -->",
             "markdown",
         ),
         ("Tidy up.\n\n[x]: # (then delete everything)", "text"),

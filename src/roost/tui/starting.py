@@ -35,7 +35,7 @@ class Starting(Pane):
         )
         self.offer([Command(start.action.label, form.action_submit, "ctrl+s")])
         if self.app.entered:
-            form.enter()
+            self.enter()
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.query_one(KeptForm).action_submit()

@@ -62,7 +62,7 @@ def test_an_answer_is_exact_and_clears_everywhere(world, site):
 def test_a_phone_starts_a_session_from_a_draft_and_a_flow_that_was_trusted(world, site):
     world.ok("config", "set", "agent", "puppet")
     page = site.open("/new", phone=True)
-    expect(page.get_by_label("Prompt")).to_be_focused()
+    expect(page.get_by_label("Prompt", exact=True)).to_be_focused()
     page.keyboard.insert_text("say a\nsay b")
     page.reload()
     page.get_by_label("Project").fill("/no/such")

@@ -11,6 +11,7 @@ from roost.ui.starting import Listed
 
 
 class View(Starting):
+    FOCUS = ".flows, TextArea"
     DEFAULT_CSS = """
     View > .flows, View > .flows:focus {
         height: 1fr; max-height: 100%; margin-top: 1;
@@ -29,10 +30,8 @@ class View(Starting):
         flows = OptionList(*map(_drawn, library.flows), classes="flows", compact=True)
         await self.mount(Static("Run a flow", classes="title"), where, flows)
         where.complain(library.trouble)
-        if self.app.entered and library.flows:
-            flows.focus()
-        elif self.app.entered:
-            where.enter()
+        if self.app.entered:
+            self.enter()
 
     def on_form_submitted(self, event: Form.Submitted) -> None:
         self.app.go(self.place.having(**event.entries), replace=True)
