@@ -40,5 +40,6 @@ class Web:
         """It must have had nothing to complain of."""
         self.http.close()
         self.process.terminate()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
         assert self._log.read_text() == ""

@@ -11,6 +11,7 @@ import msgspec
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.core.log import Log
+from roost.core.redaction import Redactor
 from roost.core.store import Store
 from roost.inbox import items
 from roost.inbox.render import required
@@ -42,6 +43,8 @@ class Waiting:
             async with self._in_time(ids, request.timeout):
                 shown = await self._until_shown(ids, request.pattern, request.any)
             authority.require_reading(store, call.caller, *ids)
+            if call.caller.session:  # the terminal may show a token, as that of `roost web` does
+                shown = {id: Redactor().text(lines) for id, lines in shown.items()}
             return api.Waited(
                 [views.session(store, rows.session(store, id)) for id in shown], shown
             )

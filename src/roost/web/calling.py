@@ -35,7 +35,7 @@ def routes(client: Client) -> list[BaseRoute]:
         if request.method != "POST":
             raise Refusal(405, Code.INVALID_INPUT, "an operation is asked for with POST")
         asked = _request(operation, await fields_of(request))
-        calling = client.call(asked, request.headers.get("idempotency-key"))
+        calling = client.call(asked, request.headers.get("idempotency-key") or None)
         reply = await (first(calling, _hang_up(request)) if asked.waits else calling)
         if isinstance(reply, Answered) and reply.spill:
             await asyncio.to_thread(_unspill, reply)

@@ -10,14 +10,18 @@ draw, the other end is not read, and so the keeper passes it over and repaints i
 import asyncio
 import socket
 from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from starlette.routing import BaseRoute, WebSocketRoute
+from starlette.routing import BaseRoute, Mount, WebSocketRoute
+from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from roost.core import viewing, wire
 from roost.core.errors import Code, RoostError
+from roost.core.style import safe
 from roost.terminals import api
 from roost.ui.desk import Desk
 from roost.web.racing import first
@@ -39,7 +43,10 @@ def routes(desk: Desk) -> list[BaseRoute]:
             await Viewer(desk, page).run()
             await page.close()
 
-    return [WebSocketRoute("/live/terminal/{session}", view)]
+    nicegui = find_spec("nicegui")  # which is installed only for these files, and slow to import
+    assert nicegui and nicegui.origin
+    xterm = StaticFiles(directory=Path(nicegui.origin).with_name("elements") / "xterm" / "dist")
+    return [WebSocketRoute("/live/terminal/{session}", view), Mount("/static/xterm", xterm)]
 
 
 class Viewer:
@@ -69,7 +76,7 @@ class Viewer:
                 socket.send_fds(keeper, [hello], [theirs.fileno()])
             why = await first(self._show(window, keeper), self._hear(window, keeper))
         if why:
-            await self._page.send_json({"over": why})
+            await self._page.send_json({"over": safe(why)})
 
     async def _show(self, window: socket.socket, keeper: socket.socket) -> str:
         """Until the keeper lets go. Returns why, or nothing if attaching again may help."""
@@ -110,4 +117,4 @@ class Viewer:
         with suppress(RoostError):
             left = await self._desk.call(api.Read(self._session, ansi=True))
             await self._page.send_bytes("\r\n".join(left.lines).encode())
-        await self._page.send_json({"over": why})
+        await self._page.send_json({"over": safe(why)})

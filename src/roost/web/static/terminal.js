@@ -1,0 +1,144 @@
+// A live terminal. web/viewer.py describes its socket.
+
+import { FitAddon, Terminal } from "./xterm/index.js";
+
+const RETRY = 500; // ms
+const CHUNK = 1 << 16; // bytes of a paste in one message
+const HUES = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+const COLOURS = [
+  ...["background", "foreground", "cursor", "cursor-accent", "selection-background"],
+  ...HUES.flatMap((hue) => [hue, `bright-${hue}`]),
+];
+const KEYS = { Escape: "\x1b", Tab: "\t", Enter: "\r" };
+const ARROWS = { Up: "A", Down: "B", Right: "C", Left: "D" };
+const [LINK, CLIPBOARD] = [8, 52]; // operating system commands
+
+// xterm.js colours its spans by their style attribute. The page's policy forbids that to markup,
+// and lets a script do the same this way.
+HTMLSpanElement.prototype.setAttribute = function (name, value) {
+  if (name === "style") this.style.cssText = value;
+  else Element.prototype.setAttribute.call(this, name, value);
+};
+
+await new Promise((onload) => {
+  const sheet = { rel: "stylesheet", href: "/static/xterm/xterm.css", onload };
+  document.head.append(Object.assign(document.createElement("link"), sheet));
+});
+
+export default function (element, signal) {
+  const terminal = open(element, signal);
+  const send = connect(element, terminal, signal);
+  const modified = offerKeys(element.querySelector(".tty-keys"), terminal);
+  terminal.onData((keys) => send(new TextEncoder().encode(modified(keys))));
+  terminal.onBinary((report) => send(Uint8Array.from(report, (byte) => byte.charCodeAt(0))));
+  terminal.attachCustomKeyEventHandler((event) => {
+    if (event.ctrlKey && event.key === "]") {
+      event.preventDefault();
+      terminal.blur();
+      return false;
+    }
+    // Left to the browser, which then copies or pastes.
+    const copies = event.key.toLowerCase() === "c" && terminal.hasSelection();
+    return !(event.ctrlKey && (copies || (event.shiftKey && event.key === "V")));
+  });
+  element.querySelector(".tty-enter").onclick = () => terminal.focus();
+  // Someone who is going down the list, or on a phone, has not asked to type.
+  const browsing = document.querySelector(".row:focus-visible") || matchMedia("(pointer: coarse)").matches;
+  if ("focus" in element.dataset && !browsing) terminal.focus();
+}
+
+function open(element, signal) {
+  const screen = element.querySelector(".tty-screen");
+  const { fontFamily, fontSize } = getComputedStyle(screen);
+  const terminal = new Terminal({
+    fontFamily,
+    fontSize: parseFloat(fontSize),
+    lineHeight: 1.15,
+    minimumContrastRatio: 3, // most programs take the background to be dark
+    scrollback: 10_000,
+  });
+  for (const command of [LINK, CLIPBOARD]) terminal.parser.registerOscHandler(command, () => true);
+  const paint = () => (terminal.options.theme = theme(screen));
+  paint();
+  document.addEventListener("themed", paint, { signal });
+
+  const fit = new FitAddon();
+  terminal.loadAddon(fit);
+  terminal.open(screen);
+  fit.fit();
+  const resized = new ResizeObserver(() => fit.fit());
+  resized.observe(screen);
+  signal.addEventListener("abort", () => (resized.disconnect(), terminal.dispose()));
+  return terminal;
+}
+
+function theme(screen) {
+  const entries = COLOURS.map((name) => {
+    screen.style.color = `var(--${name})`;
+    return [name.replace(/-(.)/, (_, first) => first.toUpperCase()), getComputedStyle(screen).color];
+  });
+  return Object.fromEntries(entries);
+}
+
+// Returns a way to send keys. Those typed with no connection are dropped: they would come unseen.
+function connect(element, terminal, signal) {
+  const note = element.querySelector(".tty-note");
+  const url = `${location.origin.replace("http", "ws")}/live/terminal/${element.dataset.session}`;
+  const tell = (to, message) => to.readyState === WebSocket.OPEN && to.send(message);
+  const size = () => JSON.stringify({ cols: terminal.cols, rows: terminal.rows });
+  let socket;
+
+  function attach() {
+    if (signal.aborted) return;
+    const own = (socket = Object.assign(new WebSocket(url), { binaryType: "arraybuffer" }));
+    let painted = false;
+    own.onopen = () => own.send(size());
+    own.onmessage = ({ data }) => {
+      if (typeof data === "string") {
+        own.onclose = null;
+        note.textContent = JSON.parse(data).over;
+        terminal.options.disableStdin = true;
+        terminal.write("\x1b[?25l");
+        return terminal.blur();
+      }
+      if (!painted) {
+        painted = true;
+        note.textContent = "";
+        terminal.write("\x1bc\x1b]10;?\x07\x1b]11;?\x07"); // afresh; and the keeper learns our colours
+      }
+      const taken = JSON.stringify({ taken: data.byteLength });
+      terminal.write(new Uint8Array(data), () => tell(own, taken));
+    };
+    own.onclose = () => {
+      note.textContent = "Reconnecting…";
+      setTimeout(attach, RETRY);
+    };
+  }
+
+  attach();
+  terminal.onResize(() => tell(socket, size()));
+  signal.addEventListener("abort", () => socket.close());
+  return (bytes) => {
+    for (let at = 0; at < bytes.length; at += CHUNK) tell(socket, bytes.subarray(at, at + CHUNK));
+  };
+}
+
+// The keys that a phone's keyboard lacks. Returns what applies its Ctrl to the next key.
+function offerKeys(row, terminal) {
+  const control = row.querySelector("[value=Control]");
+  row.onpointerdown = (event) => event.preventDefault(); // which would put the keyboard away
+  row.onclick = ({ target }) => {
+    const arrow = `\x1b${terminal.modes.applicationCursorKeysMode ? "O" : "["}`;
+    if (target.value in ARROWS) terminal.input(arrow + ARROWS[target.value]);
+    else if (target.value in KEYS) terminal.input(KEYS[target.value]);
+    else if (target === control) {
+      control.ariaPressed = control.ariaPressed !== "true";
+      terminal.focus();
+    }
+  };
+  return (keys) => {
+    if (control.ariaPressed !== "true" || !/^[ @-_a-z]$/.test(keys)) return keys;
+    control.ariaPressed = false;
+    return String.fromCharCode(keys.charCodeAt(0) & 0x1f);
+  };
+}
