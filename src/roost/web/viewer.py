@@ -65,7 +65,9 @@ class Viewer:
             if not (way_in := attached.viewing()):
                 raise RoostError(Code.CONFLICT, f"{attached.session.name} is not a terminal")
         except RoostError as error:
-            return await self._show_remains(error.message)
+            if error.code != Code.UNAVAILABLE:  # which may pass, and the page tries again
+                await self._show_remains(error.message)
+            return
         window, theirs = socket.socketpair()
         with window, socket.socket(socket.AF_UNIX) as keeper:
             window.setblocking(False)
@@ -76,7 +78,7 @@ class Viewer:
                 socket.send_fds(keeper, [hello], [theirs.fileno()])
             why = await first(self._show(window, keeper), self._hear(window, keeper))
         if why:
-            await self._page.send_json({"over": safe(why)})
+            await self._page.send_json({"over": why[0].upper() + why[1:]})
 
     async def _show(self, window: socket.socket, keeper: socket.socket) -> str:
         """Until the keeper lets go. Returns why, or nothing if attaching again may help."""

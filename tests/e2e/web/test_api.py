@@ -94,6 +94,7 @@ def test_a_caller_s_posts_and_streams_are_one_frontend(world, hosts, web):
     hosts.flow("echo", "while True:\n    print(agents.human('Next?'))", people=["human"])
     assert post("start", flow="echo", task="go") == {"ok": True, "run": 1}
     ada.next("asked")
+    assert post("status")["state"] == "running"  # whose reply follows the records so far
 
     with stream(web, hosts.workspace) as events:
         welcome, *replayed, live = up_to(events, "live")

@@ -39,7 +39,7 @@ def test_a_terminal_is_live_through_restarts_until_its_program_exits(world, site
     assert "title" not in page.title() and len(page.context.pages) == 1
 
     run(page, f"{sys.executable} -c \"print(('x' * 70 + chr(10)) * 30_000)\"; echo flood-$((2+2))")
-    expect(screen).to_contain_text("flood-4")
+    expect(screen).to_contain_text("flood-4ready>")
     paste = """text => {
         const clipboardData = new DataTransfer();
         clipboardData.setData("text/plain", text);
@@ -83,3 +83,15 @@ def test_a_phone_has_the_keys_that_its_keyboard_lacks(world, site):
     keys.get_by_label("Up").tap()
     keys.get_by_label("Enter").tap()
     expect(screen).to_contain_text("42ready>")
+
+    run(page, "seq -f row%g. 200")
+    expect(screen).to_contain_text("row200.")
+    finger = page.context.new_cdp_session(page)
+    for kind, y in (("touchStart", 200), ("touchMove", 400), ("touchMove", 700)):
+        finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 99, "y": y}]})
+    expect(screen).to_contain_text("row140.")
+
+    world.new("structured", "ask deploy")
+    page.goto("/terminal/structured")
+    expect(page.get_by_role("link", name="Open the conversation")).to_be_visible()
+    expect(page.get_by_label("Waiting for you")).to_contain_text("deploy")

@@ -53,8 +53,7 @@ function open(element, signal) {
   const terminal = new Terminal({
     fontFamily,
     fontSize: parseFloat(fontSize),
-    lineHeight: 1.15,
-    minimumContrastRatio: 3, // most programs take the background to be dark
+    minimumContrastRatio: 4.5, // most programs take the background to be dark
     scrollback: 10_000,
   });
   for (const command of [LINK, CLIPBOARD]) terminal.parser.registerOscHandler(command, () => true);
@@ -66,10 +65,25 @@ function open(element, signal) {
   terminal.loadAddon(fit);
   terminal.open(screen);
   fit.fit();
+  scrollByTouch(screen, terminal);
   const resized = new ResizeObserver(() => fit.fit());
   resized.observe(screen);
   signal.addEventListener("abort", () => (resized.disconnect(), terminal.dispose()));
   return terminal;
+}
+
+// xterm.js heeds only the wheel, which is also how a full-screen program is told to scroll.
+function scrollByTouch(screen, terminal) {
+  let from;
+  screen.addEventListener("touchstart", ({ touches }) => (from = touches[0].clientY));
+  screen.addEventListener("touchmove", ({ target, touches: [{ clientX, clientY }] }) => {
+    const height = screen.clientHeight / terminal.rows;
+    const lines = Math.trunc((from - clientY) / height);
+    from -= lines * height;
+    if (terminal.buffer.active.type === "normal") return terminal.scrollLines(lines);
+    const wheel = { clientX, clientY, deltaY: lines, deltaMode: WheelEvent.DOM_DELTA_LINE, bubbles: true };
+    if (lines) target.dispatchEvent(new WheelEvent("wheel", wheel));
+  });
 }
 
 function theme(screen) {
