@@ -121,9 +121,8 @@ def _control(item: Item, field: Field) -> Control:
         kind, default = "one", "".join(ascii(str(one)) for one in given)
     else:
         kind, default = _typed_as(field, alone), ", ".join(map(str, given))
-        hints.insert(
-            0, _TYPES.get(field.type, "" if field.secret else field.schema.get("format", ""))
-        )
+        shape = "" if field.secret else field.schema.get("format", "")
+        hints.insert(0, _TYPES.get(field.type, shape))
         if not default.isprintable():  # no field could hold it, and a blank stands for it
             hints.append(f"by default {default!a}")
             default = ""

@@ -27,11 +27,13 @@ async def test_a_draft_becomes_one_session_and_a_projects_flow_a_run(world):
     (flows / "broken.py").write_text("def (")
     async with opened(world, "/new") as tui:
         await tui.sees("Prompt", "puppet", "Start")
+        await tui.until(lambda: tui.app.typing)
         await tui.press("a", "ctrl+j", "b")
         await tui.go(f"/flow?project={world.stage}")
         await tui.sees("Adds [b]up.", "line 1:")
+        await tui.until(lambda: tui.app.focused)
         await tui.press("enter")
-        await tui.sees("Worker", "Times *")
+        await tui.until(lambda: "Times *" in tui.text() and tui.app.typing)
         await tui.press("x", "enter", "2", "enter")
         await tui.until(lambda: tui.app.place.view == "run")
         [run] = world.sdk.call(ListRuns()).runs
@@ -42,7 +44,7 @@ async def test_a_draft_becomes_one_session_and_a_projects_flow_a_run(world):
         )
 
         await tui.go("/new")
-        await tui.sees("Prompt")
+        await tui.until(lambda: "Prompt" in tui.text() and tui.app.typing)
         world.kill_daemon()
         await tui.press("enter", "ctrl+s")
         await tui.until(lambda: tui.app.place.view == "session" and not tui.app.drafts)
