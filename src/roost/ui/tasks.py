@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from roost.core.errors import RoostError
 from roost.core.style import age, count, line
 from roost.teamwork.work import api, render, tree
 from roost.ui.actions import Action, Control
@@ -37,9 +38,14 @@ def place(task: str) -> Place:
 
 
 async def read(desk: Desk, work: api.Work, id: str) -> list[Section]:
-    """The first section has what can be done."""
-    detail = await desk.call(api.ShowTask(id))
-    history = await desk.call(api.ShowHistory(id, EVENTS))
+    """Nothing, unless it is the id of one of the work's tasks."""
+    if not id.startswith(f"{work.id}-"):
+        return []
+    try:
+        detail = await desk.call(api.ShowTask(id))
+        history = await desk.call(api.ShowHistory(id, EVENTS))
+    except RoostError as error:
+        return [Section("", [Line(error.message, tone="failed")])]
     task, offers = detail.task, tuple(_actions(detail)) * (work.state == "open")
     about = joined(state(task), line(task.reason, 200))
     first = Line(f"{tree.number(id)} {task.title}", about, "", LOOKS[state(task)][1], offers=offers)

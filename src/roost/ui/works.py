@@ -35,6 +35,11 @@ class Viewed(Struct, frozen=True):
     graph: Graph
     note: str
 
+    @property
+    def first(self) -> str:
+        """The first task that waits for the owner, if there is one."""
+        return next((one.place.query["task"] for one in self.stalls if one.place), "")
+
     def waiting(self, selected: str) -> list[Section]:
         """Keys act only on the selected task, which has its own actions beside it."""
         lines = []

@@ -1,0 +1,70 @@
+"""One work: what waits for you, its tasks as a picture, and the selected one beneath that."""
+
+import asyncio
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import Static
+
+from roost.tui import text
+from roost.tui.heading import HeadingBar
+from roost.tui.pane import Pane
+from roost.tui.sheets import Picture, Sheet
+from roost.ui import tasks, works
+from roost.ui.actions import Action
+
+
+class View(Pane):
+    DEFAULT_CSS = """
+    View > #stalls { height: auto; max-height: 30%; border-bottom: solid $line; display: none; }
+    View > #task { height: 45%; border-top: solid $line; display: none; }
+    View > #task:focus { border-top: solid $primary; }
+    """
+    FOCUS = "Picture"
+
+    _viewed: works.Viewed | None = None
+
+    def compose(self) -> ComposeResult:
+        self._stale = asyncio.Event()
+        yield HeadingBar()
+        yield Sheet("stalls")
+        yield Static(id="legend")
+        yield Picture(self.place.query.get("task", ""))
+        yield Sheet("task")
+
+    async def follow(self) -> None:
+        self.run_worker(self._follow_task)  # type: ignore[arg-type]
+        picture = self.query_one(Picture)
+        async for viewed in works.followed(self.desk, self.place.id):
+            first, self._viewed = not self._viewed, viewed
+            self.query_one(HeadingBar).show(viewed.heading)
+            legend = Content("  ").join(text.toned(words, tone) for words, tone in viewed.legend)
+            lines = filter(None, [legend, text.muted(viewed.note)])
+            self.query_one("#legend", Static).update(Content("\n").join(lines))
+            await picture.show(viewed.graph)
+            if first and not picture.selected:
+                picture.select(viewed.first)
+            self._stale.set()
+
+    def on_picture_selected(self, event: Picture.Selected) -> None:
+        self.place = self.place.having(task=event.id or None)
+        self.offer([])  # they were another task's
+        self._stale.set()
+
+    def key_enter(self) -> None:
+        if self.query_one(Picture).has_focus and self.query_one("#task").display:
+            self.query_one("#task").focus()
+
+    async def _follow_task(self) -> None:
+        while await self._stale.wait():
+            self._stale.clear()
+            if not (viewed := self._viewed):
+                continue
+            id = self.query_one(Picture).selected
+            sections = await tasks.read(self.desk, viewed.work, id)
+            if id == self.query_one(Picture).selected:
+                stalls, task = self.query(Sheet)
+                for sheet, shown in ((stalls, viewed.waiting(id)), (task, sections)):
+                    sheet.display = bool(shown)
+                    sheet.show(shown)
+                self.offer(one for one in task.offers + stalls.offers if isinstance(one, Action))

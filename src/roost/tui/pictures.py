@@ -1,0 +1,77 @@
+"""A graph in box-drawing characters, a row at a time, so that its size costs nothing."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from roost.tui import text
+from roost.ui.graphs import BOX_ROWS, Layout, Wire
+from roost.ui.sheets import Node
+
+UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
+JOINTS = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the directions that meet in a cell
+NARROWEST, WIDEST = 22, 36  # boxes
+GUTTER = 4  # as it usually comes out
+
+
+def fitting(room: int, least: int = NARROWEST) -> tuple[int, int]:
+    """How many boxes go across, and how wide each is."""
+    across = max(room // (least + GUTTER), 1)
+    return across, max(min(room // across - GUTTER, WIDEST), NARROWEST)
+
+
+def row(layout: Layout, nodes: dict[str, Node], y: int, selected: str = "") -> Content:
+    cells: dict[int, tuple[str, str]] = {}
+    # Those of the selected box come last, and so lie on top.
+    for lit, wire in sorted(_lit(layout, selected), key=lambda one: one[0]):
+        style = "$primary" if lit else text.MUTED
+        for x, joint in _joints(wire, y).items():
+            # Where two only cross, one passes behind the other: a joint is always a connection.
+            if lit or joint != "─" or x not in cells:
+                cells[x] = joint, style
+        for x in (x for x, at in wire.tips if at == y):
+            cells |= {x + n: (one, style) for n, one in enumerate(f"▼{wire.label}")}
+    pieces, reached = [], 0
+    boxes = ((id, box) for id, box in layout.boxes.items() if 0 <= y - box.y < BOX_ROWS)
+    for id, box in boxes:
+        pieces += _stretch(cells, reached, box.x)
+        pieces.append(_box(nodes[id], y - box.y, box.width, id == selected))
+        reached = box.x + box.width
+    return Content.assemble(*pieces, *_stretch(cells, reached, max(cells, default=0) + 1))
+
+
+def _lit(layout: Layout, selected: str) -> Iterator[tuple[bool, Wire]]:
+    return ((selected in wire.sources or selected in wire.targets, wire) for wire in layout.wires)
+
+
+def _joints(wire: Wire, y: int) -> dict[int, str]:
+    ways: dict[int, int] = defaultdict(int)
+    for left, top, right, bottom in wire.stretches:
+        if top <= y <= bottom:
+            for x in range(left, right + 1):
+                ways[x] |= UP * (top < y) | DOWN * (y < bottom) | LEFT * (left < x) | RIGHT * (x < right)
+    return {x: JOINTS[way] for x, way in ways.items()}
+
+
+def _stretch(cells: dict[int, tuple[str, str]], start: int, end: int) -> Iterator[Content]:
+    found = (cells.get(x, (" ", "")) for x in range(start, end))
+    for style, alike in itertools.groupby(found, lambda cell: cell[1]):
+        yield Content.styled("".join(character for character, _ in alike), style)
+
+
+def _box(node: Node, part: int, width: int, selected: bool) -> Content:
+    corners, across, down = ("╭╮╰╯", "╌", "╎") if node.faint else ("╭╮╰╯", "─", "│")
+    frame = text.MUTED if node.tone == "quiet" else f"$tone-{node.tone}"
+    if selected:
+        corners, across, down, frame = "┏┓┗┛", "━", "┃", "$primary"
+    if part == 0:
+        head = text.toned(node.head, node.tone).truncate(width - 4, ellipsis=True).pad(1, 1)
+        rest = across * (width - 2 - head.cell_length)
+        return Content.assemble((corners[0], frame), head, (rest + corners[1], frame))
+    if part == 1:
+        style = "bold" if selected else text.MUTED * node.faint
+        words = text.flat(node.text, style).truncate(width - 4, ellipsis=True, pad=True)
+        return Content.assemble((down, frame), words.pad(1, 1), (down, frame))
+    return Content.styled(corners[2] + across * (width - 2) + corners[3], frame)
