@@ -12,14 +12,6 @@ from roost.ui.sheets import Node
 
 UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
 JOINTS = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the directions that meet in a cell
-NARROWEST, WIDEST = 22, 36  # boxes
-GUTTER = 4  # as it usually comes out
-
-
-def fitting(room: int, least: int = NARROWEST) -> tuple[int, int]:
-    """How many boxes go across, and how wide each is."""
-    across = max(room // (least + GUTTER), 1)
-    return across, max(min(room // across - GUTTER, WIDEST), NARROWEST)
 
 
 def row(layout: Layout, nodes: dict[str, Node], y: int, selected: str = "") -> Content:

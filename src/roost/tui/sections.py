@@ -18,7 +18,6 @@ from roost.ui.sheets import Graph, Line, Output, Section, Timeline
 
 METER = 20  # cells
 LABELS = 28  # cells up to which labels are lined up
-ROLE = 30  # cells that a role's box needs
 BARS = {"done": "▆", "working": "▒", "failed": "✗"}
 
 
@@ -96,7 +95,7 @@ class Drawn:
             self._offers(Content("  "), line.offers)
 
     def _graph(self, graph: Graph) -> None:
-        layout = graph.laid_out(*pictures.fitting(self._width, ROLE))
+        layout = graph.laid_out(self._width)
         for id, box in layout.boxes.items():
             if place := graph.nodes[id].place:
                 region = Region(box.x, len(self.rows) + box.y, box.width, BOX_ROWS)

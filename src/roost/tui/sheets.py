@@ -22,8 +22,8 @@ from roost.ui.places import Link
 from roost.ui.sheets import Graph, Output, Section
 
 
-class Rows(ScrollView, can_focus=True):
-    DEFAULT_CSS = "Rows { height: 1fr; overflow: auto; scrollbar-gutter: stable; }"
+class Scrolled(ScrollView, can_focus=True):
+    DEFAULT_CSS = "Scrolled { height: 1fr; overflow: auto; scrollbar-gutter: stable; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(0, -1)", show=False),
         Binding("down", "move(0, 1)", show=False),
@@ -45,7 +45,7 @@ class Rows(ScrollView, can_focus=True):
         )
 
 
-class Sheet(Rows):
+class SheetView(Scrolled):
     """Arrows go from one link or action to the next, and scroll through what lies between."""
 
     def __init__(self, id: str | None = None) -> None:
@@ -131,7 +131,7 @@ class Sheet(Rows):
             self._chosen = self._targets[0].offer
 
 
-class Picture(Rows):
+class GraphView(Scrolled):
     """`selected` is a node's id, or empty."""
 
     @dataclass
@@ -148,7 +148,7 @@ class Picture(Rows):
     async def show(self, graph: Graph | None = None) -> None:
         async with self._laying:
             graph, room = graph or self._graph, self.scrollable_content_region.width
-            layout = await asyncio.to_thread(graph.laid_out, *pictures.fitting(room))
+            layout = await asyncio.to_thread(graph.laid_out, room)
             moved = layout is not self._layout_of
             self._graph, self._layout_of = graph, layout
         self.virtual_size = Size(layout.width, layout.height)

@@ -20,6 +20,7 @@ PAUSE = 0.25  # seconds between two readings, at least
 REST = 3  # times as long as a reading took, if that is longer
 TICK = 2.0  # seconds between drawings of what only the clock changes
 TEXT = 20_000  # characters
+NARROWEST, WIDEST, GUTTER = 21, 38, 3  # cells of a box, and between two
 
 
 class Line(Struct, frozen=True):
@@ -49,7 +50,11 @@ class Graph(Struct, frozen=True):
     nodes: dict[str, Node]
     edges: dict[graphs.Edge, str]
 
-    def laid_out(self, across: int, width: int) -> graphs.Layout:
+    def laid_out(self, room: int) -> graphs.Layout:
+        """To fit this many cells across, unless many lines have to pass between its boxes."""
+        across = max((room + GUTTER) // (NARROWEST + GUTTER), 1)
+        across = min(across, max(len(self.nodes), 1))
+        width = max(min(room // across - GUTTER, WIDEST), NARROWEST)
         return _laid_out(tuple(self.nodes), tuple(self.edges.items()), across, width)
 
 

@@ -1,6 +1,6 @@
 """One tab's WebSocket, over which its list and its view are pushed.
 
-tab → server   {visible}, with {url, visit} to look at a place, or with {next: true}
+tab → server   {visible}, with {url, visit, width} to look at a place, or with {next: true}
 server → tab   {list, title, now}; {view, visit}; {go} or {said}, in answer to `next`
 """
 
@@ -29,6 +29,7 @@ class Said(Struct):
     visible: bool
     url: str | None = None
     visit: int = 0
+    width: int = 0
     next: bool = False
 
 
@@ -58,7 +59,7 @@ class Tab:
         if said.url is not None:
             if self._viewing:
                 self._viewing.cancel()
-            self._viewing = tasks.create_task(self._push_view(said.url, said.visit))
+            self._viewing = tasks.create_task(self._push_view(said.url, said.visit, said.width))
         if not said.next:
             return
         if row := triage.next_needing(triage.grouped(self._desk), self._place.id):
@@ -78,9 +79,9 @@ class Tab:
             )
             await self._send(list=html, title=triage.title(groups), now=clock.now())
 
-    async def _push_view(self, url: str, visit: int) -> None:
+    async def _push_view(self, url: str, visit: int, width: int) -> None:
         """A view that fails says why in its own place, and leaves the rest of the tab working."""
-        page, last = Page(self._desk, Place(), self._visible), None
+        page, last = Page(self._desk, Place(), self._visible, width), None
         try:
             page.place = self._place = Place.at(url)
             view = import_module(f"roost.web.views.{page.place.view}")

@@ -45,12 +45,13 @@ templates.filters["markdown"] = prose.markdown
 
 
 class Page:
-    """`visible` is set while the person can see the tab."""
+    """`visible` is set while the person can see the tab. `width` was the view's on arrival."""
 
-    def __init__(self, desk: Desk, place: Place, visible: asyncio.Event) -> None:
+    def __init__(self, desk: Desk, place: Place, visible: asyncio.Event, width: int = 0) -> None:
         self.desk = desk
         self.place = place
         self.visible = visible
+        self.width = width  # pixels
         self._sent: dict[str, tuple[object, ...]] = {}
         self._drawn: dict[str, tuple[object, ...]] = {}
 

@@ -10,7 +10,7 @@ from roost.tui.heading import CURRENT, HeadingBar
 from roost.tui.items import Items
 from roost.tui.keys import Chip
 from roost.tui.pane import Command, Pane
-from roost.tui.sheets import Sheet
+from roost.tui.sheets import SheetView
 from roost.ui import runs
 
 
@@ -19,12 +19,12 @@ class View(Pane):
     View > #run-tabs { margin-bottom: 1; }
     View > #run-tabs > Chip { margin-right: 3; }
     """
-    FOCUS = "Sheet"
+    FOCUS = "SheetView"
 
     def compose(self) -> ComposeResult:
         yield HeadingBar()
         yield HorizontalGroup(id="run-tabs")
-        yield Sheet()
+        yield SheetView()
 
     async def follow(self) -> None:
         bar = self.query_one("#run-tabs")
@@ -40,6 +40,6 @@ class View(Pane):
                     label = text.flat(tab.label, CURRENT) if current else text.keyed(tab.key, tab.label)
                     bar.mount(Chip(label, tab.run))
             self.query_one(HeadingBar).show(viewed.heading)
-            self.query_one(Sheet).show(viewed.sections)
+            self.query_one(SheetView).show(viewed.sections)
             self.offer([offer for one in viewed.sections for offer in one.offers])
-            self.offer(tabs, "shown")
+            self.offer([*self.ranked["session"], *tabs], "session")

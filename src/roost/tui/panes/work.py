@@ -9,7 +9,7 @@ from textual.widgets import Static
 from roost.tui import text
 from roost.tui.heading import HeadingBar
 from roost.tui.pane import Pane
-from roost.tui.sheets import Picture, Sheet
+from roost.tui.sheets import GraphView, SheetView
 from roost.ui import tasks, works
 from roost.ui.actions import Action
 
@@ -20,21 +20,21 @@ class View(Pane):
     View > #task { height: 45%; border-top: solid $line; display: none; }
     View > #task:focus { border-top: solid $primary; }
     """
-    FOCUS = "Picture"
+    FOCUS = "GraphView"
 
     _viewed: works.Viewed | None = None
 
     def compose(self) -> ComposeResult:
         self._stale = asyncio.Event()
         yield HeadingBar()
-        yield Sheet("stalls")
+        yield SheetView("stalls")
         yield Static(id="legend")
-        yield Picture(self.place.query.get("task", ""))
-        yield Sheet("task")
+        yield GraphView(self.place.query.get("task", ""))
+        yield SheetView("task")
 
     async def follow(self) -> None:
         self.run_worker(self._follow_task)  # type: ignore[arg-type]
-        picture = self.query_one(Picture)
+        picture = self.query_one(GraphView)
         async for viewed in works.followed(self.desk, self.place.id):
             first, self._viewed = not self._viewed, viewed
             self.query_one(HeadingBar).show(viewed.heading)
@@ -46,13 +46,13 @@ class View(Pane):
                 picture.select(viewed.first)
             self._stale.set()
 
-    def on_picture_selected(self, event: Picture.Selected) -> None:
+    def on_graph_view_selected(self, event: GraphView.Selected) -> None:
         self.place = self.place.having(task=event.id or None)
         self.offer([])  # they were another task's
         self._stale.set()
 
     def key_enter(self) -> None:
-        if self.query_one(Picture).has_focus and self.query_one("#task").display:
+        if self.query_one(GraphView).has_focus and self.query_one("#task").display:
             self.query_one("#task").focus()
 
     async def _follow_task(self) -> None:
@@ -60,10 +60,10 @@ class View(Pane):
             self._stale.clear()
             if not (viewed := self._viewed):
                 continue
-            id = self.query_one(Picture).selected
+            id = self.query_one(GraphView).selected
             sections = await tasks.read(self.desk, viewed.work, id)
-            if id == self.query_one(Picture).selected:
-                stalls, task = self.query(Sheet)
+            if id == self.query_one(GraphView).selected:
+                stalls, task = self.query(SheetView)
                 for sheet, shown in ((stalls, viewed.waiting(id)), (task, sections)):
                     sheet.display = bool(shown)
                     sheet.show(shown)

@@ -40,7 +40,7 @@ export const now = () => Date.now() / 1000 + skew;
 
 function look() {
   document.body.classList.toggle("home", location.pathname === "/");
-  tell({ url: location.pathname + location.search, visit: ++visit });
+  tell({ url: location.pathname + location.search, visit: ++visit, width: view.clientWidth });
   document.dispatchEvent(new Event("moved"));
 }
 

@@ -1,0 +1,17 @@
+"""One run: what it waits for, and then a tab at a time."""
+
+from collections.abc import AsyncIterator
+
+from roost.ui import items, runs
+from roost.web import sheets
+from roost.web.page import Page
+
+COLUMN = 820  # pixels, as in 1-base.css
+
+
+async def show(page: Page) -> AsyncIterator[str]:
+    room = sheets.room(min(page.width, COLUMN))
+    async for viewed in runs.followed(page.desk, page.place):
+        cards = items.cards(page.desk, viewed.heading.row.id)
+        yield page.draw("run.html", viewed=viewed, cards=cards, room=room)
+        await page.visible.wait()
