@@ -43,7 +43,9 @@ def _joints(wire: Wire, y: int) -> dict[int, str]:
     for left, top, right, bottom in wire.stretches:
         if top <= y <= bottom:
             for x in range(left, right + 1):
-                ways[x] |= UP * (top < y) | DOWN * (y < bottom) | LEFT * (left < x) | RIGHT * (x < right)
+                ways[x] |= (
+                    UP * (top < y) | DOWN * (y < bottom) | LEFT * (left < x) | RIGHT * (x < right)
+                )
     return {x: JOINTS[way] for x, way in ways.items()}
 
 

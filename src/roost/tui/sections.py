@@ -116,7 +116,9 @@ class Drawn:
                 track[left : left + width] = [(BARS[bar.tone], f"$tone-{bar.tone}")] * width
             label = text.flat(name).truncate(column - 2, ellipsis=True, pad=True)
             self.rows.append(Content.assemble(label, "  ", *track))
-        keys = (text.toned(f"{BARS[tone]} {words}", tone) for tone, words in timeline.legend.items())
+        keys = (
+            text.toned(f"{BARS[tone]} {words}", tone) for tone, words in timeline.legend.items()
+        )
         self.rows += [Content(), Content("   ").join(keys).pad_left(column)]
 
 

@@ -80,7 +80,9 @@ class SheetView(Scrolled):
         for drawn in self._drawn:
             self._rows += [Content()] * bool(self._rows)
             down = 0, len(self._rows)
-            self._targets += (Target(one.region.translate(down), one.offer) for one in drawn.targets)
+            self._targets += (
+                Target(one.region.translate(down), one.offer) for one in drawn.targets
+            )
             self._rows += drawn.rows
         tailing = self.is_vertical_scroll_end and any(
             isinstance(one.body, Output) for one in self._sections
@@ -104,7 +106,9 @@ class SheetView(Scrolled):
     def action_move(self, right: int, down: int) -> None:
         step, current = right or down, self._target()
         near = Region(0, int(self.scroll_y), self.virtual_size.width, self.size.height)
-        found = [one for one in self._targets if one.region.overlaps(near.grow((1, 0, 1, 0)))][::step]
+        found = [one for one in self._targets if one.region.overlaps(near.grow((1, 0, 1, 0)))][
+            ::step
+        ]
         if current and current in found:
             found = found[found.index(current) + 1 :]
             found = [one for one in found if right or one.region.y != current.region.y]

@@ -21,4 +21,8 @@ def _path(wire: Wire) -> str:
 
 
 templates.globals |= {"CELL": CELL, "ROW": ROW, "BOX_ROWS": BOX_ROWS}
-templates.filters |= {"path": _path, "prose": prose.markdown, "kind": lambda one: type(one).__name__}
+templates.filters |= {
+    "path": _path,
+    "prose": prose.markdown,
+    "kind": lambda one: type(one).__name__,
+}

@@ -37,7 +37,9 @@ class View(Pane):
                 await self.mount(Items(self.desk, viewed.heading.row.id), before=bar)
                 for tab in tabs:
                     current = tab.label == viewed.tab.label
-                    label = text.flat(tab.label, CURRENT) if current else text.keyed(tab.key, tab.label)
+                    label = (
+                        text.flat(tab.label, CURRENT) if current else text.keyed(tab.key, tab.label)
+                    )
                     bar.mount(Chip(label, tab.run))
             self.query_one(HeadingBar).show(viewed.heading)
             self.query_one(SheetView).show(viewed.sections)
