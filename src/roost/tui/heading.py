@@ -39,7 +39,7 @@ class HeadingBar(VerticalGroup):
         lines = Content("\n").join([text.DOT.join(facts), *warnings])
         self.query_one(".facts", Static).update(lines)
 
-        away = [tab for tab in heading.tabs if tab.place.view != pane.place.view]
+        away = [tab for tab in heading.tabs if tab.place.tab != pane.place.tab]
         labels = [
             text.keyed(tab.key, tab.label) if tab in away else text.flat(tab.label, CURRENT)
             for tab in heading.tabs

@@ -25,7 +25,7 @@ def row(layout: Layout, nodes: dict[str, Node], y: int, selected: str = "") -> C
                 cells[x] = joint, style
         for x in (x for x, at in wire.tips if at == y):
             cells |= {x + n: (one, style) for n, one in enumerate(f"▼{wire.label}")}
-    pieces, reached = [], 0
+    pieces, reached = list[Content](), 0
     boxes = ((id, box) for id, box in layout.boxes.items() if 0 <= y - box.y < BOX_ROWS)
     for id, box in boxes:
         pieces += _stretch(cells, reached, box.x)

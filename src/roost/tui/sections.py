@@ -105,8 +105,8 @@ class Drawn:
     def _timeline(self, timeline: Timeline) -> None:
         column = min(max(map(cells, timeline.lanes)), LABELS) + 2
         room, axis = max(self._width - column, 10), ""
-        for share, label in timeline.ticks.items():
-            axis = axis.ljust(int(share * room)) + f"╷{label}"
+        for share, when in timeline.ticks.items():
+            axis = axis.ljust(int(share * room)) + f"╷{when}"
         self.rows.append(text.muted(axis).pad_left(column))
         for name, bars in timeline.lanes.items():
             track = [("·", "$line")] * room

@@ -127,7 +127,7 @@ class SheetView(Scrolled):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset_capture(self) + self.scroll_offset
-        self._chosen = next((one.offer for one in self._targets if at in one.region), None)
+        self._chosen = next((one.offer for one in self._targets if one.region.contains(*at)), None)
         self.key_enter()
 
     def on_focus(self) -> None:
@@ -182,7 +182,8 @@ class GraphView(Scrolled):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset_capture(self) + self.scroll_offset
-        self.select(next((id for id in self._layout_of.boxes if at in self._region_of(id)), ""))
+        under = (id for id in self._layout_of.boxes if self._region_of(id).contains(*at))
+        self.select(next(under, ""))
 
     def _region_of(self, id: str) -> Region:
         box = self._layout_of.boxes[id]

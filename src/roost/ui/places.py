@@ -27,6 +27,11 @@ class Place(Struct, frozen=True):
         path = "/".join(filter(None, parts))
         return f"/{path}?{urlencode(self.query)}" if self.query else f"/{path}"
 
+    @property
+    def tab(self) -> str:
+        """Which of a heading's tabs it is under."""
+        return self.query.get("tab", self.view)
+
     @classmethod
     def at(cls, url: str) -> Self:
         parts = urlsplit(url)

@@ -4,7 +4,6 @@ import time
 from collections.abc import AsyncIterator, Callable
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from roost.core.style import age, count, dollars, line, some, span
@@ -17,35 +16,24 @@ from roost.ui.places import Link, Place
 from roost.ui.sessions import Heading
 from roost.ui.sheets import Graph, Line, Node, Section, aging, cut, joined, paced
 
-TABS = {"overview": "g", "timeline": "t", "output": "l", "board": "b"}  # with their keys
+TABS = {"timeline": "t", "output": "l", "board": "b"}  # with their keys
 SHORT = 2000  # characters of a task, or of one line of the board
 NEARLY = 0.8  # of a limit
 VALUE = Control("value", "Text", "text", required=True)
 LIMITS = {"cost": "Cost in dollars", "duration": "Time", "output_tokens": "Tokens out"}
 
 
-class Viewed(Struct, frozen=True):
-    heading: Heading
-    tabs: list[Link]
-    tab: Link
-    sections: list[Section]
-
-
-async def followed(desk: Desk, place: Place) -> AsyncIterator[Viewed]:
+async def followed(desk: Desk, place: Place) -> AsyncIterator[tuple[Heading, list[Section]]]:
     """Only what the place's tab shows is read. Raises once the run has been removed."""
-    tab = place.query["tab"] if place.query.get("tab") in TABS else "overview"
-    async for (shown, extra), late in aging(_read(desk, place.id, tab)):
+    async for (shown, extra), late in aging(_read(desk, place.id, place.tab)):
         late *= shown.run.state in ("running", "stopping")
         if isinstance(extra, api.Lanes):
             sections = [happenings.timeline(extra, late), _steps(shown)]
         elif extra:
             sections = [extra, _said(shown)]
         else:
-            sections = _shared(desk, shown) if tab == "board" else _overview(shown, late)
-        here = Place("run", shown.run.id)
-        tabs = {name: Link(name.title(), here.having(tab=name), key) for name, key in TABS.items()}
-        sections = [one for one in sections if one.body or one.note]
-        yield Viewed(heading(desk, shown), list(tabs.values()), tabs[tab], sections)
+            sections = _shared(desk, shown) if place.tab == "board" else _overview(shown, late)
+        yield heading(desk, shown), [one for one in sections if one.body or one.note]
 
 
 async def _read(
@@ -63,7 +51,8 @@ async def _read(
 def heading(desk: Desk, shown: Shown) -> Heading:
     run, row = shown.run, triage.of_run(desk, shown.run)
     facts = [row.what, row.branch or desk.style.path(run.workspace), row.cost]
-    tabs = [Link("Run", Place("run", run.id), "g")]
+    tabs = [Link("Overview", here := Place("run", run.id), "g")]
+    tabs += (Link(name.title(), here.having(tab=name), key) for name, key in TABS.items())
     tabs += [Link("Changes", Place("changes", run.id), "v")] * bool(run.worktree)
     return Heading(row, list(filter(None, facts)), tabs, _for_now(shown), _more(shown))
 

@@ -1,7 +1,6 @@
 """What templates/sheets.html needs in order to draw sections. A view imports this."""
 
 from roost.ui.graphs import BOX_ROWS, Wire
-from roost.web import prose
 from roost.web.page import templates
 
 CELL, ROW = 7.5, 18  # pixels of a layout's cell
@@ -21,8 +20,4 @@ def _path(wire: Wire) -> str:
 
 
 templates.globals |= {"CELL": CELL, "ROW": ROW, "BOX_ROWS": BOX_ROWS}
-templates.filters |= {
-    "path": _path,
-    "prose": prose.markdown,
-    "kind": lambda one: type(one).__name__,
-}
+templates.filters |= {"path": _path, "kind": lambda one: type(one).__name__}

@@ -11,7 +11,7 @@ COLUMN = 820  # pixels, as in 1-base.css
 
 async def show(page: Page) -> AsyncIterator[str]:
     room = sheets.room(min(page.width, COLUMN))
-    async for viewed in runs.followed(page.desk, page.place):
-        cards = items.cards(page.desk, viewed.heading.row.id)
-        yield page.draw("run.html", viewed=viewed, cards=cards, room=room)
+    async for heading, sections in runs.followed(page.desk, page.place):
+        cards = items.cards(page.desk, heading.row.id)
+        yield page.draw("run.html", heading=heading, sections=sections, cards=cards, room=room)
         await page.visible.wait()
