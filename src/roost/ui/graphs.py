@@ -184,7 +184,7 @@ class _Routing:
             ports[column] = max(ports[column], len(self._leaving[id]), len(self._entering[id]))
         x = 0
         for column in range(max(ports, default=-1) + 1):
-            wide = max(width, 2 * self._pitch * ports[column] + 5)
+            wide = max(width, 2 * self._pitch * (ports[column] + 1) + 3)
             self._sides[column], tracks = (x, wide), _packed(gutters[column])
             self._trunks |= {number: x + wide + 1 + track for number, track in tracks.items()}
             x += wide + 2 + _depth(tracks)
