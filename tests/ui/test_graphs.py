@@ -57,37 +57,37 @@ def drawn_edges(laid):
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(graphs(cycles=False), st.integers(1, 5))
-def test_each_dependency_is_drawn_once_and_downwards_and_nothing_overlaps(graph, across):
+@given(graphs(cycles=False), st.integers(0, 130))
+def test_each_dependency_is_drawn_once_and_downwards_and_nothing_overlaps(graph, room):
     ids, edges = graph
-    laid = layout(ids, edges, across, 12)
+    laid = layout(ids, edges, room)
     assert sorted(laid.boxes) == sorted(ids)
     assert drawn_edges(laid) == sorted(edges)
     assert all(laid.boxes[source].y < laid.boxes[target].y for source, target in edges)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(graphs(cycles=True), st.integers(1, 5))
-def test_cycles_are_drawn_with_room_for_each_label(graph, across):
+@given(graphs(cycles=True), st.integers(0, 130))
+def test_cycles_are_drawn_with_room_for_each_label(graph, room):
     ids, edges = graph
-    assert drawn_edges(layout(ids, edges, across, 12)) == sorted(edges)
+    assert drawn_edges(layout(ids, edges, room)) == sorted(edges)
 
 
 def test_a_fan_of_two_hundred_stays_as_narrow_as_its_rows():
     middle = [str(number) for number in range(200)]
     edges = {edge: "" for id in middle for edge in (("first", id), (id, "last"))}
-    laid = layout(["first", *middle, "last"], edges, 3, 20)
+    laid = layout(["first", *middle, "last"], edges, 72)
     assert drawn_edges(laid) == sorted(edges)
-    assert laid.width < 72
+    assert laid.width <= 72
 
 
 def test_chains_that_were_listed_crosswise_run_straight_down():
-    laid = layout("abcd", {("a", "d"): "", ("b", "c"): ""}, 2, 20)
+    laid = layout("abcd", {("a", "d"): "", ("b", "c"): ""}, 50)
     assert all(left == right for wire in laid.wires for left, _, right, _ in wire.stretches)
 
 
 def test_arrows_reach_every_box():
-    laid = layout("abcde", {("a", "d"): "", ("d", "e"): ""}, 3, 20)
+    laid = layout("abcde", {("a", "d"): "", ("d", "e"): ""}, 72)
     found = {"e"}
     for _, way in itertools.product(range(5), ((0, 1), (1, 0), (0, -1), (-1, 0))):
         found |= {laid.beside(id, *way) for id in found}

@@ -47,7 +47,7 @@ class Drawn:
             case _:
                 labels = (2 * one.depth + cells(one.label) for one in body if one.note)
                 column = max((size for size in labels if size <= LABELS), default=0)
-                marked = any(one.tone and one.share is None for one in body)
+                marked = any(one.tone and (one.place or one.share is None) for one in body)
                 for line in body:
                     self._line(line, column, marked)
         if section.note:
@@ -61,16 +61,16 @@ class Drawn:
         self.targets.append(Target(Region(x, len(self.rows), width, 1), offer))
 
     def _offers(self, row: Content, offers: Iterable[Action | Link]) -> None:
-        for offer in offers:
-            key = [(f"{offer.key} ", "bold $primary")] * bool(offer.key)
-            label = text.flat(offer.label).truncate(40, ellipsis=True)
-            chip = Content.assemble(" ", *key, label, " ").stylize_before("on $surface")
-            if row.cell_length + chip.cell_length > self._width:
+        """They follow `row` if there is room for all of them, and else go beneath it."""
+        chips = [(offer, _chip(offer)) for offer in offers]
+        needed = sum(chip.cell_length + 1 for _, chip in chips)
+        for offer, chip in chips:
+            if row.plain.strip() and row.cell_length + needed > self._width:
                 self.rows.append(row)
                 row = Content("  ")
             self._target(row.cell_length, chip.cell_length, offer)
-            row += chip + " "
-        self.rows.append(row)
+            row, needed = row + chip + " ", needed - chip.cell_length - 1
+        self.rows.append(row.truncate(self._width))
 
     def _line(self, line: Line, column: int, marked: bool) -> None:
         mark = text.toned(text.MARKS[line.tone], line.tone) + " " if line.tone else Content("  ")
@@ -85,6 +85,9 @@ class Drawn:
                 ("━" * full, f"$tone-{line.tone}"), ("─" * (METER - full), "$line"), "  "
             )
         row = front + text.flat(line.note, text.MUTED)
+        if line.offers and not line.text:
+            self._offers(row.truncate(self._width - 2, ellipsis=True) + "  ", line.offers)
+            return
         if line.place:  # the rest is where it leads
             self.rows.append(row.truncate(self._width, ellipsis=True))
         elif line.label:
@@ -120,6 +123,12 @@ class Drawn:
             text.toned(f"{BARS[tone]} {words}", tone) for tone, words in timeline.legend.items()
         )
         self.rows += [Content(), Content("   ").join(keys).pad_left(column)]
+
+
+def _chip(offer: Action | Link) -> Content:
+    key = [(f"{offer.key} ", text.KEY)] * bool(offer.key)
+    label = text.flat(offer.label).truncate(40, ellipsis=True)
+    return Content.assemble(" ", *key, label, " ").stylize_before("on $panel")
 
 
 def _piece(words: str, look: str) -> Content:

@@ -6,6 +6,7 @@ meets a box. Boxes that wait for the same others share one *wire*, which keeps a
 """
 
 import heapq
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
@@ -13,6 +14,7 @@ from statistics import fmean
 from msgspec import Struct
 
 BOX_ROWS = 3
+NARROWEST, WIDEST, GUTTER = 21, 44, 3  # cells of a box, and as a rule between two
 PORTS = 4  # shared wires that may leave one box; with more, it gets a single one of its own
 LABEL_CELLS = 6
 
@@ -55,14 +57,15 @@ class Layout(Struct, frozen=True):
         return min(ahead, default=(0, 0, id))[2]
 
 
-def layout(ids: Sequence[str], edges: Mapping[Edge, str], across: int, width: int) -> Layout:
-    """At most `across` boxes to a row, each at least `width` wide. An edge may have a label."""
+def layout(ids: Sequence[str], edges: Mapping[Edge, str], room: int) -> Layout:
+    """It fits `room` cells across, unless many wires pass its boxes. An edge may have a label."""
     before: dict[str, list[str]] = {id: [] for id in ids}
     after: dict[str, list[str]] = {id: [] for id in ids}
     for source, target in edges:
         before[target].append(source)
         after[source].append(target)
-    rows = _rows(before, after, across)
+    rows = _rows(before, after, max((room + GUTTER) // (NARROWEST + GUTTER), 1))
+    width = min(max(room // max(map(len, rows), default=1) - GUTTER, NARROWEST), WIDEST)
     if any(edges.values()):
         wires = [Wire([source], [target], label) for (source, target), label in edges.items()]
     else:
@@ -141,7 +144,7 @@ def _depth(tracks: dict[int, int]) -> int:
 
 
 class _Routing:
-    """Wires go by their numbers. One that meets several channels has a *trunk* in a gutter."""
+    """Wires go by their numbers. One that meets several channels has a *trunk* between them."""
 
     def __init__(self, rows: list[list[str]], column: dict[str, int], wires: list[Wire]) -> None:
         self._rows, self._column, self._wires = rows, column, wires
@@ -156,6 +159,8 @@ class _Routing:
         self._pitch = LABEL_CELLS // 2 if any(wire.label for wire in wires) else 1
         self._sides: dict[int, tuple[int, int]] = {}  # each column's x and width
         self._trunks: dict[int, int] = {}  # each one's x
+        self._middle_out = {id: numbers[0] for id, numbers in self._leaving.items()}
+        self._middle_in = {id: numbers[0] for id, numbers in self._entering.items()}
 
     def done(self, width: int) -> Layout:
         right, boxes, y = self._spread(width), {}, 0
@@ -170,15 +175,41 @@ class _Routing:
             self._wires[number].stretches.append((x, levels[number][0], x, levels[number][-1]))
         return Layout(right, y, boxes, self._wires)
 
+    def _channels(self, number: int) -> tuple[int, int]:
+        """The first and the last that a wire meets."""
+        met = [self._row[id] + 1 for id in self._wires[number].sources]
+        met += (self._row[id] for id in self._wires[number].targets)
+        return min(met), max(met)
+
+    def _drops(self, spans: list[tuple[int, int]]) -> dict[int, int]:
+        """Give the middles of two boxes, one over the other, to a wire that can run straight down.
+
+        Returns the column of each whose trunk does so, past empty places.
+        """
+        trunks: dict[int, int] = {}
+        stacked = sorted(self._column, key=lambda id: (self._column[id], self._row[id]))
+        for upper, lower in itertools.pairwise(stacked):
+            first, last = self._row[upper] + 1, self._row[lower]
+            if self._column[upper] != self._column[lower] or not self._entering[lower]:
+                continue
+            both = (one for one in self._leaving[upper] if one in self._entering[lower])
+            straight = (one for one in both if first == last or spans[one] == (first, last))
+            if (number := next(straight, None)) is not None:
+                self._middle_out[upper] = self._middle_in[lower] = number
+                trunks |= {number: self._column[upper]} if first < last else {}
+            elif first == last:
+                self._middle_out.pop(upper, None)
+        return trunks
+
     def _spread(self, width: int) -> int:
         """Place the columns and the trunks. Returns the width of all."""
-        gutters = defaultdict(list)
-        for number, wire in enumerate(self._wires):
-            channels = [self._row[id] + 1 for id in wire.sources]
-            channels += (self._row[id] for id in wire.targets)
-            if min(channels) < max(channels):
-                middle = fmean([self._column[id] for id in wire.sources + wire.targets])
-                gutters[int(middle)].append((min(channels), max(channels), number))
+        spans = [self._channels(number) for number in range(len(self._wires))]
+        drops, gutters = self._drops(spans), defaultdict(list)
+        for number, (wire, (first, last)) in enumerate(zip(self._wires, spans, strict=True)):
+            if first < last and number not in drops:
+                start = self._column[min(wire.sources, key=self._row.__getitem__)]
+                leftward = fmean([self._column[id] for id in wire.targets]) < start
+                gutters[start - leftward].append((first, last, number))
         ports = Counter[int]()
         for id, column in self._column.items():
             ports[column] = max(ports[column], len(self._leaving[id]), len(self._entering[id]))
@@ -188,13 +219,19 @@ class _Routing:
             self._sides[column], tracks = (x, wide), _packed(gutters[column])
             self._trunks |= {number: x + wide + 1 + track for number, track in tracks.items()}
             x += wide + 2 + _depth(tracks)
+        self._trunks |= {number: self._middle(column) for number, column in drops.items()}
         return max(x - 1, 0)
+
+    def _middle(self, column: int) -> int:
+        x, wide = self._sides[column]
+        return x + wide // 2
 
     def _channel(
         self, above: list[str], below: list[str], top: int, levels: dict[int, list[int]]
     ) -> int:
         """Route what passes between two rows. Returns where the lower one begins."""
-        outs, ins = self._pins(above, below)
+        outs = self._ports(above, self._leaving, self._middle_out, 1)
+        ins = self._ports(below, self._entering, self._middle_in, 2)
         spans = {}
         for number in outs.keys() | ins.keys():
             xs = outs[number] + ins[number]
@@ -211,33 +248,19 @@ class _Routing:
             wire.tips += [(x, tip) for x in ins[number]]
         return tip + bool(below and (above or spans))
 
-    def _pins(
-        self, above: list[str], below: list[str]
-    ) -> tuple[dict[int, list[int]], dict[int, list[int]]]:
-        """The xs at which each wire leaves the upper row, and enters the lower.
-
-        Wires enter at even steps from a box's middle, and leave at odd ones, so that two never run
-        down the same cells. Only one that can drop straight leaves at the middle.
-        """
-        outs, ins = defaultdict(list), defaultdict(list)
-        under = {self._column[id]: self._entering[id] for id in below}
-        straight: dict[int, list[int]] = {}
-        for id in above:
-            leaving, entering = self._leaving[id], under.get(column := self._column[id])
-            straight[column] = [one for one in leaving if not entering or one in entering][:1]
-            for number, x in self._ports(column, leaving, straight[column], 1):
-                outs[number].append(x)
-        for column, entering in under.items():
-            first = straight.get(column) or entering[:1]
-            for number, x in self._ports(column, entering, first if entering else [], 2):
-                ins[number].append(x)
-        return outs, ins
-
     def _ports(
-        self, column: int, numbers: list[int], middle: list[int], step: int
-    ) -> Iterator[tuple[int, int]]:
-        x, wide = self._sides[column]
-        yield from ((number, x + wide // 2) for number in middle)
-        for place, number in enumerate(one for one in numbers if one not in middle):
-            away, leftward = divmod(place, 2)
-            yield number, x + wide // 2 + self._pitch * (2 * away + step) * (-1) ** leftward
+        self, row: list[str], wires: dict[str, list[int]], middles: dict[str, int], step: int
+    ) -> dict[int, list[int]]:
+        """The xs at which each wire meets a row's boxes.
+
+        Beside the middle, they leave at odd steps and enter at even ones, and so share no cell.
+        """
+        xs = defaultdict(list)
+        for id in row:
+            middle = self._middle(self._column[id])
+            if id in middles:
+                xs[middles[id]].append(middle)
+            for place, number in enumerate(one for one in wires[id] if one != middles.get(id)):
+                away, leftward = divmod(place, 2)
+                xs[number].append(middle + self._pitch * (2 * away + step) * (-1) ** leftward)
+        return xs

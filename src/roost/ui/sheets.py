@@ -20,7 +20,6 @@ PAUSE = 0.25  # seconds between two readings, at least
 REST = 3  # times as long as a reading took, if that is longer
 TICK = 2.0  # seconds between drawings of what only the clock changes
 TEXT = 20_000  # characters
-NARROWEST, WIDEST, GUTTER = 21, 38, 3  # cells of a box, and between two
 
 
 class Line(Struct, frozen=True):
@@ -51,11 +50,7 @@ class Graph(Struct, frozen=True):
     edges: dict[graphs.Edge, str]
 
     def laid_out(self, room: int) -> graphs.Layout:
-        """To fit this many cells across, unless many lines have to pass between its boxes."""
-        across = max((room + GUTTER) // (NARROWEST + GUTTER), 1)
-        across = min(across, max(len(self.nodes), 1))
-        width = max(min(room // across - GUTTER, WIDEST), NARROWEST)
-        return _laid_out(tuple(self.nodes), tuple(self.edges.items()), across, width)
+        return _laid_out(tuple(self.nodes), tuple(self.edges.items()), room)
 
 
 class Bar(Struct, frozen=True):
@@ -90,9 +85,9 @@ class Section(Struct, frozen=True):
 
 @functools.lru_cache(8)  # states change far more often than shapes
 def _laid_out(
-    ids: tuple[str, ...], edges: tuple[tuple[graphs.Edge, str], ...], across: int, width: int
+    ids: tuple[str, ...], edges: tuple[tuple[graphs.Edge, str], ...], room: int
 ) -> graphs.Layout:
-    return graphs.layout(ids, dict(edges), across, width)
+    return graphs.layout(ids, dict(edges), room)
 
 
 def cut(text: str, most: int = TEXT) -> str:

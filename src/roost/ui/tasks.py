@@ -1,8 +1,8 @@
 """One task of a work, and what its owner can do with it."""
 
-import time
 from collections.abc import Iterator
 
+from roost.core import clock
 from roost.core.errors import RoostError
 from roost.core.style import age, count, line
 from roost.teamwork.work import api, render, tree
@@ -47,12 +47,9 @@ async def read(desk: Desk, work: api.Work, id: str) -> list[Section]:
     except RoostError as error:
         return [Section("", [Line(error.message, tone="failed")])]
     task, offers = detail.task, tuple(_actions(detail)) * (work.state == "open")
-    about = joined(state(task), line(task.reason, 200))
-    first = Line(f"{tree.number(id)} {task.title}", about, "", LOOKS[state(task)][1], offers=offers)
-    events = [
-        Line(f"{age(time.time() - one.at)} ago", line(render.told(one), 200).replace(f"{id} ", ""))
-        for one in history.events
-    ]
+    about, tone = joined(state(task), line(task.reason, 200)), LOOKS[state(task)][1]
+    first = Line(f"#{tree.number(id)} {task.title}", about, tone=tone, offers=offers)
+    events = list(map(_event, history.events))
     sections = [
         Section("", [first]),
         Section("", cut(detail.body)),
@@ -118,7 +115,7 @@ def _facts(desk: Desk, detail: api.Detail) -> Iterator[Line]:
         yield Line(f"Held by {task.holder}", attempt.state, attempt.progress, place=held)
     left = joined(count(detail.reviews, "review"), f"{count(detail.attempts_left, 'attempt')} left")
     facts = {
-        "After": ", ".join(map(tree.number, task.after)),
+        "After": ", ".join(f"#{tree.number(one)}" for one in task.after),
         "For": tree.wanted(detail.route),
         "Not before": detail.not_before and desk.style.time(detail.not_before),
         "Deadline": detail.deadline and desk.style.time(detail.deadline),
@@ -137,3 +134,9 @@ def _submission(one: api.Submission | None) -> Section:
     for review in one.reviews:
         lines.append(Line(review.by, review.decision, review.notes, _VERDICTS[review.decision]))
     return Section("Submission", lines)
+
+
+def _event(event: api.WorkEvent) -> Line:
+    what = render.happened(event).removeprefix(f"{event.attempt or event.task} ")
+    why = line(event.text or event.reason, 200) * (event.kind != "task_added")
+    return Line(what, f"{age(clock.now() - event.at)} ago", why)

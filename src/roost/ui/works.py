@@ -65,7 +65,8 @@ def viewed(desk: Desk, work: api.Work, found: list[api.Task], stalls: list[Line]
     for task in found:
         counts[state := "blocked" if task.id in blocked else tasks.state(task)] += 1
         mark, tone = tasks.LOOKS[state]
-        head = joined(f"{mark} {tree.number(task.id)} {state}", task.holder)
+        holder = task.holder if state != "accepted" else None
+        head = joined(f"{mark} #{tree.number(task.id)} {state}", holder)
         faint = state in ("waiting", "blocked", "cancelled")
         nodes[task.id] = Node(head, task.title, tone, faint, tasks.place(task.id))
     edges = {(one, task.id): "" for task in found for one in task.after if one in nodes}
@@ -85,14 +86,14 @@ async def _stalls(desk: Desk, id: str) -> list[Line]:
         return []
     polled = await desk.call(api.Poll(id, limit=STALLS))
     doubts = (
-        _stall(one.task, f"Task {tree.number(one.task)} is in doubt", one.reason, tasks.doubt(one))
+        _stall(one.task, f"#{tree.number(one.task)} is in doubt", one.reason, tasks.doubt(one))
         for one in polled.held
         if one.state == "uncertain"
     )
     reviews = (
         _stall(
             one.task,
-            f"Review task {tree.number(one.task)}",
+            f"Review #{tree.number(one.task)}",
             one.title,
             tasks.verdicts(one.task, one.revision),
         )

@@ -210,14 +210,10 @@ def _poll_step(reply: api.Polled) -> str:
 def event_line(event: api.WorkEvent, style: Style) -> str:
     when = style.time(event.at)
     room = max(style.columns - len(when) - 2, 20)
-    return f"{style.dim(when)}  {line(told(event), room)}"
+    return f"{style.dim(when)}  {line(happened(event) + _why(event.text or event.reason), room)}"
 
 
-def told(event: api.WorkEvent) -> str:
-    return _happened(event) + _why(event.text or event.reason)
-
-
-def _happened(event: api.WorkEvent) -> str:
+def happened(event: api.WorkEvent) -> str:
     """As in "3f9c01-7.1 revision 2 reviewed by agent:ann (accept)"."""
     data = event.data
     words = [data.get("ended") or event.attempt or event.task]

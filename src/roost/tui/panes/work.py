@@ -16,8 +16,9 @@ from roost.ui.actions import Action
 
 class View(Pane):
     DEFAULT_CSS = """
-    View > #stalls { height: auto; max-height: 30%; border-bottom: solid $line; display: none; }
-    View > #task { height: 45%; border-top: solid $line; display: none; }
+    View > #stalls { height: auto; max-height: 30%; border-bottom: solid $line; }
+    View > #stalls { overflow-x: hidden; scrollbar-gutter: auto; display: none; }
+    View > #task { height: 40%; border-top: solid $line; display: none; }
     View > #task:focus { border-top: solid $primary; }
     """
     FOCUS = "GraphView"
@@ -41,9 +42,9 @@ class View(Pane):
             legend = Content("  ").join(text.toned(words, tone) for words, tone in viewed.legend)
             lines = filter(None, [legend, text.muted(viewed.note)])
             self.query_one("#legend", Static).update(Content("\n").join(lines))
-            await picture.show(viewed.graph)
             if first and not picture.selected:
-                picture.select(viewed.first)
+                picture.selected = viewed.first
+            await picture.show(viewed.graph)
             self._stale.set()
 
     def on_graph_view_selected(self, event: GraphView.Selected) -> None:
