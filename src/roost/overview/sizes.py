@@ -117,13 +117,14 @@ class Sizes:
         if not checkout or not (starts := self._starts(checkout)):
             return
         began, look = time.monotonic(), self._looks.setdefault(id, Look())
-        look.next = began + PAUSE
         try:
             git = git_for(self._engine, next(iter(starts)), checkout.path)
             await asyncio.to_thread(_look, look, git, checkout, {*starts.values()})
         except (RoostError, OSError):  # `diff` names the cause
             look.sizes = {}
         look.next = began + max(PAUSE, SLOWER * (time.monotonic() - began))
+        if id in self._due:  # it has been stirred meanwhile
+            self._due[id] = max(self._due[id], look.next)
         for session, start in starts.items():
             size = look.sizes.get(start)
             if self._known.get(session, size) != size:

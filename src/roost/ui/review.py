@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
 from functools import lru_cache
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -130,8 +129,7 @@ async def _found(desk: Desk, request: api.Diff, wanted: Collection[str]) -> Foun
                 too_long = [Line("note", "This is too long to show. `roost diff --patch` has it.")]
                 lines |= {one.path: too_long} | await asyncio.to_thread(_read, alone.patch)
     except RoostError as error:
-        why = f"{error.message[:1].upper()}{error.message[1:]}. {error.recover}"
-        return Found(empty=why.strip())
+        return Found(empty=f"{error.message}\n{error.recover}".strip())
     files = [File(one, lines.get(one.path, []), one.path not in lines) for one in diffed.files]
     notes = [note for note in diffed.notes if note != api.CUT_SHORT]
     if left_out := sum(file.left_out for file in files):
@@ -185,11 +183,11 @@ def _review(
     }
     actions = [comments.sending(subject.id, current)] if current else []
     if not _is_busy(subject):
-        actions += _landing(
-            subject, bool(files or heading.row.size), "plain" if current else "primary"
-        )
         undoable = [one.number for one in turns if one.files and one.files_from == "git"]
-        actions += [_undoing(subject.id, one) for one in undoable if turn in (None, one)][-1:]
+        undoing = [_undoing(subject.id, one) for one in undoable if turn in (None, one)][-1:]
+        landing = _landing(subject, changed=bool(files or heading.row.size))
+        actions += [*landing[:1], *undoing, *landing[1:]]
+    actions[1:] = [replace(action, tone="plain") for action in actions[1:]]
     return Review(
         id=subject.id,
         heading=heading,
@@ -212,14 +210,12 @@ def _is_busy(subject: Session | Run) -> bool:
     return subject.state == "working" or bool(turn and turn.status in ("queued", "running"))
 
 
-def _landing(
-    subject: Session | Run, changed: bool, tone: Literal["plain", "primary"]
-) -> list[Action]:
+def _landing(subject: Session | Run, changed: bool) -> list[Action]:
     if not subject.worktree:
         return []
     id, base = subject.id, subject.worktree.base or "its base"
     found = [
-        Action(f"Merge into {base}", api.Merge(id), "m", _MERGING, tone=tone),
+        Action(f"Merge into {base}", api.Merge(id), "m", _MERGING, tone="primary"),
         Action("Pull request", api.Propose(id), "p", _PROPOSING),
     ] * changed
     warning = f"Commit the pending work of {subject.name}, and catch up with {base}?"

@@ -8,11 +8,15 @@ from tests.support.repo import LINES, Repo, edit
 
 @piloted
 async def test_a_review_is_read_commented_on_undone_and_merged(world):
+    (world.rig.root / "plain").mkdir()
+    world.new("plain", cwd=world.rig.root / "plain")
     repo = Repo.make(world.work, world.env, {"a.txt": LINES})
     session = world.new("fix", f"shell {edit(9, 'nine')} # {HOSTILE}", "--wait", "--worktree")
     tree = repo.at(session["worktree"]["path"])
     tree.write({"long.txt": "a long file\n" * 30_000, f"z{HOSTILE}": HOSTILE})
-    async with opened(world, "/changes/fix") as tui:
+    async with opened(world, "/changes/plain") as tui:
+        await tui.sees("No changes", "repository")
+        await tui.go("/changes/fix")
         await tui.sees("3 files", "+ nine", f"z{INERT}", "Left out for length: 1 file")
         await tui.press("]", *["down"] * 6, "enter")
         await tui.sees("a.txt:9  nine")

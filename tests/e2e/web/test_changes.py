@@ -11,7 +11,7 @@ NAME = "z<img src=a onerror=alert(1)>\x1b[31m\u202e"
 def test_comments_from_a_desk_and_a_phone_go_back_as_one_message(world, site):
     repo = Repo.make(world.work, world.env, {"a.txt": LINES})
     session = world.new("fix", f"shell {edit(9, 'nine')} # {HOSTILE}", "--wait", "--worktree")
-    repo.at(session["worktree"]["path"]).write({NAME: HOSTILE, "zz.txt": "row\n" * 1600})
+    repo.at(session["worktree"]["path"]).write({NAME: HOSTILE, "zz.txt": "row\n" * 1100})
     desk, phone = site.open("/changes/fix"), site.open("/changes/fix", phone=True)
 
     expect(desk.locator(".diff-title").nth(1)).to_contain_text(r"alert(1)>\x1b[31m\u202e")
@@ -48,9 +48,12 @@ def test_comments_from_a_desk_and_a_phone_go_back_as_one_message(world, site):
     assert message.endswith(f"{HOSTILE}\n\nThanks")
 
     desk.get_by_role("link", name="Read on").click()
-    expect(desk.locator("[data-new='1600']")).to_be_attached()
+    expect(desk.locator("[data-new='1100']")).to_be_attached()
+    expect(desk.locator(".review")).to_be_focused()
     desk.keyboard.press("T")
-    desk.get_by_role("link", name="Turn 3").click()
+    expect(desk.get_by_role("link", name="All changes")).to_be_focused()
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        desk.keyboard.press(key)
     expect(desk.get_by_text("Turn 3 changed no file.")).to_be_visible()
 
     repo.commit({"a.txt": LINES.replace("line 9", "IX")})

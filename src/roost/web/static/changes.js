@@ -15,7 +15,7 @@ export default function (review, signal) {
     node.scrollIntoView({ block });
   }
 
-  // From the focus if that is in sight, or else from the top of what is.
+  // From the focus if that is in sight, or else from the upper edge.
   function nearest(selector, by) {
     const nodes = all(selector);
     const inSight = (node) => {
@@ -24,8 +24,8 @@ export default function (review, signal) {
     };
     const here = document.activeElement.closest(selector);
     if (here && inSight(here)) return nodes[nodes.indexOf(here) + by];
-    const inside = document.activeElement.matches(".diff") && document.activeElement;
-    return nodes.find((node) => inSight(node) && (!inside || inside.contains(node)));
+    const below = nodes.findIndex((node) => node.getBoundingClientRect().top > edge());
+    return nodes[(below < 0 ? nodes.length : below) - (by < 0)];
   }
 
   function comment(line) {
@@ -73,6 +73,8 @@ export default function (review, signal) {
 
   review.addEventListener("click", pressed, { signal });
   review.addEventListener("keydown", typed, { signal });
+  const unfolded = ({ target }) => target.matches(".review-turns[open]") && target.querySelector("a").focus();
+  document.addEventListener("toggle", unfolded, { signal, capture: true });
   // The arrows go on working when what had the focus has gone, as a deleted comment does.
   const regain = () => document.activeElement === document.body && review.focus({ preventScroll: true });
   review.tabIndex = -1;

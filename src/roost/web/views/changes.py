@@ -14,7 +14,7 @@ from roost.ui.places import Place
 from roost.ui.review import File, Review
 from roost.web.page import Page
 
-ROOM = 1500  # lines that are drawn at a time
+ROOM = 1000  # lines that are drawn at a time
 TITLE = 5  # what a file counts for, beside its lines
 NOWHERE = Spot("", 0, False, "")  # static/changes.js puts the chosen line in its place
 
