@@ -41,8 +41,12 @@ _ALIASES = {
 _ANSI = "line tone-failed tone-done tone-needs primary magenta tone-working foreground"
 
 
+def _colours(dark: bool) -> dict[str, str]:
+    return {role: pair[not dark] for role, pair in _COLOURS.items()}
+
+
 def _theme(name: str, dark: bool) -> Theme:
-    colours = {role: pair[not dark] for role, pair in _COLOURS.items()}
+    colours = _colours(dark)
     aliases = {one: colours[role] for role, names in _ALIASES.items() for one in names.split()}
     return Theme(
         name,
@@ -55,7 +59,7 @@ def _theme(name: str, dark: bool) -> Theme:
         background=colours["background"],
         surface=colours["surface"],
         panel=colours["panel"],
-        variables=colours | aliases,
+        variables=colours | aliases | {"button-focus-text-style": "bold underline"},
     )
 
 
@@ -64,7 +68,7 @@ DARK, LIGHT = _theme("dark", True), _theme("light", False)
 
 def for_ansi(theme: Theme) -> TerminalTheme:
     """For the screens of terminals."""
-    rgb = {role: Color.parse(colour).rgb for role, colour in theme.variables.items()}
+    rgb = {role: Color.parse(colour).rgb for role, colour in _colours(theme.dark).items()}
     normal = [rgb[role] for role in _ANSI.split()]
     if not theme.dark:
         normal[0], normal[-1] = rgb["foreground"], rgb["muted"]

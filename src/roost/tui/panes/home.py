@@ -35,11 +35,11 @@ class View(Pane):
                 label = text.inert(f"{link.key}  ", text.KEY) + text.muted(link.label)
                 yield Chip(label, partial(self.app.take, link))
 
-    def on_mount(self) -> None:
-        self.set_interval(1, self._draw)
-
     async def follow(self) -> None:
-        self.screen.bindings_updated_signal.subscribe(self, lambda _: self._draw())
+        ticking = self.set_interval(1, self._draw, pause=True)
+        async for _ in self.desk.changes():
+            ticking.resume()
+            self.call_later(self._draw)  # by when the list has its groups
 
     def _draw(self) -> None:
         summary = self.query_one("#summary", Static)
@@ -54,9 +54,9 @@ def _summary(groups: dict[Group, list[Row]]) -> list[Content]:
         return [text.inert("No sessions yet", "bold"), empty, text.muted(WELCOME), empty, start]
     waiting, done = len(groups.get("needs", [])), groups.get("done", [])
     if waiting:
-        lead = text.inert(f"{waiting:,} need{'s' * (waiting == 1)} you", "bold $tone-needs")
+        lead = text.inert(f"{waiting:,} need{'s' * (waiting == 1)} you.", "bold $tone-needs")
     else:
-        lead = text.inert("Nothing needs you", "bold")
+        lead = text.inert(triage.CALM, "bold")
     numbers = {
         "working": len(groups.get("working", [])),
         "done": len(done),

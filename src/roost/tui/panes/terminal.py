@@ -55,7 +55,7 @@ class View(Pane):
 
         live = session.runtime.state == "live"
         self.offer([Command("Attach", attach, key) for key in ("enter", "t")] * live)
-        words = "Enter attaches, and Ctrl-] comes back." if live else "This was its last screen."
+        words = "Once attached, Ctrl-] comes back." if live else "This was its last screen."
         self.query_one("#way-in", Static).update(text.muted(words))
 
     async def _watch_screen(self, session: Session) -> None:
