@@ -22,6 +22,45 @@ _DOING: dict[str, str | None] = {
     "turn_ended": None,
 }
 _MARKS = {"pending": "○", "running": "◐", "done": "●"}
+_REMARKS: dict[type[Event], tuple[str, str]] = {
+    agent.Compacted: ("dim", " "),
+    agent.Unread: ("dim", " "),
+    agent.Notice: ("yellow", "!"),
+    api.ActivityChanged: ("yellow", "?"),
+}
+
+
+class Paragraphs:
+    """Markdown that is still arriving, parted where one of its blocks ends."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._partial = ""
+        self._fence = ""  # the line that opened it
+
+    @property
+    def tail(self) -> list[str]:
+        return [*self._lines, self._partial]
+
+    def feed(self, text: str) -> list[str]:
+        """The blocks that are now complete."""
+        blocks = []
+        *complete, self._partial = (self._partial + text).split("\n")
+        for row in complete:
+            # An unindented line after a blank one begins a new block, except inside a code fence.
+            if not self._fence and row[:1].strip() and self._lines and not self._lines[-1].strip():
+                blocks.append("\n".join(self._lines))
+                self._lines = []
+            self._lines.append(row)
+            self._fence = _fence_after(self._fence, row.strip())
+        return blocks
+
+    def cut(self) -> str:
+        """End a block early, after a line if it has one. Its code goes on as code."""
+        if len(self._lines) <= bool(self._fence):
+            self._lines, self._partial = self.tail, ""
+        block, self._lines = "\n".join(self._lines), [self._fence[:80]] * bool(self._fence)
+        return block
 
 
 class Transcript:
@@ -35,16 +74,14 @@ class Transcript:
         self._style = style
         self._asking = asking  # whether someone else shows each item, in order to ask about it
         self._message: tuple[str, str] | None = None
-        self._lines: list[str] = []
-        self._partial = ""
-        self._fence = ""
+        self._prose = Paragraphs()
         self._diff = ""  # a call's, held back in case an approval shows a truer one
         self.asked: set[str] = set()  # the items seen so far
         self.doing: str | None = None  # a word for a spinner, while a turn runs
 
     @property
     def tail(self) -> list[str]:
-        return [*self._lines, self._partial]
+        return self._prose.tail
 
     def page(self, events: Iterable[Raw]) -> str:
         blocks = (block for event in events for block in self._feed(api.parse_event(event)))
@@ -62,7 +99,7 @@ class Transcript:
         if isinstance(event, agent.Text | agent.Reasoning):
             shown = self._flush() if self._message != (event.kind, event.message) else []
             self._message = (event.kind, event.message)
-            return shown + self._prose(event.text)
+            return shown + [row for one in self._prose.feed(event.text) for row in self._drawn(one)]
         block = self._block(event)
         if not block and not isinstance(event, api.TurnEnded | Asked | agent.ToolResult):
             return []
@@ -72,20 +109,8 @@ class Transcript:
 
     def _flush(self) -> list[str]:
         text = "\n".join(self.tail)
-        self._lines, self._partial, self._fence = [], "", ""
+        self._prose = Paragraphs()
         return self._held_diff() + self._drawn(text)
-
-    def _prose(self, text: str) -> list[str]:
-        shown = []
-        *complete, self._partial = (self._partial + text).split("\n")
-        for row in complete:
-            # An unindented line after a blank one begins a new block, except inside a code fence.
-            if not self._fence and row[:1].strip() and self._lines and not self._lines[-1].strip():
-                shown += self._drawn("\n".join(self._lines))
-                self._lines = []
-            self._lines.append(row)
-            self._fence = _fence_after(self._fence, row.strip())
-        return shown
 
     def _drawn(self, text: str) -> list[str]:
         if not text.strip():
@@ -103,9 +128,6 @@ class Transcript:
                 if event.by.startswith(api.RELAYED):
                     return style.paint("blue", f"{safe(event.by)}\n{indent(said, '> ')}") + "\n"
                 return style.paint("cyan", indent(said, "> ")) + "\n"
-            case api.Switched():
-                moved = f"— switched from {event.previous} to {event.agent}"
-                return style.paint("yellow", safe(moved)) + "\n"
             case api.Queued():
                 about = f"from {event.by}" if event.by.startswith(api.RELAYED) else event.preview
                 return style.dim(f"  queued: {line(about, room - 8)}")
@@ -119,9 +141,6 @@ class Transcript:
                 repeats = event.why in ("", event.answer.reason)
                 why = "" if repeats else style.dim(f"  {line(event.why, room // 2)}")
                 return f"  {inbox.verdict(event.answer, event.by, style)}{why}"
-            case api.Consented():
-                what = "Roost replied for you" if event.given else "Left for you"
-                return style.paint("yellow", f"— {what}: {line(event.why, room - 20)}")
             case Withdrawn():
                 return style.dim(f"  {event.item} withdrawn: {line(event.why, room - 16)}")
             case agent.Subagent():
@@ -130,27 +149,13 @@ class Transcript:
             case agent.Plan():
                 rows = (f"  {_MARKS[step.status]} {line(step.text, room)}" for step in event.steps)
                 return "\n".join(rows)
-            case agent.Compacted():
-                return style.dim("  the conversation was compacted")
-            case agent.Notice():
-                return style.paint("yellow", f"! {safe(event.text)}")
-            case agent.Unread():
-                return style.dim(
-                    "  " + line(f"not understood ({event.why}): {event.text[:room]}", room)
-                )
             case api.TurnEnded() if event.status != "done":
                 why = f": {safe(event.error)}" if event.error else ""
                 return style.paint("red", f"✗ {event.status}{why}") + "\n"
-            case api.ActivityChanged() if event.state in api.NEEDS_YOU:
-                return style.paint("yellow", f"? in its terminal: {line(event.reason, room - 14)}")
-            case api.Paused():
-                return style.paint("yellow", f"— paused: {safe(paused(event.pause, style))}")
-            case api.Unpaused():
-                return style.paint("yellow", f"— no longer paused by its {safe(event.cause)}")
-            case api.RuntimeChanged() if _is_news(event):
-                why = f": {safe(event.reason)}" if event.reason else ""
-                return style.paint("yellow", f"— {event.state}{why}")
-        return ""
+        if not (words := remark(event, style, room)):
+            return ""
+        colour, mark = _REMARKS.get(type(event), ("yellow", "—"))
+        return style.paint(colour, f"{mark} {words}") + "\n" * isinstance(event, api.Switched)
 
     def _call(self, call: agent.ToolCall, room: int) -> str:
         style, name = self._style, line(call.name, room // 2)
@@ -179,6 +184,31 @@ class Transcript:
         return f"{head}\n{indent(inbox.body(request, self._style), '    ')}"
 
 
+def remark(event: Event, style: Style, room: int) -> str:
+    """The words for an event that is neither side's speech, if it is worth any."""
+    match event:
+        case api.Switched():
+            return safe(f"switched from {event.previous} to {event.agent}")
+        case api.Consented():
+            what = "Roost replied for you" if event.given else "Left for you"
+            return f"{what}: {line(event.why, room - 20)}"
+        case agent.Compacted():
+            return "the conversation was compacted"
+        case agent.Notice():
+            return safe(event.text)
+        case agent.Unread():
+            return line(f"not understood ({event.why}): {event.text[:room]}", room)
+        case api.ActivityChanged() if event.state in api.NEEDS_YOU:
+            return f"in its terminal: {line(event.reason, room - 14)}"
+        case api.Paused():
+            return f"paused: {safe(paused(event.pause, style))}"
+        case api.Unpaused():
+            return f"no longer paused by its {safe(event.cause)}"
+        case api.RuntimeChanged() if _is_news(event):
+            return event.state + (f": {safe(event.reason)}" if event.reason else "")
+    return ""
+
+
 def paused(pause: api.Pause, style: Style) -> str:
     """The time comes first, where a narrow column cannot cut it off."""
     if pause.until is None:
@@ -195,9 +225,8 @@ def _is_news(event: api.RuntimeChanged) -> bool:
 
 
 def _fence_after(fence: str, row: str) -> str:
-    """The code fence that is open after this line."""
+    """The line that opened the code fence that is open after this one."""
     if fence:
-        return "" if row.startswith(fence) and not row.strip(fence[0]) else fence
-    if row.startswith(("```", "~~~")):
-        return row[: len(row) - len(row.lstrip(row[0]))]
-    return ""
+        marks = fence[: len(fence) - len(fence.lstrip(fence[0]))]
+        return "" if row.startswith(marks) and not row.strip(fence[0]) else fence
+    return row if row.startswith(("```", "~~~")) else ""

@@ -20,6 +20,7 @@ from roost.ui.places import Place
 from roost.web import operations
 from roost.web.live import Tab
 from roost.web.page import templates
+from roost.web.views import session
 
 STATIC = Path(__file__).with_name("static")
 
@@ -43,6 +44,7 @@ def routes(desk: Desk) -> list[BaseRoute]:
     return [
         WebSocketRoute("/live", live),
         Route("/act", partial(_act, desk), methods=["POST"]),
+        Route("/aside", partial(session.aside, desk), methods=["POST"]),
         Route("/static/roost.css", Response(styles, media_type="text/css")),
         Mount("/static", StaticFiles(directory=STATIC)),
         Route("/{place:path}", _shell),

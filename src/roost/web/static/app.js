@@ -5,6 +5,7 @@ import { kept, restoreDrafts } from "./drafts.js";
 import { showKeys } from "./keys.js";
 import { connect, go, next } from "./live.js";
 import { openPalette } from "./palette.js";
+import "./prose.js";
 
 const SETTLING = 700; // ms in which a press was meant for whatever stood there before
 const view = document.getElementById("view");

@@ -34,7 +34,8 @@ function fill(parent, fresh, known) {
 
 function update(node, wanted, known) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
-    if (node.data !== wanted.data) node.data = wanted.data;
+    if (!wanted.data.startsWith(node.data)) node.data = wanted.data;
+    else if (node.length < wanted.length) node.appendData(wanted.data.slice(node.length)); // a selection stays
   } else if (node === wanted) {
     for (const stub of node.querySelectorAll("[data-same]")) stub.replaceWith(known.get(stub.id));
   } else if (!isStub(wanted) && !node.hasAttribute("data-keep")) {
