@@ -11,6 +11,7 @@ from roost.ui.starting import Start
 
 
 class Starting(Pane):
+    FOCUS = "TextArea"
     DEFAULT_CSS = """
     Starting {
         VerticalScroll { max-width: 100; }

@@ -10,6 +10,7 @@ from roost.ui.places import Link
 
 
 class View(Pane):
+    FOCUS = ".body"
     DEFAULT_CSS = "View > .alone { padding-top: 1; }"
 
     def compose(self) -> ComposeResult:
