@@ -22,7 +22,6 @@ class Field(VerticalGroup):
     DEFAULT_CSS = """
     Field {
         Input, TextArea, SelectCurrent { background: $foreground 6%; padding: 0 1 !important; }
-        Input { scrollbar-size-horizontal: 0 !important; }
         Input:focus, TextArea:focus, Select:focus > SelectCurrent { background: $primary 20%; }
         TextArea { height: auto; min-height: 3; max-height: 10; }
         Choices, Choices:focus {

@@ -33,8 +33,8 @@ class Form(VerticalGroup):
         .caption { color: $text-muted; }
         .row:focus-within > .caption { color: $text-primary; text-style: bold; }
         .row.above { layout: vertical; margin-bottom: 1; }
-        .row.above:last-child { margin-bottom: 0; }
         .row.tall { margin-bottom: 1; }
+        .row:last-of-type { margin-bottom: 0; }
         .problem { color: $text-error; display: none; margin-top: 1; }
         Collapsible { border: none; padding: 0; background: transparent; }
         Collapsible:focus-within { background-tint: transparent; }

@@ -101,6 +101,7 @@ class CardView(VerticalGroup):
         self._form = card.form and KeptForm(card.form, pane.app.drafts, f"item:{card.id}")
         self._body = VerticalScroll(classes="body")
         self._notes = Static(classes="notes")
+        self._warnings = Static()
         self._below = Static(classes="below")
 
     @property
@@ -124,7 +125,11 @@ class CardView(VerticalGroup):
                 yield self._form
         with VerticalGroup(classes="foot"):
             yield self._below
-            yield HorizontalGroup(*map(self._chip, self._answers()), classes="keys")
+            yield self._warnings
+            answers = self._answers()
+            if self._form:  # its key is the form's own, and counts only in there
+                answers.insert(1, Command("Send", self._form.action_submit, "ctrl+s"))
+            yield HorizontalGroup(*map(self._chip, answers), classes="keys")
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._stir)  # it cannot be read before it has been drawn
@@ -165,19 +170,19 @@ class CardView(VerticalGroup):
         return Command(action.label, take, action.key)
 
     def _answers(self) -> list[Offer]:
-        found: list[Offer] = [self._guarded(one) for one in self.card.actions]
-        if self._form:
-            send = Command("Send", self._form.action_submit, "ctrl+s")
-            found[:0] = [Command("Fill in", self._form.enter, "y"), send]
-        return [*found, *self.card.links]
+        filling = [Command("Fill in", self._form.enter, "y")] if self._form else []
+        return [*filling, *map(self._guarded, self.card.actions), *self.card.links]
 
     def _update(self) -> None:
-        notes = [
-            text.inert(one.text, text.MUTED if one.tone == "quiet" else f"$tone-{one.tone}")
-            for one in self.card.notes
-        ]
-        self._notes.update(Content("\n").join(notes))
-        self._notes.display = bool(notes)
+        """Warnings stay in sight, however long the text is."""
+        for place, quiet in ((self._notes, True), (self._warnings, False)):
+            notes = [
+                text.inert(one.text, text.MUTED if quiet else f"$tone-{one.tone}")
+                for one in self.card.notes
+                if (one.tone == "quiet") == quiet
+            ]
+            place.update(Content("\n").join(notes))
+            place.display = bool(notes)
         picks = [self._guarded(one.action) for one in self.card.picks]
         self._pane.offer([*self._answers(), *picks, *self._more], "urgent")
 

@@ -15,9 +15,7 @@ class Starting(Pane):
     DEFAULT_CSS = """
     Starting {
         VerticalScroll { max-width: 100; }
-        .title { margin-bottom: 1; }
-        .about { margin-bottom: 1; }
-        .go { margin-top: 1; }
+        .about, Form, .go { margin-top: 1; }
         .go Button { padding: 0 1; min-width: 0; }
     }
     """

@@ -48,7 +48,7 @@ def spelled(text: str) -> str:
 
 
 def picks(item: Item) -> list[Pick]:
-    if item.kind != "question" or len(item.fields) != 1:
+    if len(item.fields) != 1 or (item.kind == "form" and not item.fields[0].required):
         return []
     control = _control(item, field := item.fields[0])
     if control.kind != "one" or len(control.options) > MOST_PICKS:

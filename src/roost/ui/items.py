@@ -28,6 +28,7 @@ SETTLING = 0.7
 _PART = re.compile(r"(?:.{0,200}\n|.{1,200}){1,500}")
 _WORD = re.compile(r"[^\W\d_]+")
 _REASON = Control("reason", "Reason", hint="Optional: tell the agent why, or what to do instead")
+_GO_ON = "Go on where you left off."
 _GRANTS = {
     "wider": "Allowing this may grant more than is shown here.",
     "lasting": "What this grants lasts beyond this turn.",
@@ -109,6 +110,8 @@ def of_item(desk: Desk, item: Item, part: int = 1) -> Card:
         links += [Link("Next part", here.having(part=part + 1), "]")] * (part < len(parts))
     pending = item.state == "pending"
     picks, form = (answers.picks(item), answers.form(item)) if pending else ([], None)
+    if picks and (label := item.fields[0].label) not in (item.text, "Answer"):
+        notes.append(Note(spelled(label)))
     view: Literal["run", "session"] = "run" if item.session == item.run else "session"
     return Card(
         id=item.id,
@@ -198,6 +201,7 @@ def of_session(desk: Desk, session: Session) -> Card:
     actions, links, notes = list[Action](), list[Link](), list[Note]()
     if session.reason == api.IN_DOUBT:
         title = "A message is in doubt"
+        usual = [replace(one, key=key) for one, key in zip(usual, "yd", strict=True)]
     elif session.runtime.state == "lost":
         title = "Its process is gone"
     elif session.runtime.state not in ("live", "parked"):
@@ -213,10 +217,10 @@ def of_session(desk: Desk, session: Session) -> Card:
     elif session.in_prose:
         title = "It waits for your reply"
     elif session.mode == "terminal":
-        title, links = "Its terminal waits", [Link("Open it", Place("terminal", id))]
+        title, links = "Its terminal waits", [Link("Open it", Place("terminal", id), "t")]
     elif turn and turn.error:
         title, failed = "Its turn failed", True
-        actions = [Action("Try again", api.Send(id, "Go on where you left off."), tone="primary")]
+        actions = [Action("Try again", api.Send(id, _GO_ON), "y", tone="primary")]
     return Card(
         id=f"{id}-{turn.id if turn else ''}-{session.state}",
         title=title,
@@ -233,8 +237,8 @@ def of_session(desk: Desk, session: Session) -> Card:
 def _past(pause: api.Pause, id: str) -> Action:
     if pause.cause == "limit":
         agent = Control("agent", "Agent", required=True, hint="AGENT, or AGENT@ACCOUNT")
-        return Action("Switch agent", api.Switch(id, ""), controls=(agent,))
+        return Action("Switch agent", api.Switch(id, ""), "a", (agent,))
     # The cap may be that of the session that started this one, which only `next` says.
     holder = pause.next.format(name=id).split()[-2]
     cap = Control("dollars", "New cap", required=True, hint="In dollars, or off")
-    return Action("Raise the cap", Cap(holder), controls=(cap,), tone="primary")
+    return Action("Raise the cap", Cap(holder), "y", (cap,), tone="primary")

@@ -79,3 +79,14 @@ async def test_an_option_takes_one_press_and_prose_takes_a_yes(world):
     assert list(closed(world, item).answer.values.values()) == ["Blue"]
     world.until("fix", lambda now: now.session.last_turn.status == "done")
     assert world.events("fix", "user")[-1].text == "Yes, go ahead."
+
+
+@piloted
+async def test_a_session_without_an_item_says_what_leads_on(world):
+    failed, lost = world.new("failed", "fail: 500", agent="demo"), world.new("lost", "die 3")
+    async with opened(world, f"/session/{failed['id']}") as tui:
+        await answer(tui, "Its turn failed", "y")
+        await tui.sees("Go on where you left off.")
+        await tui.go(f"/session/{lost['id']}")
+        await answer(tui, "A message is in doubt", "d")
+        await tui.loses("A message is in doubt")

@@ -48,6 +48,7 @@ async def test_a_draft_becomes_one_session_and_a_projects_flow_a_run(world):
         world.kill_daemon()
         await tui.press("enter", "ctrl+s")
         await tui.until(lambda: tui.app.place.view == "session" and not tui.app.drafts)
+        await tui.sees("Message")
     [session] = world.sdk.call(List()).sessions
     world.until(session.id, lambda now: now.session.last_turn.status == "done")
     assert world.prompts() == ["a\nb"]
