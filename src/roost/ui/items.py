@@ -208,6 +208,7 @@ def of_session(desk: Desk, session: Session) -> Card:
         notes = [Note(f"Next: {sessions.next_step(session)}")]
     elif session.pauses:
         title, actions = "Paused", [_past(pause, id) for pause in session.pauses]
+        usual *= any(pause.cause == "limit" for pause in session.pauses)  # resuming lifts no cap
     elif session.in_prose and session.state == "needs_approval" and turn:
         title = "It asks for your consent"
         actions = [

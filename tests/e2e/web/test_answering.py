@@ -45,7 +45,8 @@ def test_an_answer_is_exact_and_clears_everywhere(world, site):
     page.keyboard.press("Enter")
     assert answer_to(world, second).reason == "not that"
 
-    page.get_by_role("radio").last.check()
+    page.get_by_role("button", name="Fill in").click()
+    page.keyboard.press("ArrowUp")  # round to the last
     form = world.item("fix")
     page.get_by_label("copies").fill("1")
     page.get_by_label("token").fill("hunter2")

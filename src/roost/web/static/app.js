@@ -24,6 +24,7 @@ const CLICKS = {
     field.dispatchEvent(new Event("input", { bubbles: true }));
     if (field.form.matches("[action]")) field.form.requestSubmit();
   },
+  "[data-enters]": (button) => button.closest("[data-guard]").querySelector("form [name]").focus(),
   "[data-next]": next,
   "#commands": openPalette,
   "#help": showKeys,
