@@ -120,5 +120,6 @@ async def opened(world, url="/", size=NARROW, theme=None):
             async with app.run_test(size=size, notifications=True) as pilot:
                 yield (tui := Tui(app, pilot))
                 tui.check()
+                app.exit()  # as a person would: that ends its workers before its widgets
         finally:
             desk.client.close()

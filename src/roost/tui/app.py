@@ -119,6 +119,8 @@ class RoostApp(Sturdy):
             began = time.monotonic()
             self.roster.show(groups := triage.grouped(self.desk))
             self._body.set_class(not groups, "-empty")
+            if groups and not self.entered and not self.focused:
+                self._focus(entered=False)  # the list lost it while it was empty, and hidden
             self.name_window(triage.title(groups))
             self._draw_banner()
             self.refresh_keys()
@@ -292,7 +294,7 @@ class RoostApp(Sturdy):
             pane = import_module(f"roost.tui.panes.{self.place.view}").View(self.desk, self.place)
         with self.batch_update():
             self.pane = pane
-            await self._stage.remove_children()
+            await self.clear(self._stage)
             await self._stage.mount(pane)
         if self.entered:
             self._focus(entered=True)

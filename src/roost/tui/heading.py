@@ -49,4 +49,5 @@ class HeadingBar(VerticalGroup):
             tabs.remove_children()
             goings = (partial(pane.app.take, tab) for tab in heading.tabs)
             tabs.mount_all(list(map(Chip, labels, goings)))
-        pane.offer([*heading.actions, *away, *heading.more], "session")
+        pane.offer(heading.actions, "now")
+        pane.offer([*away, *heading.more], "session")

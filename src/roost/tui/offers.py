@@ -67,13 +67,13 @@ class Offers:
 
     def for_footer(self) -> tuple[list[Offer], list[Offer]]:
         """For its left, the most useful first, and for its right."""
-        app = self._app
+        app, ranked = self._app, self._app.pane.ranked
         if app.screen.is_modal:
             return [], []
         # The heading shows its tabs, and an item its options.
-        shown = [one for one in app.pane.ranked["session"] if isinstance(one, Link)]
+        shown = [one for one in ranked["session"] if isinstance(one, Link)]
         here = [one for one in self.here() if one not in shown and not one.key.isdigit()]
-        urgent = [one for one in here if one in app.pane.ranked["urgent"]]
+        urgent = [one for one in here if one in ranked["urgent"] + ranked["now"]]
         left = _keyed([*urgent, *self._bound(), *here])
         if app.typing:
             leave = replace(self._back, label="Leave the field")

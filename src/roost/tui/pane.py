@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, get_args
 
 from msgspec import Struct
 from textual.app import ComposeResult
@@ -31,7 +31,7 @@ class Command(Struct, frozen=True):
 
 
 Offer = Action | Link | Command
-Rank = Literal["urgent", "own", "session"]
+Rank = Literal["urgent", "now", "own", "session"]  # the most useful first
 
 
 class Pane(Vertical):
@@ -43,7 +43,7 @@ class Pane(Vertical):
     def __init__(self, desk: Desk, place: Place) -> None:
         super().__init__()
         self.desk, self.place = desk, place
-        self.ranked: dict[Rank, list[Offer]] = {"urgent": [], "own": [], "session": []}
+        self.ranked: dict[Rank, list[Offer]] = {rank: [] for rank in get_args(Rank)}
 
     async def follow(self) -> None:
         """Fill the pane and keep it current. It is cancelled when the pane is left."""

@@ -1,5 +1,6 @@
 """How a row of the list looks: in columns when there is room, and otherwise stacked."""
 
+import re
 from collections.abc import Iterable
 from typing import Self
 
@@ -29,7 +30,7 @@ class Columns(Struct, frozen=True):
 
     @classmethod
     def fitting(cls, rows: list[Row], width: int) -> Self:
-        name = min(_widest(row.name for row in rows) + len(UNSEEN), width * 3 // 10)
+        name = min(_widest(row.name for row in rows) + len(UNSEEN), width // 4)
         state, cost = _widest(row.state for row in rows), _widest(row.cost for row in rows)
         return cls(width >= FULL, name, state, cost)
 
@@ -80,7 +81,8 @@ def _name(row: Row, room: int) -> Content:
 def _changes(row: Row, room: int) -> Content:
     size = " " + text.size(row.size) if row.size else Content()
     room = max(room - size.cell_length, 1)
-    return text.flat(row.branch, text.MUTED).truncate(room, ellipsis=True, pad=True) + size
+    branch = row.branch if cells(row.branch) <= room else re.sub(".*/", "…/", row.branch)
+    return text.flat(branch, text.MUTED).truncate(room, ellipsis=True, pad=True) + size
 
 
 def _widest(words: Iterable[str]) -> int:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from textual.app import App
+from textual.widget import Widget
 
 from roost.core import files
 
@@ -21,7 +22,7 @@ class Sturdy(App[None]):
         self.report = report
         self.faults = 0
         self._window_title = ""
-        self._lent = False
+        self._lent = self._clearing = False
 
     def recover(self, error: BaseException) -> None:
         """Put away whatever may have raised it."""
@@ -30,7 +31,17 @@ class Sturdy(App[None]):
     def die(self, error: Exception) -> None:
         super()._handle_exception(error)
 
+    async def clear(self, holder: Widget) -> None:
+        """Textual removes children first, and what their parents do meanwhile finds them gone."""
+        for widget in holder.walk_children(Widget):
+            self.workers.cancel_node(widget)
+        self._clearing = True
+        await holder.remove_children()
+        self._clearing = False
+
     def _handle_exception(self, error: Exception) -> None:
+        if self._clearing or self._exit:
+            return
         cause = getattr(error, "error", error)  # which a worker's failure wraps
         with suppress(OSError):
             files.write(self.report, "".join(traceback.format_exception(cause)).encode())
