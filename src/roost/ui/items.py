@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -143,6 +144,7 @@ def _seen_from(item: Item, cwd: str) -> Item:
     return replace(item, title=title, paths=paths)
 
 
+@lru_cache(16)
 def _loses_words(text: str) -> bool:
     """Whether drawing it as Markdown would hide any, as it does those of a link's definition."""
     shown = set[str]()
