@@ -15,6 +15,9 @@ import re
 import shutil
 from unittest import mock
 
+from textual.events import Key
+from textual.keys import _character_to_key
+
 from roost.core.style import Style
 from roost.tui.app import RoostApp
 from roost.ui.desk import Desk
@@ -67,7 +70,12 @@ class Tui:
         await self.pilot.press(*keys)
 
     async def type(self, text):
-        await self.press(*("enter" if key == "\n" else key for key in text))
+        """As fast as a terminal can send it. The pilot would wait after each letter."""
+        for number, line in enumerate(text.split("\n")):
+            await self.press(*["enter"] * bool(number))
+            for letter in line:
+                self.app.post_message(Key(_character_to_key(letter), letter))
+            await self.pilot.pause()
 
     async def until(self, holds):
         """`holds` is tried after each frame."""

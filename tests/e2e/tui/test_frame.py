@@ -5,6 +5,7 @@ import msgspec
 from textual.widgets import Static
 
 from roost.core.errors import Code, RoostError
+from roost.core.operations import offer
 from roost.sessions import api
 from roost.tui.pane import Command
 from roost.ui.actions import Action
@@ -88,16 +89,21 @@ async def test_an_action_happens_once_and_its_form_outlives_a_refusal(world):
     async with opened(world, f"/session/{id}") as tui:
         app, client = tui.app, tui.app.desk.client
         await tui.sees("Fork")
-        await tui.press("ctrl+k", *"rename", "enter")
+        await tui.press("ctrl+k")
+        await tui.type("rename\n")
         await tui.sees("Cancel")
-        await tui.press("ctrl+u", *"taken", "enter")
+        await tui.press("ctrl+u")
+        await tui.type("taken\n")
         await tui.sees("Cancel", " taken  ", "already a session named")
         await tui.press("end", "2", "enter")
         await tui.until(lambda: app.desk.sessions[id].name == "taken2")
 
         call, keys, answered = client.call, [], asyncio.Event()
 
-        async def lose_the_first_reply(request, key=None, **how):
+        async def meddle(request, key=None, **how):
+            """It asks about one name, and loses the reply to the first message."""
+            if request == api.Rename(id, "unsure"):
+                raise RoostError(Code.CONFLICT, "odd", **offer(HOSTILE, api.Rename(id, "sure")))
             reply = await call(request, key, **how)
             if isinstance(request, api.Send):
                 keys.append(key)
@@ -106,13 +112,18 @@ async def test_an_action_happens_once_and_its_form_outlives_a_refusal(world):
                     raise RoostError(Code.UNAVAILABLE, HOSTILE, "Try again.")
             return reply
 
-        client.call = lose_the_first_reply
+        client.call = meddle
+        app.take(Action("Rename", api.Rename(id, "unsure")))
+        await tui.sees("odd", INERT)
+        await tui.press("y")
+        await tui.sees("sure  ○ idle")
+
         send = Action("Greet", api.Send(id, "say hi"), done="Greeted")
         app.take(send)
         await tui.sees("Greet 0s")
         assert await app.act(send) is None
         await tui.press("escape")
-        await tui.sees("taken2", "Greet ")
+        await tui.sees("taken ", "Greet ")
         answered.set()
         await tui.sees(INERT, "Try again.")
         assert (await app.act(send)).said == ""
