@@ -10,7 +10,7 @@ from roost.overview.render import how
 from roost.ui.desk import Desk
 from roost.ui.lookback import Figure, Periods, paced, periods, when
 from roost.ui.places import Place
-from roost.ui.triage import Tone
+from roost.ui.triage import EMPHASIS, Tone
 from roost.usage.render import cost
 
 PERIODS = {"1h": "1 hour", "12h": "12 hours", SINCE: "24 hours", "3d": "3 days", "7d": "7 days"}
@@ -69,7 +69,8 @@ def _ended(outcome: Outcome, zone: tzinfo) -> Entry:
     tone: Tone = (
         "failed" if outcome.state in BAD else "done" if "done" in outcome.state else "quiet"
     )
-    return Entry(place, outcome.name, how(outcome), tone, when(outcome.at, zone), outcome.text)
+    prose = EMPHASIS.sub("", outcome.text.partition("```")[0] or outcome.text)
+    return Entry(place, outcome.name, how(outcome), tone, when(outcome.at, zone), prose)
 
 
 def _decided(desk: Desk, decided: Decided, zone: tzinfo) -> Entry:
@@ -79,7 +80,8 @@ def _decided(desk: Desk, decided: Decided, zone: tzinfo) -> Entry:
     if session := desk.sessions.get(latest.session):
         what = what.replace(f" {session.cwd}/", " ")
     others = f" and {decided.times - 1:,} more" * (decided.times > 1 and not denied)
-    text = f"{what}{others} ({latest.why})"
+    why = latest.why or f"by the mode `{latest.policy}`"
+    text = f"{what}{others} ({why})"
     place = Place("session", latest.session)
     tone: Tone = "needs" if denied else "quiet"
     return Entry(place, latest.session_name, state, tone, when(latest.at, zone), text)

@@ -14,6 +14,7 @@ from roost.ui.actions import Control, Option, filled
 from roost.ui.desk import Desk
 from roost.ui.lookback import when
 from roost.ui.places import Link, Place
+from roost.ui.triage import EMPHASIS
 
 FIRST, GROWTH = 40, 5  # hits at first, and how many times as many on asking for more
 HINT = "Search every conversation"
@@ -99,4 +100,5 @@ async def results(desk: Desk, place: Place) -> Results:
 
 def stretches(hit: Hit) -> list[str]:
     edges = [0, *(edge for match in hit.matches for edge in match), len(hit.snippet)]
-    return [hit.snippet[start:end] for start, end in pairwise(edges)]
+    found = [hit.snippet[start:end] for start, end in pairwise(edges)]
+    return [EMPHASIS.sub("", one) for one in found] if hit.role == "agent" else found

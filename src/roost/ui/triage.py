@@ -19,7 +19,7 @@ from roost.ui.places import Place
 
 WHY_CELLS = 200
 CALM = "Nothing needs you."
-_EMPHASIS = re.compile(r"`|\*\*|^#+ ", re.M)  # of an answer, whose Markdown is not drawn here
+EMPHASIS = re.compile(r"`|\*\*|^#+ ", re.M)  # of an answer, whose Markdown is not drawn here
 
 Group = Literal["needs", "working", "done", "stopped"]
 Tone = Literal["needs", "working", "done", "failed", "quiet"]
@@ -142,7 +142,7 @@ def _why(desk: Desk, session: Session) -> str:
     why = sessions.why(session, desk.style)
     if prompt := desk.prompts.get(session.id):
         return f"{why} · {prompt}" if why else prompt
-    return why if asked else _EMPHASIS.sub("", why)
+    return why if asked else EMPHASIS.sub("", why)
 
 
 def _of_work(work: WorkNote) -> Row:

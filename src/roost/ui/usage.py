@@ -93,7 +93,7 @@ def chart(report: Report, today: date) -> Chart:
         start = max(end - timedelta(step - 1), first)
         label = f"{start:%a} {start.day}" if length <= 7 else f"{start:%b} {start.day}"
         label = f"{start:%Y-%m}" if length > 365 else label
-        span = f"{start:%a %Y-%m-%d}" if step == 1 else f"{start} to {end}"
+        span = f"{start:%a %Y-%m-%d}" if step == 1 else f"From {start}"
         reading = f"{span}: {render.amount(used) or 'nothing'}"
         columns.append(Column(weight / half / 2, label * (number % every == 0), reading))
     marks = (0, half, 2 * half)

@@ -39,7 +39,6 @@ class View(Pane):
     #asked Words:focus { background: $primary 20%; }
     #asked Select { width: 18; margin-left: 1; }
     #asked SelectCurrent { padding: 0 1 !important; }
-    #summary { margin-bottom: 1; }
     View Sections:blur > .option-list--option-highlighted { background: $selected; }
     """
     _stale = True
