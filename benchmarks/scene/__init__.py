@@ -6,15 +6,18 @@ does at each prompt.
 
 import json
 import sys
+import threading
 from pathlib import Path
 
 from benchmarks.scene.model import SCREENPLAY, perform
 from roost.sessions import api
 from tests.support import thrift
 from tests.support.repo import Repo
+from tests.support.rig import CLIS
 
 CLAUDE, CODEX = "claude/claude-sonnet-4-5", "codex/gpt-5.5"
 MINUTE, HOUR, DAY = 60, 3600, 86400
+THINKING = 7  # seconds that each request to the model seems to take
 PROMPTS = {name: turn["prompt"] for name, turn in SCREENPLAY["turns"].items()}
 GITCONFIG = "[user]\nname = dev\nemail = dev@example.com\n"
 
@@ -25,13 +28,17 @@ class Scene:
     def __init__(self, stage):
         self.stage, rig = stage, stage.rig
         self.clock = stage.root / "clock"
+        self.winding = threading.RLock()
         self.ago(0)
         thrift.spare(rig)
         stage.env |= rig.env | {"ROOST_CLOCK": str(self.clock), "PYTHONDONTWRITEBYTECODE": "1"}
-        rig.model.decide, rig.model.log = perform, None
+        rig.model.decide, rig.model.log = self.respond, None
         rig.install("claude")
         rig.install("codex")
+        for bundled in CLIS.parent.glob("@openai/*/vendor/*/*/bwrap"):  # or Codex asks for one
+            (rig.bin / "bwrap").symlink_to(bundled)
         (rig.bin / "python").symlink_to(Path(sys.executable).resolve())
+        (rig.home / ".profile").write_text(f"PATH={stage.env['PATH']}")  # Codex's shell logs in
         for name, files in SCREENPLAY["projects"].items():
             repo = Repo.make(rig.home / name, stage.env)
             (rig.home / ".gitconfig").write_text(GITCONFIG + "[init]\ndefaultBranch = main\n")
@@ -46,8 +53,14 @@ class Scene:
         return json.loads(self.stage.roost(*argv, "--json"))["data"]
 
     def ago(self, seconds):
-        (draft := self.clock.with_suffix(".new")).write_text(str(-seconds))
-        draft.replace(self.clock)
+        with self.winding:
+            (draft := self.clock.with_suffix(".new")).write_text(str(-seconds))
+            draft.replace(self.clock)
+
+    def respond(self, body):
+        with self.winding:
+            self.ago(max(-float(self.clock.read_text()) - THINKING, 0))
+        return perform(body)
 
     def new(self, name, agent, *flags, approvals="edits"):
         self.roost(
