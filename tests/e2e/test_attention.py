@@ -164,7 +164,7 @@ def test_only_prose_that_is_for_a_person_asks(tmp_path, session, sender, schema,
 
     async def look():
         asyncio.get_running_loop().set_exception_handler(lambda _, error: errors.append(error))
-        seeing.saw(store, Caller("ada"), row.id, turn.id)
+        seeing.saw(store, Log(store), Caller("ada"), row.id, turn.id)
         await asyncio.sleep(0)
 
     errors = []

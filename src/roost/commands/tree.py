@@ -19,6 +19,8 @@ from roost.core.operations import Argument, Command, Holds, Operation, Option
 
 ABOUT = """Run coding agents as sessions that outlive your terminal, with one inbox.
 
+By itself, `roost` opens mission control in this terminal; `roost web` serves it as a page.
+
 S is a session's name, its id, or the start of its id. Every command takes --json.
 
 Example: roost new -a claude "fix the failing test"

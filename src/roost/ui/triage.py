@@ -56,7 +56,7 @@ def grouped(desk: Desk) -> dict[Group, list[Row]]:
     """Those groups that have any. The longest wait comes first, and what works keeps its place."""
     rows = [of_session(desk, one) for one in desk.sessions.values()]
     rows += (of_run(desk, one) for one in desk.runs.values())
-    rows += map(_of_work, desk.stalled)
+    rows += map(_of_work, {work.id: work for work in reversed(desk.stalled)}.values())
     listed = desk.sessions.keys() | desk.runs.keys()
     rows += (_of_item(one) for id in desk.items.keys() - listed for one in desk.items[id])
     groups: dict[Group, list[Row]] = {group: [] for group in TITLES}
