@@ -47,14 +47,12 @@ class Painter:
                 head += text.DOT + text.muted(block.note) if block.note else ""
                 why = Content("\n") + text.inert(block.text, _colour(block)) if block.text else ""
                 return self._strips(head + why, width) + cut
-        return self._strips(_head(block, opened, width), width) + (
-            self._body(block, width) if opened else []
-        )
+        head = _head(block, opened, width)
+        return self._strips(head, width) + (self._body(block, head, width) if opened else [])
 
-    def _body(self, block: Block, width: int) -> list[Strip]:
-        parts: list[Visual] = []
-        if _head(block, True, width) != _head(block, True, 10_000) or "\n" in block.about:
-            parts += [text.inert(block.about)] * (block.kind != "calls" and bool(block.about))
+    def _body(self, block: Block, head: Content, width: int) -> list[Strip]:
+        about = text.inert(block.about)
+        parts: list[Visual] = [] if about.plain in head.plain else [about]
         parts += [diffs.drawn(block.diff, self._cwd)] if block.diff else []
         parts += [text.muted(block.text)] * bool(block.text)
         parts += [text.inert(block.cut, f"italic {text.MUTED}")] * bool(block.cut)

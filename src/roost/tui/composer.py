@@ -117,7 +117,7 @@ class Composer(VerticalGroup):
         self.words.placeholder = text.flat(model.placeholder)
         rows = [
             self._row(
-                text.toned(f"{one.state} ", "working") + text.flat(one.preview, text.MUTED),
+                text.toned(one.state, "working") + "  " + text.flat(one.preview, text.MUTED),
                 self._withdrawal(one, "Withdraw"),
             )
             for one in model.queue

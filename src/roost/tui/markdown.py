@@ -54,6 +54,10 @@ def styles(colours: Mapping[str, str]) -> Theme:
 def document(text: str, code: SyntaxTheme | str = "ansi_dark") -> Markdown:
     drawn = _Document("", code_theme=cast(str, code), hyperlinks=False)
     drawn.parsed = parse(text)
+    for token in (child for block in drawn.parsed for child in block.children or []):
+        if token.type == "image":  # which Rich would move to the start of its paragraph
+            token.type, token.tag, token.children = "text", "", None
+            token.content = f"[image: {token.content}] ({token.attrs['src']})"
     return drawn
 
 

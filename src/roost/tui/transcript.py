@@ -19,7 +19,6 @@ from roost.tui.blocks import Painter
 from roost.ui.blocks import Block
 
 SLICE = 0.03  # seconds of painting at a time; what is above the screen can wait for the next
-INDENTS = {"calls": 2, "subagent": 2, "reasoning": 2, "item": 2, "plan": 2}
 Key = tuple[Block, bool, int]  # with whether it is open, and its indent
 
 
@@ -102,7 +101,7 @@ class Transcript(ScrollView, can_focus=True):
             opened = block.id in self._opened
             yield block, opened, indent
             if opened or not block.folds:
-                yield from self._walk(block.inside, indent + INDENTS.get(block.kind, 0))
+                yield from self._walk(block.inside, indent + 2 * (block.kind != "user"))
 
     def _lay_out(self) -> None:
         """From the end upwards, so that a long transcript shows its last screen at once."""
@@ -141,7 +140,7 @@ class Transcript(ScrollView, can_focus=True):
             top = len(rows)
         elif nearest := min(kept, key=lambda id: abs(before[id] - top), default=""):
             top += self._tops[nearest] - before[nearest]
-        self.virtual_size = Size(0, len(rows))
+        self.virtual_size = Size(self._look[0], len(rows))
         self.scroll_target_y = self.scroll_y = max(min(top, len(rows) - height), 0)
         self._stuck = top >= len(rows) - height
         self.refresh()

@@ -44,7 +44,8 @@ class Block(Struct, frozen=True, kw_only=True):
     @property
     def weight(self) -> float:
         """About what it costs to draw, in paragraphs."""
-        own = 0.25 + len(self.text) / 10_000 if self.folds else 1 + len(self.text) / 1000
+        size = len(self.text) / 1000 + self.text.count("\n") / 20
+        own = 0.25 + size / 10 if self.folds else 1 + size
         return own + len(self.diff) / 1000 + sum(one.weight for one in self.inside)
 
 

@@ -106,7 +106,7 @@ def _conversation(desk: Desk, place: Place, now: api.Inspected, window: Window) 
         blocks=blocks,
         sought=path_to(blocks, _number(place, "around") or seq),
         marked=path_to(blocks, seq) if held else (),
-        doing=" · ".join(filter(None, ["Working", session.reason])) if working else "",
+        doing=f"Working… {session.reason}".strip() if working else "",
         earlier=Link("Earlier", earlier, "<") if window.earlier else None,
         later=Link("Later", later, ">") if window.later else None,
         latest=Link("Latest", Place("session", place.id), "G"),

@@ -19,6 +19,7 @@ from roost.ui.triage import Tone
 # In characters. Prose is drawn in pieces, so that one more word costs the same however many
 # went before.
 PIECE, MOST_SAID, MOST_OUTPUT, MOST_DIFF, MOST_LINE = 6000, 100_000, 8000, 20_000, 2000
+SHORT_LINE = 30  # what a shorter line counts as, since each costs a row
 MOST_INSIDE = 100  # blocks
 ROOM = 300  # cells for a remark
 _OWNER = re.compile(r"[^:]+@(cli|tui|web)")  # whose messages need no name
@@ -107,10 +108,11 @@ class Fold:
 
     def _cut(self, event: Event, text: str, most: int) -> tuple[str, str]:
         """The text's start, and how to see the rest."""
-        if len(text) <= most:
+        shown = "\n".join(text[:most].split("\n")[: most // SHORT_LINE])
+        if len(shown) == len(text):
             return text, ""
-        rest = count(len(text) - most, "more character")
-        return text[:most], f"… {rest}: {self._whole} {event.seq - 1}"
+        rest = count(len(text) - len(shown), "more character")
+        return shown, f"… {rest}: {self._whole} {event.seq - 1}"
 
     def _notice(self, event: Event, words: str, tone: Tone = "quiet") -> None:
         text, cut = self._cut(event, words, MOST_LINE)
@@ -184,24 +186,26 @@ class Fold:
             text, cut = ("", "") if call.diff else (text, cut)  # "the file was updated"
         self._put(replace(call, text=text, cut=cut or call.cut), parent)
 
-    def _of_subagent(self, event: Event, id: str, title: str = "") -> Block:
-        """Claude's calls know their subagent by the call that began it, which has its title."""
+    def _of_subagent(self, event: Event, id: str, title: str | None = None) -> Block:
+        """It takes the place of the call that began it, by whose id Claude's calls know it."""
         if block := self.blocks.get(self._subagents.get(id, "")):
             return block
-        waiting = ((key, self._get("", at[1])) for key, at in self._calls.items())
-        for key, call in waiting:
-            if call and call.kind == "call" and (key == id or call.about == title != ""):
-                self._subagents[key] = call.id
-                block = replace(call, kind="subagent", title="Subagent")
+        waiting = {key: at[1] for key, at in self._calls.items()}
+        for key, place in (*waiting.items(), (id, next(reversed(self.blocks), ""))):
+            call = self.blocks.get(place)
+            if call and call.kind == "call" and (waiting.get(id) == place or call.about == title):
+                block = replace(call, kind="subagent", title="Subagent", text="")
+                self._subagents[key] = place
                 self._put(block)
                 break
         else:
-            block = self._add(event, "subagent", title="Subagent", tone="working")
+            named = f"b{event.seq}-subagent"
+            block = self._add(event, "subagent", id=named, title="Subagent", tone="working")
         self._subagents[id] = block.id
         return block
 
     def _subagent(self, event: agent.Subagent) -> None:
-        block = self._of_subagent(event, event.id, event.title)
+        block = self._of_subagent(event, event.id, event.title or None)
         about = event.title[:MOST_LINE] or block.about
         calls = sum(one.kind == "call" for one in block.inside)
         note = count(calls, "tool call") if event.status == "done" and calls else event.status
@@ -243,10 +247,12 @@ class Fold:
         about = inbox.summary(asked.request).replace(self._cwd, "") if asked else ""
         if tone == "done" and title.partition(" by ")[2].startswith("policy"):
             # What nobody had to look at is told inside its call.
-            for call in (self.blocks.get(id) for _, id in self._calls.values()):
+            words = f"{title}: {note}".removesuffix(": ")
+            told = Block(id=f"b{event.seq}", seq=event.seq, kind="notice", text=words)
+            for parent, id in self._calls.values():
+                call = self._get(parent, id)
                 if call and call.kind == "call" and about.endswith(f" {call.about}"):
-                    self._add(event, "notice", call.id, text=f"{title}: {note}".removesuffix(": "))
-                    return
+                    return self._put(replace(call, inside=(told,)), parent)
         block = self._add(event, "item", title=title, about=about, tone=tone, note=note)
         if not asked:
             return

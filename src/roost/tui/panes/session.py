@@ -31,11 +31,11 @@ class View(Pane):
     DEFAULT_CSS = """
     View #reading { height: 1fr; }
     View #talk { height: 1fr; }
-    View #aside { display: none; height: 1fr; padding-left: 1; background: $surface; }
+    View #aside { display: none; height: 1fr; }
     View #aside { border-top: solid $line; border-title-color: $muted; }
     View #reading.-beside { layout: horizontal; }
     View .-beside #talk { width: 3fr; }
-    View .-beside #aside { width: 2fr; }
+    View .-beside #aside { width: 2fr; margin-left: 1; }
     """
     FOCUS = "#talk"
 
@@ -78,7 +78,7 @@ class View(Pane):
         aside = now.composer.aside
         offers: list[Offer] = [*self.query_one(Composer).offers]
         offers.append(Command(aside.label, partial(self._ask, aside), aside.key))
-        offers += [Command("Close the side question", self._close_aside, "X")] * bool(blocks)
+        offers += [Command("Close the answer", self._close_aside, "X")] * bool(blocks)
         offers += (self._moving(link) for link in (now.earlier, now.later) if link)
         offers += [self._moving(now.latest)] * bool(self.place.query)
         self.offer(offers)
@@ -149,5 +149,5 @@ def _framed(now: Conversation) -> list[Block]:
         *line("-above", above or blank),
         *now.blocks,
         *line("-below", below),
-        *line("-doing", now.doing and f"{text.MARKS['working']} {now.doing}…", "working"),
+        *line("-doing", now.doing and f"{text.MARKS['working']} {now.doing}", "working"),
     ]
