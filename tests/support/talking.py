@@ -14,7 +14,12 @@ def write(text, kind="agent_message_chunk"):
 
 def call(id, command, output):
     content = [{"type": "content", "content": {"type": "text", "text": output}}]
-    given = {"toolCallId": id, "title": command, "kind": "execute", "rawInput": {"command": command}}
+    given = {
+        "toolCallId": id,
+        "title": command,
+        "kind": "execute",
+        "rawInput": {"command": command},
+    }
     return update("tool_call", **given, status="completed", content=content)
 
 

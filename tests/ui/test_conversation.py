@@ -20,8 +20,16 @@ from roost.ui.places import Place
 SESSION = api.Session(
     **dict.fromkeys(("id", "name", "agent"), "s"),
     **dict.fromkeys(("model", "effort", "conversation", "parent"), None),
-    **{"cwd": "/w", "state": "done", "reason": "", "queued": 0, "subagents": []},
-    **{"approvals": "ask", "read_only": False, "created_at": 0, "updated_at": 0, "unseen": True},
+    cwd="/w",
+    state="done",
+    reason="",
+    queued=0,
+    subagents=[],
+    approvals="ask",
+    read_only=False,
+    created_at=0,
+    updated_at=0,
+    unseen=True,
     last_turn=api.Turn(id="t", number=1, status="done", delivery="taken"),
     runtime=api.Runtime("live", "", 1),
     usage=api.Usage(),
@@ -106,7 +114,7 @@ def test_any_split_into_pages_gives_the_same_blocks_each_with_an_id_of_its_own(
 ):
     now = asyncio.run(Log(events, sizes).at(Place("session", "s").having(around=around)))
     assert now.blocks == folded(*events)
-    named = [one.id for one in everything(now.blocks) if one.kind != "step"]
+    named = [one.id for one in everything(now.blocks)]
     assert len(named) == len(set(named))
 
 

@@ -54,10 +54,10 @@ class Transcript(ScrollView, can_focus=True):
         self._look: tuple[int, str] = (0, "")  # the width and theme that they were painted for
         self._rows: list[tuple[Block | None, Strip]] = []
         self._tops: dict[str, int] = {}
-        self._stuck = True
+        self._stuck, self._folding = True, False
 
     def show(self, blocks: Sequence[Block]) -> None:
-        self._blocks = blocks
+        self._blocks, self._folding = blocks, any(block.folds for block in blocks)
         self._lay_out()
 
     def seek(self, path: Sequence[str]) -> None:
@@ -176,6 +176,10 @@ class Transcript(ScrollView, can_focus=True):
         if block and block.folds and self._tops[block.id] == at:
             self._cursor = block.id
             self.action_toggle_block()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """The footer has little room for keys that would do nothing."""
+        return self._folding or action not in ("step", "toggle_block")
 
     def action_step(self, by: int) -> None:
         """From the cursor if it is in sight, and otherwise from the screen's edge."""

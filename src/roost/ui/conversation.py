@@ -31,7 +31,7 @@ PAGE = 1000  # events that are folded without giving the loop back
 FRAME = 0.08  # seconds between drawings, at least
 EASE = 3  # and at least this many times as long as the last one took
 PATIENCE = 3600  # seconds that one request waits for an event
-EMPTY = "Nothing has been said yet."
+EMPTY = "Nothing has been said yet"
 
 T = TypeVar("T")
 

@@ -226,10 +226,15 @@ class Fold:
         """A turn shows its plan once, as it last stood."""
         if earlier := self.blocks.pop(self._plan, None):
             self.weight -= earlier.weight
-        step = Block(id="", seq=event.seq, kind="step")
         steps = tuple(
-            replace(step, text=line(one.text, ROOM), tone=_TONES.get(one.status, "quiet"))
-            for one in event.steps[:MOST_INSIDE]
+            Block(
+                id=f"b{event.seq}-{number}",
+                seq=event.seq,
+                kind="step",
+                text=line(step.text, ROOM),
+                tone=_TONES.get(step.status, "quiet"),
+            )
+            for number, step in enumerate(event.steps[:MOST_INSIDE])
         )
         note = f"{sum(one.status == 'done' for one in event.steps)} of {len(event.steps)} done"
         if steps:

@@ -83,18 +83,16 @@ async def test_a_long_hostile_conversation_is_read_opened_and_asked_about(world)
         await tui.sees(f"prose {INERT}")
         await tui.press("pageup")
         await tui.loses(f"prose {INERT}")
-        world.answer("s", "say news")
-        await tui.until(lambda: "news" in "".join(row.text for _, row in talk_of(tui)._rows[-5:]))
+        world.ok("send", "s", "say news")
+        world.until("s", lambda now: now.session.unseen)
+        await tui.until(lambda: not world.inspect("s").session.unseen)
         assert "▎ say news" not in tui.text()
+        await tui.press("end")
+        await tui.sees("▎ say news")
 
         await tui.press("s")
         await tui.sees("Question")
-        paste(tui, "say **beside**")
-        await tui.press("enter")
-        await tui.sees("say **beside**")
-        await tui.loses("Asking")
-        assert tui.text().count("beside") == 2
-
-
-def talk_of(tui):
-    return tui.app.pane.query_one("#talk")
+        await tui.press("?", "enter")
+        await tui.sees("Side question─", "puppet cannot answer a side question")
+        await tui.press("X")
+        await tui.loses("Side question─")

@@ -1,3 +1,5 @@
+import json
+
 from playwright.sync_api import expect
 
 from tests.support import talking
@@ -21,7 +23,6 @@ def test_a_person_writes_attaches_queues_withdraws_and_sends_once(world, site):
     page = site.open("/session/s")
     field, prose = page.get_by_label("Message", exact=True), page.locator(".said-prose p").first
     prose.dblclick(position={"x": 8, "y": 8})
-    assert page.evaluate("String(getSelection())") == "first"
     more()
     expect(prose).to_have_text("first words, and more")
     assert page.evaluate("String(getSelection())") == "first"
@@ -55,9 +56,6 @@ def test_a_person_writes_attaches_queues_withdraws_and_sends_once(world, site):
     expect(field).to_have_value("second thoughts")
 
     page.evaluate(HIDE, True)
-    page.keyboard.press("Escape"), page.keyboard.press("s")
-    page.get_by_label("Question", exact=True).fill("say **beside**"), page.keyboard.press("Enter")
-    expect(page.locator("#aside strong")).to_have_text("beside")
     go()
     expect(page.locator(".said-end")).to_have_count(2)
     [_, said] = world.events("s", "user")
@@ -104,3 +102,22 @@ def test_a_long_hostile_conversation_is_read_on_a_phone(world, site):
     world.ok("stop", "s")
     page.locator("#resume").tap()
     expect(page.locator(".halted")).to_have_count(0)
+
+
+def test_a_real_subagent_has_its_calls_inside_and_a_side_question_is_answered_beside(
+    world, rig, site
+):
+    rig.install("claude")
+    task = {"description": "survey", "prompt": "run: echo inner", "run_in_background": False}
+    script = f"tool: Agent {json.dumps(task)}\nslow: 600"
+    world.new("s", script, "--approvals", "all", agent="claude")
+    page = site.open("/session/s")
+    page.locator(".said-subagent.done > summary", has_text="survey").click()
+    expect(page.locator(".said-subagent .said-call")).to_contain_text("echo inner")
+    page.keyboard.press("s")
+    page.keyboard.type("say: **beside**\n")
+    expect(page.locator("#aside strong")).to_have_text("beside")
+    page.get_by_label("Message", exact=True).fill("turn left"), page.keyboard.press("Control+s")
+    expect(page.locator(".queue small")).to_have_text("steering")
+    page.keyboard.press("Escape"), page.keyboard.press("x")
+    expect(page.locator(".said-end").first).to_contain_text("Interrupted")

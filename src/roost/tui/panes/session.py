@@ -4,6 +4,7 @@ import asyncio
 from contextlib import aclosing
 from functools import partial
 
+from msgspec.structs import replace
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -56,15 +57,15 @@ class View(Pane):
 
     async def _show(self, now: Conversation) -> None:
         before, self._now = self._now, now
+        if not before:
+            await self.mount(Items(self.desk, now.composer.session), Composer(self, now.composer))
         if not before or before.heading != now.heading:
-            self.query_one(HeadingBar).show(now.heading)
+            self.query_one(HeadingBar).show(replace(now.heading, actions=[]))
         if self._seeking:
             self._seeking = False
             self._talk.seek(now.sought)
         self._talk.cwd, self._talk.marked = now.composer.cwd, "".join(now.marked[-1:])
         self._talk.show(_framed(now))
-        if not before:
-            await self.mount(Items(self.desk, now.composer.session), Composer(self, now.composer))
         self.query_one(Composer).show(now.composer)
         self._show_aside()
 
@@ -76,7 +77,8 @@ class View(Pane):
         self._aside.display = bool(blocks)
         self._aside.show(blocks)
         aside = now.composer.aside
-        offers: list[Offer] = [*self.query_one(Composer).offers]
+        # Interrupt and Resume come first, where a narrow footer still shows them.
+        offers: list[Offer] = [*now.heading.actions, *self.query_one(Composer).offers]
         offers.append(Command(aside.label, partial(self._ask, aside), aside.key))
         offers += [Command("Close the answer", self._close_aside, "X")] * bool(blocks)
         offers += (self._moving(link) for link in (now.earlier, now.later) if link)
@@ -144,7 +146,7 @@ def _framed(now: Conversation) -> list[Block]:
 
     above = "↑ Scroll on, or press <, for earlier messages" * bool(now.earlier)
     below = "↓ Scroll on, or press >, for later messages; G for the latest" * bool(now.later)
-    blank = "" if now.blocks or now.doing or above else f"{conversation.EMPTY} Press r to write."
+    blank = "" if now.blocks or now.doing or above else f"{conversation.EMPTY}. Press r to write."
     return [
         *line("-above", above or blank),
         *now.blocks,

@@ -71,6 +71,11 @@ export default function (composer, signal) {
   }
 
   words.addEventListener("keydown", (event) => {
+    const steer = event.ctrlKey && event.key === "s" && form.querySelector("#steer");
+    if (steer) {
+      event.preventDefault();
+      steer.click();
+    }
     if (event.key !== "Enter" || event.shiftKey || composing(event)) return;
     if (touch.matches && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();

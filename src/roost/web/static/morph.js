@@ -26,6 +26,8 @@ function fill(parent, fresh, known) {
   for (const node of [...parent.childNodes]) if (!staying.has(node)) parent.removeChild(node);
   let at = parent.firstChild;
   for (const [node] of pairs) {
+    // Text makes way for an element, which would lose its selection and scrolling if it were moved.
+    while (node.id && node.parentNode === parent && at instanceof Text) at = at.nextSibling;
     if (node === at) at = at.nextSibling;
     else parent.insertBefore(node, at);
   }
