@@ -14,13 +14,8 @@ def write(text, kind="agent_message_chunk"):
 
 def call(id, command, output):
     content = [{"type": "content", "content": {"type": "text", "text": output}}]
-    given = {
-        "toolCallId": id,
-        "title": command,
-        "kind": "execute",
-        "rawInput": {"command": command},
-    }
-    return update("tool_call", **given, status="completed", content=content)
+    given = {"toolCallId": id, "title": command, "rawInput": {"command": command}}
+    return update("tool_call", **given, kind="execute", status="completed", content=content)
 
 
 def everything(words):

@@ -6,16 +6,18 @@ import shlex
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import ClassVar
+from typing import ClassVar, cast
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 from rich.text import Text
 from textual import events
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
+from textual.keys import Keys
 from textual.message import Message
 from textual.widgets import Static, TextArea
 
@@ -29,13 +31,19 @@ from roost.tui.pane import Command, Offer, Pane
 from roost.ui import composing
 from roost.ui.actions import Control
 
+REPLY = "r"
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 PATH = Control("path", "Path", required=True, hint="An image or a text file, of up to 5 MiB")
+
+# Alt+Enter and Shift+Enter, from terminals without kitty's protocol. Textual takes the first for
+# Enter, which would send half a message.
+for sequence in ("\x1b\r", "\x1b[27;2;13~"):
+    cast(dict[str, object], ANSI_SEQUENCES_KEYS)[sequence] = (Keys.ControlJ,)
 
 
 class Words(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "send(False)", "Send", priority=True),
+        Binding("enter", "send(False)", "Send"),
         Binding("ctrl+s", "send(True)", "Steer"),
         Binding("ctrl+j,shift+enter,alt+enter", "break", "New line"),
         Binding("ctrl+o", "attach", "Attach"),
@@ -45,6 +53,13 @@ class Words(TextArea):
         super().__init__(words, compact=True, highlight_cursor_line=False)
         self._composer = composer
         self.move_cursor(self.document.end)
+
+    async def on_key(self, event: events.Key) -> None:
+        """In turn with the letters. A binding alone would overtake them, or fall behind."""
+        if bound := self._bindings.key_to_bindings.get(event.key):
+            event.stop()
+            event.prevent_default()
+            await self.run_action(bound[0].action)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return (action, parameters) != ("send", (True,)) or self._composer.model.steers
@@ -79,14 +94,18 @@ class Composer(VerticalGroup):
 
     DEFAULT_CSS = """
     Composer {
+        dock: bottom;
         #queue { max-height: 4; overflow-y: auto; }
         .what { width: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }
+        #key { width: 1; }
+        #box:focus-within #key { visibility: hidden; }
         #ways { width: auto; }
         #queue { padding: 0 2; }
         Chip { margin-left: 2; }
         #box { border: round $line; padding: 0 1; }
         #box:focus-within { border: round $primary; }
         Words, Words:focus { width: 1fr; height: auto; max-height: 30vh; background: transparent; }
+        Words:blur { max-height: 3; }
     }
     """
 
@@ -98,20 +117,22 @@ class Composer(VerticalGroup):
         self.model, self._pane, self._drafts = model, pane, pane.app.drafts
         self._names = {part: f"{part}:{model.session}" for part in ("message", "files", "key")}
         self.words = Words(self, self._draft("message"))
+        self._queue, self._ways = VerticalGroup(id="queue"), HorizontalGroup(id="ways")
         self._listed: object = None
 
     def compose(self) -> ComposeResult:
-        yield VerticalGroup(id="queue")
+        yield self._queue
         with HorizontalGroup(id="box"):
+            yield Static(text.inert(REPLY, "bold $primary"), id="key")
             yield self.words
-            yield HorizontalGroup(id="ways")
+            yield self._ways
 
     def on_mount(self) -> None:
         self.show(self.model)
 
     def show(self, model: composing.Composer) -> None:
         self.model = model
-        if self._listed == (now := (model, self._files)):
+        if self._listed == (now := (model, self._files)) or not self._ways.is_attached:
             return
         self._listed = now
         self.words.placeholder = text.flat(model.placeholder)
@@ -131,17 +152,17 @@ class Composer(VerticalGroup):
             rows.append(self._row(name, Command("Detach", partial(self._leave_out, [path]))))
         ways = [Chip(text.flat(model.send.label, "$primary"), partial(self.send, False))]
         ways += [Chip(text.flat("Steer", "$primary"), partial(self.send, True))] * model.steers
-        for holder, children in (("#queue", rows), ("#ways", ways)):
-            self.query_one(holder).remove_children()
-            self.query_one(holder).mount(*children)
-        self.query_one("#queue").scroll_end(animate=False)
+        for holder, children in ((self._queue, rows), (self._ways, ways)):
+            holder.remove_children()
+            holder.mount(*children)
+        self._queue.scroll_end(animate=False)
         self.refresh_bindings()
 
     @property
     def offers(self) -> list[Offer]:
         queue = self.model.queue[::-1]
         found = [
-            Command("Reply", self.take_focus, "r"),
+            Command("Reply", self.take_focus, REPLY),
             Command("Attach a file", self.ask_for_file),
         ]
         newest = filter(None, (self._withdrawal(one, "Withdraw", "u") for one in queue))
@@ -163,8 +184,7 @@ class Composer(VerticalGroup):
     async def _send(self, request: Send) -> None:
         """The same words have the same key until the daemon has answered, even in a later TUI."""
         app, name = self._pane.app, self._names["key"]
-        self._drafts[name] = self._draft("key") or os.urandom(8).hex()
-        key = self._drafts[name] + hashlib.sha256(repr(request).encode()).hexdigest()[:16]
+        key = self._draft("key") + hashlib.sha256(repr(request).encode()).hexdigest()[:16]
         try:
             await app.desk.call(request, key)
         except RoostError as error:
@@ -225,7 +245,10 @@ class Composer(VerticalGroup):
         self._keep_words()
 
     def _keep_words(self) -> None:
+        """The key is saved with them, and so before they can be sent."""
         self._drafts[self._names["message"]] = self.words.text
+        if self.words.text and not self._draft("key"):
+            self._drafts[self._names["key"]] = os.urandom(8).hex()
 
     def _change(self, words: str) -> None:
         self._drafts[self._names["message"]] = words

@@ -19,6 +19,7 @@ from roost.tui.blocks import Painter
 from roost.ui.blocks import Block
 
 SLICE = 0.03  # seconds of painting at a time; what is above the screen can wait for the next
+OPENING = 12  # lines that are brought into sight when a block opens
 Key = tuple[Block, bool, int]  # with whether it is open, and its indent
 
 
@@ -54,10 +55,10 @@ class Transcript(ScrollView, can_focus=True):
         self._look: tuple[int, str] = (0, "")  # the width and theme that they were painted for
         self._rows: list[tuple[Block | None, Strip]] = []
         self._tops: dict[str, int] = {}
-        self._stuck, self._folding = True, False
+        self._stuck = True
 
     def show(self, blocks: Sequence[Block]) -> None:
-        self._blocks, self._folding = blocks, any(block.folds for block in blocks)
+        self._blocks = blocks
         self._lay_out()
 
     def seek(self, path: Sequence[str]) -> None:
@@ -179,7 +180,9 @@ class Transcript(ScrollView, can_focus=True):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The footer has little room for keys that would do nothing."""
-        return self._folding or action not in ("step", "toggle_block")
+        if action == "toggle_block":
+            return self._cursor in self._tops
+        return action != "step" or any(block.folds for block in self._blocks)
 
     def action_step(self, by: int) -> None:
         """From the cursor if it is in sight, and otherwise from the screen's edge."""
@@ -192,16 +195,13 @@ class Transcript(ScrollView, can_focus=True):
                 self._cursor = id
                 self.scroll_to_region(Region(0, at, 1, 1), animate=False, immediate=True)
                 self.refresh()
+                self.refresh_bindings()
                 return
 
     def action_toggle_block(self) -> None:
-        top, height = round(self.scroll_y), self.size.height
-        if not top <= self._tops.get(self._cursor, -1) < top + height:
-            self.action_step(-1)
-        if self._cursor in self._tops:
-            self._opened ^= {self._cursor}
-            self._stuck = False  # or what opens would push its own first line out of sight
-            self._lay_out()
-            shown = min(height, 12 if self._cursor in self._opened else 1)
-            there = Region(0, self._tops[self._cursor], 1, shown)
-            self.scroll_to_region(there, animate=False, immediate=True)
+        self._opened ^= {self._cursor}
+        self._stuck = False  # or what opens would push its own first line out of sight
+        self._lay_out()
+        shown = min(self.size.height, OPENING if self._cursor in self._opened else 1)
+        there = Region(0, self._tops[self._cursor], 1, shown)
+        self.scroll_to_region(there, animate=False, immediate=True)

@@ -1,4 +1,5 @@
 from textual import events
+from textual._xterm_parser import XTermParser
 
 from tests.support import talking
 from tests.support.pilot import HOSTILE, INERT, WIDE, opened, piloted
@@ -15,7 +16,9 @@ async def test_a_person_writes_queues_withdraws_and_sends_once_through_a_crash(w
     (world.work / "a b.txt").write_text("notes")
     async with opened(world, "/session/s") as tui:
         await tui.sees("busy", "Working", "Queue", "Steer")
-        await tui.press("r", "1", "ctrl+j", "2")
+        await tui.press("r")
+        for key in XTermParser().feed("1x\x7f\x1b\r2"):  # in one burst, with Alt+Enter
+            tui.app.post_message(key)
         paste(tui, f"\r\n{HOSTILE}\rsay one")
         await tui.sees("say one")
         assert "\x1b" not in tui.text() and not world.inspect("s").queue
@@ -63,7 +66,7 @@ async def test_a_long_hostile_conversation_is_read_opened_and_asked_about(world)
     async with opened(world, "/session/s", size=WIDE) as tui:
         await tui.sees(*(f"{field} {INERT}" for field in ("step", "thought", "command", "prose")))
         await tui.sees(f"code = 1  # {INERT}", "✓ Done")
-        await tui.press("enter")
+        await tui.press("K", "enter")
         await tui.sees(f"output {INERT}")
         talk = tui.app.pane.query_one("#talk")
         line = next(at for at, row in enumerate(tui.text().split("\n")) if "▾" in row)

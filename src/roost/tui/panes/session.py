@@ -4,7 +4,6 @@ import asyncio
 from contextlib import aclosing
 from functools import partial
 
-from msgspec.structs import replace
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -15,7 +14,7 @@ from roost.tui.composer import Composer
 from roost.tui.forms import Asking
 from roost.tui.heading import HeadingBar
 from roost.tui.items import Items
-from roost.tui.pane import Command, Offer, Pane
+from roost.tui.pane import Command, Pane
 from roost.tui.transcript import Transcript
 from roost.ui import composing, conversation
 from roost.ui.actions import Action
@@ -60,7 +59,7 @@ class View(Pane):
         if not before:
             await self.mount(Items(self.desk, now.composer.session), Composer(self, now.composer))
         if not before or before.heading != now.heading:
-            self.query_one(HeadingBar).show(replace(now.heading, actions=[]))
+            self.query_one(HeadingBar).show(now.heading)
         if self._seeking:
             self._seeking = False
             self._talk.seek(now.sought)
@@ -77,8 +76,7 @@ class View(Pane):
         self._aside.display = bool(blocks)
         self._aside.show(blocks)
         aside = now.composer.aside
-        # Interrupt and Resume come first, where a narrow footer still shows them.
-        offers: list[Offer] = [*now.heading.actions, *self.query_one(Composer).offers]
+        offers = self.query_one(Composer).offers
         offers.append(Command(aside.label, partial(self._ask, aside), aside.key))
         offers += [Command("Close the answer", self._close_aside, "X")] * bool(blocks)
         offers += (self._moving(link) for link in (now.earlier, now.later) if link)
