@@ -95,16 +95,15 @@ class Composer(VerticalGroup):
     DEFAULT_CSS = """
     Composer {
         dock: bottom;
-        #queue { max-height: 4; overflow-y: auto; }
+        #queue { max-height: 4; padding: 0 2; overflow-y: auto; }
         .what { width: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }
         #key { width: 1; }
         #box:focus-within #key { visibility: hidden; }
         #ways { width: auto; }
-        #queue { padding: 0 2; }
         Chip { margin-left: 2; }
         #box { border: round $line; padding: 0 1; }
         #box:focus-within { border: round $primary; }
-        Words, Words:focus { width: 1fr; height: auto; max-height: 30vh; background: transparent; }
+        Words, Words:focus { width: 1fr; height: auto; max-height: 8; background: transparent; }
         Words:blur { max-height: 3; }
     }
     """

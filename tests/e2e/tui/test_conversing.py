@@ -4,6 +4,8 @@ from textual._xterm_parser import XTermParser
 from tests.support import talking
 from tests.support.pilot import HOSTILE, INERT, WIDE, opened, piloted
 
+MANY = "— § ×\n" * 120
+
 
 def paste(tui, text):
     tui.app.post_message(events.Paste(text))
@@ -19,9 +21,11 @@ async def test_a_person_writes_queues_withdraws_and_sends_once_through_a_crash(w
         await tui.press("r")
         for key in XTermParser().feed("1x\x7f\x1b\r2"):  # in one burst, with Alt+Enter
             tui.app.post_message(key)
-        paste(tui, f"\r\n{HOSTILE}\rsay one")
+        paste(tui, f"\r\n{HOSTILE}\r{MANY}say one")
         await tui.sees("say one")
-        assert "\x1b" not in tui.text() and not world.inspect("s").queue
+        await tui.press(*["pageup"] * 16)
+        await tui.sees("[b]x[/nope][@click=app.quit]�[31m�")
+        assert not world.inspect("s").queue
         await tui.press("enter")
         await tui.sees(f"queued  1 2 {INERT[:25]}", "Message s")
         await tui.press("escape", "u")
@@ -41,7 +45,7 @@ async def test_a_person_writes_queues_withdraws_and_sends_once_through_a_crash(w
         await tui.sees("busy", "one", "Done")
         await tui.until(lambda: world.inspect("s").session.state == "done")
         await tui.until(lambda: not world.inspect("s").session.unseen)
-        assert world.prompts()[1:] == [f"1\n2\n{HOSTILE}\nsay one"]
+        assert world.prompts()[1:] == [f"1\n2\n{HOSTILE}\n{MANY}say one"]
 
         world.ok("stop", "s")
         await tui.sees("Not running: stopped by", "Resume")
