@@ -155,6 +155,7 @@ def prepare(stage):
     stage.roost("new", "-a", "talker", "--name", LONG)
     for _ in range(TURNS):
         stage.sdk.session(LONG).ask(f"work {EVENTS // TURNS} so-far")
+    assert sum(1 for _ in stage.sdk.session(LONG).events()) >= EVENTS
 
 
 def row(frontend, work, figure, target="", met=None):

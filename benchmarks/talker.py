@@ -1,6 +1,6 @@
 """An ACP agent that works as a real one does, with tool calls and Markdown in small pieces.
 
-`work N LABEL` makes about N events at once, and ends with the label. `stream N` writes 50 pieces
+`work N LABEL` makes at least N events at once, and ends with the label. `stream N` writes 50 pieces
 a second for N seconds.
 """
 
@@ -49,9 +49,9 @@ def work(events, label):
             )
             output = {"type": "content", "content": {"type": "text", "text": "....\n4 passed\n"}}
             update("tool_call_update", **call, status="completed", content=[output])
-        for piece in (said := pieces()):
+        for piece in pieces():
             say(piece)
-        events -= 6 + len(said)
+        events -= 7  # pieces that arrive together are stored as one event
     say(label)
 
 

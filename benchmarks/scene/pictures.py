@@ -40,6 +40,7 @@ def of_page(stage, ids):
             page = browser.new_page(**how)
             page.goto(f"{base}/session/{ids[session]}?{token}")
             page.locator("#view").get_by_text(words).first.wait_for()
+            page.wait_for_timeout(1000)  # an item's buttons are dimmed at first
             page.screenshot(path=IMAGES / f"{name}.png", animations="disabled")
 
 
