@@ -1,9 +1,10 @@
-"""A graph in box-drawing characters, a row at a time, so that its size costs nothing."""
+"""A graph in box-drawing characters, a row at a time."""
 
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
 from textual.content import Content
 
 from roost.tui import text
@@ -12,6 +13,19 @@ from roost.ui.sheets import Node
 
 UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
 JOINTS = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the directions that meet in a cell
+
+
+def band(layout: Layout, rows: range) -> Layout:
+    """Only what shows in these rows, which is far quicker to go through for each of them."""
+    boxes = layout.boxes.items()
+    near = {id: box for id, box in boxes if rows.start - BOX_ROWS < box.y < rows.stop}
+    wires = []
+    for wire in layout.wires:
+        stretches = [one for one in wire.stretches if one[1] < rows.stop and one[3] >= rows.start]
+        tips = [tip for tip in wire.tips if tip[1] in rows]
+        if stretches or tips:
+            wires.append(replace(wire, stretches=stretches, tips=tips))
+    return replace(layout, boxes=near, wires=wires)
 
 
 def row(layout: Layout, nodes: dict[str, Node], y: int, selected: str = "") -> Content:

@@ -21,6 +21,8 @@ from roost.ui.graphs import BOX_ROWS, Layout
 from roost.ui.places import Link
 from roost.ui.sheets import Graph, Output, Section
 
+BAND = 24  # rows
+
 
 class Scrolled(ScrollView, can_focus=True):
     DEFAULT_CSS = "Scrolled { height: 1fr; overflow: auto; scrollbar-gutter: stable; }"
@@ -147,6 +149,7 @@ class GraphView(Scrolled):
         self.selected = selected
         self._graph = Graph({}, {})
         self._layout_of = Layout(0, 0, {}, [])
+        self._bands: dict[int, Layout] = {}  # by first row
         self._laying = asyncio.Lock()
 
     async def show(self, graph: Graph | None = None) -> None:
@@ -157,6 +160,7 @@ class GraphView(Scrolled):
             self._graph, self._layout_of = graph, layout
         self.virtual_size = Size(layout.width, layout.height)
         if moved:
+            self._bands.clear()
             self.call_after_refresh(self._reveal)
         self.refresh()
 
@@ -165,7 +169,9 @@ class GraphView(Scrolled):
         self._reveal()
 
     def row(self, y: int) -> Content:
-        return pictures.row(self._layout_of, self._graph.nodes, y, self.selected)
+        if (top := y - y % BAND) not in self._bands:
+            self._bands[top] = pictures.band(self._layout_of, range(top, top + BAND))
+        return pictures.row(self._bands[top], self._graph.nodes, y, self.selected)
 
     def select(self, id: str) -> None:
         self.selected = id
@@ -190,5 +196,7 @@ class GraphView(Scrolled):
         return Region(box.x, box.y, box.width, BOX_ROWS)
 
     def _reveal(self) -> None:
-        if self.selected in self._layout_of.boxes:
+        if self.selected in (boxes := self._layout_of.boxes):
             self.scroll_to_region(self._region_of(self.selected), animate=False)
+        elif boxes and not self.scroll_offset:  # a wide picture's corner may be empty
+            self.scroll_to_region(self._region_of(next(iter(boxes))), animate=False)

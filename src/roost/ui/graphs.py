@@ -156,7 +156,8 @@ class _Routing:
                 self._leaving[id].append(number)
             for id in wire.targets:
                 self._entering[id].append(number)
-        self._pitch = LABEL_CELLS // 2 if any(wire.label for wire in wires) else 1
+        self._spare = LABEL_CELLS * any(wire.label for wire in wires)
+        self._pitch = max(self._spare // 2, 2)  # cells from one port to the next
         self._sides: dict[int, tuple[int, int]] = {}  # each column's x and width
         self._trunks: dict[int, int] = {}  # each one's x
         self._middle_out = {id: numbers[0] for id, numbers in self._leaving.items()}
@@ -215,7 +216,7 @@ class _Routing:
             ports[column] = max(ports[column], len(self._leaving[id]), len(self._entering[id]))
         x = 0
         for column in range(max(ports, default=-1) + 1):
-            wide = max(width, 2 * self._pitch * (ports[column] + 1) + 3)
+            wide = max(width, 2 * self._pitch * ports[column] + self._spare + 3)
             self._sides[column], tracks = (x, wide), _packed(gutters[column])
             self._trunks |= {number: x + wide + 1 + track for number, track in tracks.items()}
             x += wide + 2 + _depth(tracks)

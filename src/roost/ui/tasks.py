@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from roost.core import clock
 from roost.core.errors import RoostError
 from roost.core.style import age, count, line
@@ -130,6 +132,8 @@ def _submission(one: api.Submission | None) -> Section:
         return Section("", [])
     lines = [Line(f"Revision {one.revision}", one.state, cut(one.summary))]
     lines += (Line("Evidence", line(evidence, 400)) for evidence in one.evidence)
+    if one.result is not None:
+        lines.append(Line("Result", line(msgspec.json.encode(one.result).decode(), SHORT)))
     lines += [Line("The check failed", "", one.check[-SHORT:].rstrip(), "failed")] * bool(one.check)
     for review in one.reviews:
         lines.append(Line(review.by, review.decision, review.notes, _VERDICTS[review.decision]))

@@ -114,7 +114,7 @@ def _heading(desk: Desk, work: api.Work) -> Heading:
         controls = (
             Control("title", "Title", required=True),
             Control("body", "Details", "text"),
-            Control("after", "After", "many", other=True, hint="Numbers of tasks, such as 1,2"),
+            Control("after", "After", hint="Numbers of tasks, such as 1,2"),
         )
         actions.append(Action("Add a task", api.Add(work.id, ""), "+", controls))
         if work.counts.get("accepted") == _wanted(work):

@@ -10,6 +10,7 @@ from roost.ui import runs
 
 
 class View(Pane):
+    DEFAULT_CSS = "View > Items > CardView { margin-bottom: 1; }"
     FOCUS = "SheetView"
 
     def compose(self) -> ComposeResult:

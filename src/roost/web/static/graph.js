@@ -19,6 +19,8 @@ export default function (graph, signal) {
     if (selected !== revealed) selected?.scrollIntoView({ block: "nearest", inline: "nearest" });
     revealed = selected;
   }
+  const first = graph.querySelector(".node"); // a wide picture's corner may be empty
+  if (first) graph.scrollLeft = corner(first)[0] + first.getBoundingClientRect().width * 1.5 - graph.clientWidth;
   reveal();
   document.addEventListener("drawn", reveal, { signal });
   graph.addEventListener("keydown", (event) => {

@@ -1,0 +1,72 @@
+"""Runs and work, in the TUI."""
+
+from roost.runs import api as runs
+from roost.teamwork.work import api
+from tests.support.goings_on import busy_run, stalled_work
+from tests.support.pilot import HOSTILE, INERT, WIDE, opened, piloted
+
+
+@piloted
+async def test_a_run_is_followed_and_steered_from_its_tabs(world, flows):
+    async with opened(world, "/runs", WIDE) as tui:
+        await tui.sees("A flow drives agents", "roost work load")
+        run = busy_run(flows, HOSTILE)
+        await tui.sees("f-1  running")
+        await tui.go(f"/run/{run}")
+        await tui.sees("Shall I go on?", INERT, "of 1h", "2 turns", "▼×1", "○ polish")
+        await tui.press("l")
+        await tui.sees("printed [b]x", INERT, "again")
+
+        await tui.press("b")
+        await tui.sees("by the flow", "human       anyone may answer")
+        world.ok("runs", "claim", run, "human", env={"ROOST_NAME": "bob"})
+        await tui.sees("bob@cli's", "Take")
+        await tui.press(*["down"] * 4, "enter")
+        await tui.sees("Take human from bob@cli?")
+        await tui.press("y")
+        await tui.sees("yours", "Release")
+        await tui.press("+")
+        await tui.sees("Name *")
+        await tui.type("todo\ttests\n")
+        await tui.sees("todo  by the user")
+
+        await tui.press("r")
+        await tui.sees("Line *")
+        await tui.type("go\n")
+        await tui.loses("Shall I go on?")
+        await tui.press("t")
+        await tui.sees("▆", "▒▒", "Under way")
+        await tui.press("S")
+        await tui.sees("You can resume it")
+        await tui.press("y")
+        await tui.sees("o Resume")
+        await tui.press("o")
+        await tui.sees("S Stop")
+        await tui.press("g")
+        await tui.sees("● b is working")
+        assert world.sdk.call(runs.Show(run)).run.state == "running"
+
+
+@piloted
+async def test_a_work_is_moved_through_by_arrows_and_settled_by_keys(world):
+    work = stalled_work(world, HOSTILE)
+    async with opened(world) as tui:
+        await tui.go(f"/work/{work}?task={work}-1")
+        await tui.sees(
+            "Which dialect?", "1 submitted", "1 blocked", f"#1 Parse {INERT}", "y Accept"
+        )
+        await tui.press("y")
+        await tui.sees("1 of 5 accepted", "2 ready")
+        await tui.press("right")
+        await tui.sees("#4 Port  failed", "o Retry")
+        await tui.press("o")
+        await tui.loses("blocked")
+        await tui.press("down", "down")
+        await tui.sees("#5 Release  waiting", "#2, #3, #4", "┏ ○ #5")
+        await tui.press("shift+tab", "right", "enter")
+        await tui.loses("Which dialect?")
+
+        more = [api.NewTask(f"Chore {number}") for number in range(995)]
+        world.sdk.call(api.AddBatch(work, more))
+        await tui.go(f"/work/{work}?task={work}-1000")
+        await tui.sees("1 of 1,000 accepted", "┏ ▷ #1000", "#1000 Chore 994")
