@@ -16,7 +16,7 @@ from roost.ui.graphs import BOX_ROWS
 from roost.ui.places import Link
 from roost.ui.sheets import Graph, Line, Output, Section, Timeline
 
-METER = 20  # cells
+METER, WORDS = 20, 38  # cells: of a meter at most, and those that it leaves for words
 LABELS = 28  # cells up to which labels are lined up
 BARS = {"done": "▆", "working": "▒", "failed": "✗"}
 
@@ -80,10 +80,10 @@ class Drawn:
             self._target(front.cell_length, label.cell_length, Link(line.label, line.place))
         front += label + " " * (max(column - 2 * line.depth - label.cell_length, 0) + 2)
         if line.share is not None:
-            full = round(line.share * METER)
-            front += Content.assemble(
-                ("━" * full, f"$tone-{line.tone}"), ("─" * (METER - full), "$line"), "  "
-            )
+            room = min(max(self._width - front.cell_length - WORDS, METER // 4), METER)
+            full = round(line.share * room)
+            meter = ("━" * full, f"$tone-{line.tone}"), ("─" * (room - full), "$line")
+            front += Content.assemble(*meter, "  ")
         row = front + text.flat(line.note, text.MUTED)
         if line.offers and not line.text:
             self._offers(row.truncate(self._width - 2, ellipsis=True) + "  ", line.offers)

@@ -50,6 +50,8 @@ class Scrolled(ScrollView, can_focus=True):
 class SheetView(Scrolled):
     """Arrows go from one link or action to the next, and scroll through what lies between."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", "Choose")]
+
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self._sections: list[Section] = []
@@ -93,6 +95,7 @@ class SheetView(Scrolled):
         self.virtual_size = Size(widest, len(self._rows))
         if tailing:
             self.scroll_end(animate=False, x_axis=False)
+        self._begin()
         self.refresh()
 
     def _target(self) -> Target | None:
@@ -121,24 +124,33 @@ class SheetView(Scrolled):
             self.scroll_to_region(chosen.region, animate=False, immediate=True)
         else:
             self.scroll_relative(right, down, animate=False, immediate=True)
+        self.refresh_bindings()
         self.refresh()
 
-    def key_enter(self) -> None:
+    def action_choose(self) -> None:
         if target := self._target():
             self.query_ancestor(Pane).app.take(target.offer)
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset_capture(self) + self.scroll_offset
         self._chosen = next((one.offer for one in self._targets if one.region.contains(*at)), None)
-        self.key_enter()
+        self.action_choose()
 
-    def on_focus(self) -> None:
-        if not self._target() and self._targets and self._targets[0].region.y < self.size.height:
-            self._chosen = self._targets[0].offer
+    def _begin(self) -> None:
+        """Begin on a link to something, and never on an action, which a stray Enter would take."""
+        near = (one.offer for one in self._targets if one.region.y < self.size.height)
+        links = (one for one in near if isinstance(one, Link) and one.place.id)
+        self._chosen = self._chosen or next(links, None)
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "choose" or bool(self._target())
 
 
 class GraphView(Scrolled):
     """`selected` is a node's id, or empty."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "app.focus_next", "Details")]
 
     @dataclass
     class Selected(Message):

@@ -148,7 +148,7 @@ def _overview(shown: Shown, late: float) -> list[Section]:
         Section("Task", cut(run.task, SHORT)),
         _budget(run, late),
         Section("Handovers", _handovers(shown) if shown.roles else []),
-        _calls(shown.calls),
+        _calls(run, shown.calls),
         _sessions(shown.sessions),
         _said(shown),
     ]
@@ -188,12 +188,14 @@ def _handovers(shown: Shown) -> Graph:
     return Graph(nodes, {(one.giver, one.taker): f"×{one.times}" for one in among})
 
 
-def _calls(calls: list[api.FlowCall]) -> Section:
+def _calls(run: Run, calls: list[api.FlowCall]) -> Section:
+    """Which of them were cut short, in a run that was, is not known."""
+    over: triage.Tone = "done" if run.state == "running" or run.how == "done" else "quiet"
     lines = [
         Line(
             call.name,
             joined(count(call.turns, "turn"), render.cost(call.usage)),
-            tone="working" if call.running else "quiet",
+            tone="working" if call.running else over,
             depth=depth,
         )
         for call, depth in render.call_tree(calls)

@@ -15,7 +15,7 @@ from roost.ui.actions import Action, Control
 from roost.ui.desk import Desk
 from roost.ui.places import Link, Place
 from roost.ui.sessions import Heading
-from roost.ui.sheets import Graph, Line, Node, Section, joined, paced
+from roost.ui.sheets import Graph, Line, Node, Section, aging, joined, paced
 from roost.ui.triage import Row, Tone
 
 DRAWN = 2000  # tasks
@@ -153,11 +153,14 @@ def _wanted(work: api.Work) -> int:
 async def listed(desk: Desk, place: Place) -> AsyncIterator[list[Section]]:
     """With `all` in its query, also the runs that ended long ago."""
     everything = "all" in place.query
-    async for _ in paced(desk):
-        runs = [_run(desk, one) for one in (await desk.call(ListRuns(everything))).runs]
-        offers = [Link("Run a flow", Place("flow"))]
+    replies = (
+        (await desk.call(ListRuns(everything)), await desk.call(api.List(all=True)))
+        async for _ in paced(desk)
+    )
+    async for (ran, found), _ in aging(replies):
+        runs = [_run(desk, one) for one in ran.runs]
+        offers = [Link("Run a flow", Place("flow"), "F")]
         offers += [Link("Show all", place.having(all=1), "a")] * bool(runs and not everything)
-        found = await desk.call(api.List(all=True))
         found.works.sort(key=lambda work: work.state != "open")
         works = [_work(desk, one) for one in found.works]
         omitted = f"And {found.omitted:,} earlier." * bool(found.omitted)

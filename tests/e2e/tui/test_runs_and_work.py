@@ -11,9 +11,9 @@ async def test_a_run_is_followed_and_steered_from_its_tabs(world, flows):
     async with opened(world, "/runs", WIDE) as tui:
         await tui.sees("A flow drives agents", "roost work load")
         run = busy_run(flows, HOSTILE)
-        await tui.sees("f-1  running")
-        await tui.go(f"/run/{run}")
-        await tui.sees("Shall I go on?", INERT, "of 1h", "2 turns", "▼×1", "○ polish")
+        await tui.sees("s ago · ")
+        await tui.press("enter")
+        await tui.sees("Shall I go on?", INERT, "of 1h", "2 turns", "▼×1", "✓ polish")
         await tui.press("l")
         await tui.sees("printed [b]x", INERT, "again")
 
@@ -63,7 +63,7 @@ async def test_a_work_is_moved_through_by_arrows_and_settled_by_keys(world):
         await tui.loses("blocked")
         await tui.press("down", "down")
         await tui.sees("#5 Release  waiting", "#2, #3, #4", "┏ ○ #5")
-        await tui.press("shift+tab", "right", "enter")
+        await tui.press("shift+tab", "right", "right", "enter")
         await tui.loses("Which dialect?")
 
         more = [api.NewTask(f"Chore {number}") for number in range(995)]

@@ -1,6 +1,7 @@
 """All runs and works."""
 
 from textual.app import ComposeResult
+from textual.widgets import Static
 
 from roost.tui.pane import Pane
 from roost.tui.sheets import SheetView
@@ -8,10 +9,9 @@ from roost.ui import works
 
 
 class View(Pane):
-    DEFAULT_CSS = "View > #listed { margin-top: 1; }"
-
     def compose(self) -> ComposeResult:
-        yield SheetView("listed")
+        yield Static("Runs and work", classes="top")
+        yield SheetView()
 
     async def follow(self) -> None:
         async for sections in works.listed(self.desk, self.place):

@@ -52,10 +52,6 @@ class View(Pane):
         self.offer([])  # they were another task's
         self._stale.set()
 
-    def key_enter(self) -> None:
-        if self.query_one(GraphView).has_focus and self.query_one("#task").display:
-            self.query_one("#task").focus()
-
     async def _follow_task(self) -> None:
         while await self._stale.wait():
             self._stale.clear()
