@@ -143,7 +143,7 @@ def _overview(shown: Shown, late: float) -> list[Section]:
     run = shown.run
     why = Line(run.how or run.state, text=cut(run.why), tone="failed" if run.how else "needs")
     return [
-        Section("Why it is over", [why] if run.why and run.how != "done" else []),
+        Section("Why it stopped", [why] if run.why and run.how != "done" else []),
         Section("Result", _result(run.result)),
         Section("Task", cut(run.task, SHORT)),
         _budget(run, late),

@@ -75,7 +75,7 @@ def viewed(desk: Desk, work: api.Work, found: list[api.Task], stalls: list[Line]
         for state, (mark, tone) in tasks.LOOKS.items()
         if counts[state]
     ]
-    note = "" if found else f"No tasks yet. Add one, or `roost work load FILE --into {work.id}`."
+    note = "" if found else f"No tasks yet. `+` adds one, and so does `roost work add {work.id}`."
     if sum(work.counts.values()) > len(found):
         note = f"The first {len(found):,} are drawn. `roost work snapshot {work.id}` has all."
     return Viewed(work, _heading(desk, work), stalls, legend, Graph(nodes, edges), note)
@@ -116,9 +116,9 @@ def _heading(desk: Desk, work: api.Work) -> Heading:
             Control("body", "Details", "text"),
             Control("after", "After", hint="Numbers of tasks, such as 1,2"),
         )
-        actions.append(Action("Add a task", api.Add(work.id, ""), "+", controls))
+        more.append(Action("Add a task", api.Add(work.id, ""), "+", controls))
         if work.counts.get("accepted") == _wanted(work):
-            actions.insert(0, Action("Complete", api.Complete(work.id), "o", tone="primary"))
+            actions.append(Action("Complete", api.Complete(work.id), "o", tone="primary"))
         warning = "Cancel all of its tasks that have not been accepted? It cannot be opened again."
         cancelling = api.Cancel(work.id)
         more.append(Action("Cancel the work", cancelling, "", (tasks.REASON,), warning, "danger"))

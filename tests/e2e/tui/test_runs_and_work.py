@@ -27,7 +27,7 @@ async def test_a_run_is_followed_and_steered_from_its_tabs(world, flows):
         await tui.sees("yours", "Release")
         await tui.press("+")
         await tui.sees("Name *")
-        await tui.type("todo\ttests\n")
+        await tui.press(*"todo", "tab", *"tests", "enter")
         await tui.sees("todo  by the user")
 
         await tui.press("r")
@@ -45,6 +45,17 @@ async def test_a_run_is_followed_and_steered_from_its_tabs(world, flows):
         await tui.press("g")
         await tui.sees("● b is working")
         assert world.sdk.call(runs.Show(run)).run.state == "running"
+
+        arrived, _ = world.gate("arrived"), world.gate("never")
+        flows.start("step(lambda: [gate('arrived'), gate('never')])")
+        arrived()
+        flows.kill("f-2")
+        await tui.go("/run/f-2")
+        await tui.sees("killed by signal", "o Retry")
+        await tui.press("o")
+        await tui.sees("may have had its effect")
+        await tui.press("y")
+        await tui.sees("S Stop")
 
 
 @piloted

@@ -74,7 +74,7 @@ def test_a_work_is_settled_by_keyboard_and_stays_usable_with_a_thousand_tasks(si
     page.keyboard.press("Enter")
     press(page, "Retry")
     expect(view.locator(".work-legend")).to_contain_text("3 ready")
-    press(page, "Add a task")
+    page.keyboard.press("+")
     fill(page, title="Announce", after="4,5")
     expect(view.locator(f"[id='{work}-6']")).to_contain_text("waiting")
 
