@@ -15,8 +15,7 @@ import re
 import shutil
 from unittest import mock
 
-from textual.events import Key
-from textual.keys import _character_to_key
+from textual._xterm_parser import XTermParser
 
 from roost.core.style import Style
 from roost.tui.app import RoostApp
@@ -50,6 +49,10 @@ class Watched(RoostApp):
         self.raised.append(error)
         super().recover(error)
 
+    def die(self, error):
+        self.raised.append(error)
+        super().die(error)
+
     def post_display_hook(self):
         self.drawn.set()
 
@@ -63,19 +66,25 @@ class Tui:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     def check(self):
-        for error in filter(None, (*self.app.raised, self.app._exception)):
+        for error in self.app.raised:
             raise error
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        for key in keys:
+            await self.pilot.press(key)
+            await self._typed()
+
+    async def _typed(self):
+        while self.app.keyboard.waiting and self.app.is_running:
+            await asyncio.sleep(0.005)
+        await self.pilot.pause()
 
     async def type(self, text):
         """As fast as a terminal can send it. The pilot would wait after each letter."""
-        for number, line in enumerate(text.split("\n")):
-            await self.press(*["enter"] * bool(number))
-            for letter in line:
-                self.app.post_message(Key(_character_to_key(letter), letter))
-            await self.pilot.pause()
+        for key in XTermParser().feed(text.replace("\n", "\r")):
+            self.app.post_message(key)
+        await self.pilot.pause()
+        await self._typed()
 
     async def until(self, holds):
         """`holds` is tried after each frame."""

@@ -47,7 +47,7 @@ class Acting:
     ) -> Outcome | None:
         """Once the person has gone elsewhere, a toast is all that comes of it."""
         app, pane, problem = self._app, self._app.pane, ""
-        asks = entries is None and bool(action.controls or action.warning)
+        asks = entries is None and action.asks
         while True:
             if asks:
                 entries = await self._ask(action, self._refused.pop(identity, None), problem)

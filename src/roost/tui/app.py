@@ -1,31 +1,32 @@
-"""The frame: the list, one pane, and the way from place to place."""
+"""The app: what feeds the frame, and what every pane can ask for."""
 
 import asyncio
 import inspect
+import os
 import time
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Awaitable
-from importlib import import_module
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
-from textual import events, on
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Horizontal, Vertical
 from textual.content import Content
-from textual.timer import Timer
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from roost.core.errors import RoostError
-from roost.core.style import safe
+from roost.core.style import count, safe
 from roost.tui import text, themes
 from roost.tui.acting import Acting, Entries
+from roost.tui.frame import HOME, WIDE, Frame
+from roost.tui.keyboard import Keyboard
 from roost.tui.keys import Footer, Sheet
 from roost.tui.offers import Offers
 from roost.tui.palette import Choice, Palette
 from roost.tui.pane import Broken, Command, Offer, Pane, is_field
 from roost.tui.remembered import Remembered
-from roost.tui.roster import Roster
 from roost.tui.sturdy import Sturdy
 from roost.ui import everywhere, triage
 from roost.ui.actions import Action, Outcome
@@ -33,18 +34,10 @@ from roost.ui.desk import Desk
 from roost.ui.places import Link, Place
 from roost.ui.triage import Row
 
-HOME = Place()
-WIDE = 120  # columns that the list and a pane need, side by side
-DWELL = 0.12  # seconds on a row before it opens, which a key that is held down does not reach
 TOAST = 600  # characters
 
 
 class RoostApp(Sturdy):
-    """`place` is where it is going, which `pane` shows a moment later.
-
-    `entered` says that the person is in the pane, and not in the list.
-    """
-
     CSS_PATH = Path(__file__).with_suffix(".tcss")
     AUTO_FOCUS = None
     ENABLE_COMMAND_PALETTE = False
@@ -58,17 +51,12 @@ class RoostApp(Sturdy):
     def __init__(self, desk: Desk, place: Place = HOME) -> None:
         kept = Path(desk.home.state, "tui")
         super().__init__(kept / "fault.log")
-        self.desk, self.place = desk, place
+        self.desk, self.frame = desk, Frame(desk, place)
         self.drafts = Remembered(kept / "drafts.json")
-        self.pane, self.roster = Pane(desk, place), Roster()
         self.acting, self.offers = Acting(self), Offers(self)
-        self.entered = place != HOME
+        self.keyboard = Keyboard(self, super().on_event)
         self._settings = Remembered(kept / "settings.json")
-        self._history: list[tuple[Place, bool]] = []  # and whether each was entered
-        self._coming: Timer | bool = False
         self._banner = Static(id="banner")
-        self._filter = Input(placeholder="Filter", id="filter", compact=True)
-        self._body, self._stage = Horizontal(id="body"), Container(id="stage")
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         self.theme = themes.chosen(self._settings.get("theme", ""))
@@ -77,27 +65,24 @@ class RoostApp(Sturdy):
         self.animation_level = "none"
 
     @property
-    def narrow(self) -> bool:
-        return self.size.width < WIDE
+    def pane(self) -> Pane:
+        return self.frame.pane
+
+    @property
+    def entered(self) -> bool:
+        return self.frame.entered
 
     @property
     def typing(self) -> bool:
         return is_field(self.focused)
 
-    @property
-    def settled(self) -> bool:
-        return not self._coming
-
     def compose(self) -> ComposeResult:
         yield self._banner
-        with self._body:
-            yield Vertical(self._filter, self.roster, id="side")
-            yield self._stage
+        yield self.frame
         yield Footer()
 
     def on_mount(self) -> None:
         self.run_worker(self._serve())
-        self._show(self.place, entered=True)
 
     def on_unmount(self) -> None:
         self.save()
@@ -107,9 +92,10 @@ class RoostApp(Sturdy):
         self._settings.save()
 
     async def _serve(self) -> None:
+        keeping = (self.drafts.keep, self._settings.keep)
         try:
             async with asyncio.TaskGroup() as tasks:
-                for job in (self.desk.run, self.drafts.keep, self._settings.keep, self._follow):
+                for job in (self.desk.run, self._follow, self.keyboard.run, *keeping):
                     tasks.create_task(job())
         except Exception as error:
             self.die(error)
@@ -117,10 +103,7 @@ class RoostApp(Sturdy):
     async def _follow(self) -> None:
         async for _ in self.desk.changes():
             began = time.monotonic()
-            self.roster.show(groups := triage.grouped(self.desk))
-            self._body.set_class(not groups, "-empty")
-            if groups and not self.entered and not self.focused:
-                self._focus(entered=False)  # the list lost it while it was empty, and hidden
+            self.frame.show_rows(groups := triage.grouped(self.desk))
             self.name_window(triage.title(groups))
             self._draw_banner()
             self.refresh_keys()
@@ -139,12 +122,7 @@ class RoostApp(Sturdy):
     # For panes.
 
     def go(self, place: Place, *, replace: bool = False) -> None:
-        """To come again to where one has been forgets the way in between."""
-        if not replace and self.settled:
-            self._history.append((self.pane.place, self.entered))
-        visited = [one for one, _ in self._history]
-        del self._history[visited.index(place) if place in visited else len(visited) :]
-        self._show(place, entered=True)
+        self.frame.go(place, replace)
 
     async def act(self, action: Action, entries: Entries | None = None) -> Outcome | None:
         """None if it was cancelled, failed, or is under way already. It outlives its caller."""
@@ -166,41 +144,16 @@ class RoostApp(Sturdy):
         else:
             self.notify(words, timeout=4, markup=False)
 
+    def copy_to_clipboard(self, text: str) -> None:
+        super().copy_to_clipboard(text := safe(text))
+        if os.environ.get("TMUX"):  # which by default takes no copy from a program's output
+            self.run_worker(_copy_to_tmux(text))
+        self.say(f"Copied {count(len(text), 'character')}")
+
     def refresh_keys(self) -> None:
-        self._body.refresh_bindings()
+        self.frame.refresh_bindings()
 
     # For keys.
-
-    def back(self) -> None:
-        if self._filter.has_focus or (self._filter.value and not self.entered):
-            self._filter.value, self._filter.display = "", False
-            self._focus(entered=False)
-        elif self.typing:
-            self.pane.leave_field()
-        elif self.entered and self._history:
-            self._show(*self._history.pop())
-        elif self.entered and self.place.id == self.roster.selected != "":
-            self._show(self.pane.place, entered=False)
-        else:
-            self._show(HOME, entered=False)
-
-    def move(self, by: int) -> None:
-        """Not from a place that is no row's, where it would be a slip of the finger."""
-        if (not self.entered or self.place.id == self.roster.selected) and (
-            row := self.roster.step(by)
-        ):
-            self._open(row, entered=self.entered and self.narrow)
-
-    def go_to_next(self) -> None:
-        if row := triage.next_needing(self.roster.groups, self.place.id):
-            self._open(row, entered=True)
-        else:
-            self.say(triage.CALM)
-
-    def filter(self) -> None:
-        self._show(self.pane.place, entered=False)
-        self._filter.display = True
-        self.screen.set_focus(self._filter)
 
     def flip(self) -> None:
         self.theme = self._settings["theme"] = "light" if self.current_theme.dark else "dark"
@@ -210,47 +163,30 @@ class RoostApp(Sturdy):
 
     def action_palette(self) -> None:
         if not self.screen.is_modal:
-            rows = (row for members in self.roster.groups.values() for row in members)
+            rows = (row for members in self.frame.roster.groups.values() for row in members)
             self.push_screen(Palette([*self.offers.for_palette(), *rows]), self._choose)
 
     # Its own workings.
 
     async def on_event(self, event: events.Event) -> None:
-        """An offer is taken before the next key is looked at, which may be meant for its field."""
-        if isinstance(event, events.Key) and (offer := self.offers.for_key(event)):
-            self.take(offer)
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.keyboard.put(event)
         else:
             await super().on_event(event)
 
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if event.widget is self._body.screen.focused:
-            self.entered = self._stage in event.widget.ancestors
-
-    def on_resize(self, event: events.Resize) -> None:
-        if event.size.width < WIDE and not self.entered and self.place != HOME:
-            self._show(HOME, entered=False)
-
-    @on(Input.Changed, "#filter")
-    def _filtered(self, event: Input.Changed) -> None:
-        self.roster.narrow_to(event.value)
-
-    @on(Input.Submitted, "#filter")
-    def _filter_done(self) -> None:
-        self._filter.display = bool(self._filter.value)
-        self._focus(entered=False)
-        self.roster.action_move(0)
-
-    def on_roster_chosen(self, event: Roster.Chosen) -> None:
-        if event.row.id == self.roster.selected:  # or a later key has overtaken it
-            self._open(event.row, event.opened)
+    def on_text_selected(self) -> None:
+        """As in a terminal, whose own selecting is off while the mouse is Textual's."""
+        if selected := self.screen.get_selected_text():
+            self.copy_to_clipboard(selected)
 
     def recover(self, error: BaseException) -> None:
-        self.pane.display = False
-        self.call_next(self._swap, Broken(self.desk, self.place, error, self.report))
+        while self.screen.is_modal:
+            self.screen.dismiss()
+        self.frame.replace_pane(Broken(self.desk, self.frame.place, error, self.report))
 
     def _choose(self, choice: Choice | None) -> None:
         if isinstance(choice, Row):
-            self._open(choice, entered=True)
+            self.frame.open(choice, entered=True)
         elif choice:
             self.take(choice)
 
@@ -264,46 +200,10 @@ class RoostApp(Sturdy):
         except RoostError as error:
             self.say(f"{error.message}\n{error.recover}".strip(), failed=True)
 
-    def _open(self, row: Row, entered: bool) -> None:
-        if entered or not self.narrow:
-            self._history.clear()
-            self._show(row.place, entered, 0 if entered else DWELL)
 
-    def _show(self, place: Place, entered: bool, delay: float = 0) -> None:
-        self.place = place = HOME if self.narrow and not entered else place
-        if isinstance(self._coming, Timer):
-            self._coming.stop()
-        self._body.set_class(place != HOME, "-open")
-        if place != HOME or not self.narrow:
-            self.roster.select(place.id or self.roster.selected * self.narrow)
-        showing = self.pane.is_attached and not isinstance(self.pane, Broken)
-        if showing and place == self.pane.place:
-            self._coming = False
-        elif delay:
-            self._coming = self.set_timer(delay, self._swap)
-        else:
-            self._coming = True
-            self.call_next(self._swap)
-        self._focus(entered and place != HOME)
-
-    async def _swap(self, pane: Pane | None = None) -> None:
-        if not pane:
-            if self.settled:
-                return
-            self._coming, self.faults = False, 0
-            pane = import_module(f"roost.tui.panes.{self.place.view}").View(self.desk, self.place)
-        with self.batch_update():
-            self.pane = pane
-            await self.clear(self._stage)
-            await self._stage.mount(pane)
-        if self.entered:
-            self._focus(entered=True)
-        self.refresh_keys()
-
-    def _focus(self, entered: bool) -> None:
-        self.entered = entered
-        if entered and self.settled:
-            self.pane.enter()
-        else:
-            self._body.screen.set_focus(None if entered else self.roster)
-        self.refresh_keys()
+async def _copy_to_tmux(text: str) -> None:
+    with suppress(OSError):
+        tmux = await asyncio.create_subprocess_exec(
+            "tmux", "load-buffer", "-w", "-", stdin=PIPE, stderr=DEVNULL
+        )
+        await tmux.communicate(text.encode())

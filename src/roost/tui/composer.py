@@ -1,25 +1,25 @@
 """Writing a message, under the queue of those that wait."""
 
+import asyncio
 import hashlib
 import os
 import shlex
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import ClassVar, cast
+from typing import ClassVar
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 from rich.text import Text
 from textual import events
-from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.content import Content
-from textual.keys import Keys
 from textual.message import Message
 from textual.widgets import Static, TextArea
+from textual.worker import Worker
 
 from roost.core.errors import RoostError
 from roost.core.style import safe
@@ -32,18 +32,14 @@ from roost.ui import composing
 from roost.ui.actions import Control
 
 REPLY = "r"
+PATIENCE = 2  # seconds that the next message, and the keys after it, wait for the last
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 PATH = Control("path", "Path", required=True, hint="An image or a text file, of up to 5 MiB")
-
-# Alt+Enter and Shift+Enter, from terminals without kitty's protocol. Textual takes the first for
-# Enter, which would send half a message.
-for sequence in ("\x1b\r", "\x1b[27;2;13~"):
-    cast(dict[str, object], ANSI_SEQUENCES_KEYS)[sequence] = (Keys.ControlJ,)
 
 
 class Words(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "send(False)", "Send"),
+        Binding("enter", "send(False)", "Send", priority=True),
         Binding("ctrl+s", "send(True)", "Steer"),
         Binding("ctrl+j,shift+enter,alt+enter", "break", "New line"),
         Binding("ctrl+o", "attach", "Attach"),
@@ -54,17 +50,16 @@ class Words(TextArea):
         self._composer = composer
         self.move_cursor(self.document.end)
 
-    async def on_key(self, event: events.Key) -> None:
-        """In turn with the letters. A binding alone would overtake them, or fall behind."""
-        if bound := self._bindings.key_to_bindings.get(event.key):
-            event.stop()
-            event.prevent_default()
-            await self.run_action(bound[0].action)
+    def on_focus(self) -> None:
+        self._composer.catch_up()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return (action, parameters) != ("send", (True,)) or self._composer.model.steers
 
-    def action_send(self, steer: bool) -> None:
+    async def action_send(self, steer: bool) -> None:
+        if sending := self._composer.sending:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.shield(sending.wait()), PATIENCE)
         self._composer.send(steer)
 
     def action_break(self) -> None:
@@ -115,7 +110,8 @@ class Composer(VerticalGroup):
         super().__init__()
         self.model, self._pane, self._drafts = model, pane, pane.app.drafts
         self._names = {part: f"{part}:{model.session}" for part in ("message", "files", "key")}
-        self.words = Words(self, self._draft("message"))
+        self._kept = self._draft("message")
+        self.words = Words(self, self._kept)
         self._queue, self._ways = VerticalGroup(id="queue"), HorizontalGroup(id="ways")
         self._listed: object = None
 
@@ -172,13 +168,24 @@ class Composer(VerticalGroup):
     def take_focus(self) -> None:
         self.screen.set_focus(self.words)  # at once, since the next key is meant for it
 
+    def catch_up(self) -> None:
+        """With what has been written, or sent, in another window."""
+        self._drafts.reload()
+        if self._draft("message") != self._kept:
+            self._change(self._draft("message"))
+        self.show(self.model)
+
+    @property
+    def sending(self) -> Worker[None] | None:
+        going = (one for one in self.app.workers if not one.is_finished)
+        return next((one for one in going if one.name == self._names["key"]), None)
+
     def send(self, steer: bool) -> None:
         """One message at a time, and by the app, so that leaving the pane does not cut it off."""
-        app, name = self._pane.app, self._names["key"]
-        if self.words.text.strip() and not any(one.name == name for one in app.workers):
+        if self.words.text.strip() and not self.sending:
             self._keep_words()
             request = Send(self.model.session, self.words.text, steer, files=self._files)
-            app.run_worker(self._send(request), name)
+            self.app.run_worker(self._send(request), self._names["key"])
 
     async def _send(self, request: Send) -> None:
         """The same words have the same key until the daemon has answered, even in a later TUI."""
@@ -203,7 +210,8 @@ class Composer(VerticalGroup):
             self.attach(*taken.files)
 
     def _withdrawal(self, one: composing.Waiting, label: str, key: str = "") -> Command | None:
-        return Command(label, partial(self._withdraw, one), key) if one.withdraw else None
+        withdraw = partial(self._withdraw, one)
+        return Command(label, withdraw, key, weighty=True) if one.withdraw else None
 
     async def ask_for_file(self) -> None:
         action = replace(self.model.send, label="Attach", controls=(PATH,))
@@ -245,7 +253,7 @@ class Composer(VerticalGroup):
 
     def _keep_words(self) -> None:
         """The key is saved with them, and so before they can be sent."""
-        self._drafts[self._names["message"]] = self.words.text
+        self._drafts[self._names["message"]] = self._kept = self.words.text
         if self.words.text and not self._draft("key"):
             self._drafts[self._names["key"]] = os.urandom(8).hex()
 

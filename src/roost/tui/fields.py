@@ -1,5 +1,6 @@
 """A widget for each kind of control. What is shown is inert, and what is entered stays exact."""
 
+from abc import abstractmethod
 from typing import ClassVar
 
 from rich.table import Table
@@ -47,8 +48,8 @@ class Field(VerticalGroup):
         self._parts = parts
 
     @property
-    def entry(self) -> Entry:
-        raise NotImplementedError
+    @abstractmethod
+    def entry(self) -> Entry: ...
 
     @property
     def initial(self) -> Entry:
@@ -119,7 +120,7 @@ class Lines(Field):
         self.post_message(self.Submitted())
 
     def action_break(self) -> None:
-        self._area.insert("\n")
+        self._area.replace("\n", *self._area.selection, maintain_selection_offset=False)
 
 
 class Menu(Field):

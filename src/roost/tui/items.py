@@ -167,7 +167,7 @@ class CardView(VerticalGroup):
                 self._pane.app.take(action)
             self._stir()  # so that a key that is held down answers nothing more
 
-        return Command(action.label, take, action.key)
+        return Command(action.label, take, action.key, weighty=not action.asks)
 
     def _answers(self) -> list[Offer]:
         filling = [Command("Fill in", self._form.enter, "y")] if self._form else []
@@ -184,7 +184,9 @@ class CardView(VerticalGroup):
             place.update(Content("\n").join(notes))
             place.display = bool(notes)
         picks = [self._guarded(one.action) for one in self.card.picks]
-        self._pane.offer([*self._answers(), *picks, *self._more], "urgent")
+        copy = partial(self.app.copy_to_clipboard, self.card.text)
+        copying = [Command("Copy what it asks", copy)] * bool(self.card.text)
+        self._pane.offer([*self._answers(), *picks, *self._more, *copying], "urgent")
 
     def _pick(self, pick: Pick) -> Chip:
         key, about = (pick.action.key, "bold $primary"), text.muted(pick.about)

@@ -18,20 +18,20 @@ if TYPE_CHECKING:
 class Offers:
     def __init__(self, app: "RoostApp") -> None:
         self._app = app
-        self._next = Command("Next that needs you", app.go_to_next, NEXT_KEY)
-        self._back = Command("Back", app.back, "escape")
-        self._filter = Command("Filter the list", app.filter, "ctrl+f")
+        self._next = Command("Next that needs you", app.frame.go_to_next, NEXT_KEY)
+        self._back = Command("Back", app.frame.back, "escape")
+        self._filter = Command("Filter the list", app.frame.filter, "ctrl+f")
         self._keys = Command("Keys", app.show_keys, "?")
         self._palette = Command("Palette", app.action_palette, "ctrl+k")
-        self._quit = Command("Quit", app.exit, "q")
+        self._quit = Command("Quit", app.exit, "q", weighty=True)
         self._moves = [
-            Command("Down the list", partial(app.move, 1), "j"),
-            Command("Up the list", partial(app.move, -1), "k"),
+            Command("Down the list", partial(app.frame.move, 1), "j"),
+            Command("Up the list", partial(app.frame.move, -1), "k"),
         ]
 
     def here(self) -> list[Offer]:
         """None while another pane is on its way: a key must not act on a row that was left."""
-        return self._app.pane.offers if self._app.settled else []
+        return self._app.pane.offers if self._app.frame.settled else []
 
     def everywhere(self) -> list[Offer]:
         app = self._app
@@ -46,15 +46,7 @@ class Offers:
         ]
 
     def for_key(self, event: events.Key) -> Offer | None:
-        """The focused widget has the first claim."""
-        app = self._app
-        focused, key = app.focused, event.character if event.is_printable else event.key
-        if event.is_forwarded or app.screen.is_modal:
-            return None
-        if focused and focused.check_consume_key(event.key, event.character):
-            return None
-        if event.key in app.active_bindings:
-            return None
+        key = event.character if event.is_printable else event.key
         return next((one for one in (*self.here(), *self.everywhere()) if one.key == key), None)
 
     def for_palette(self) -> list[Offer]:
@@ -79,12 +71,12 @@ class Offers:
             leave = replace(self._back, label="Leave the field")
             return [one for one in left if len(one.key) > 1], [leave, self._palette]
         right: list[Offer] = [self._back] if app.entered else []
-        if app.place.view == "home":
+        if app.frame.place.view == "home":
             left += [*DESTINATIONS, self._filter]
-        if not app.narrow or not app.entered:
+        if not app.frame.narrow or not app.entered:
             right.append(self._palette)
-        groups = app.roster.groups
-        if (row := triage.next_needing(groups, app.place.id)) and row.id != app.place.id:
+        groups, shown_id = app.frame.roster.groups, app.frame.place.id
+        if (row := triage.next_needing(groups, shown_id)) and row.id != shown_id:
             waiting = f"Next ({len(groups['needs'])})" if "needs" in groups else "Next unseen"
             right.insert(0, replace(self._next, label=waiting))
         return left, [*right, self._keys]

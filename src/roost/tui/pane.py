@@ -1,5 +1,6 @@
 """What shows one place, and what it offers to do there."""
 
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -21,13 +22,19 @@ from roost.ui.places import Link, Place
 if TYPE_CHECKING:
     from roost.tui.app import RoostApp
 
+LOADING = 2  # seconds after which keys no longer wait for a pane to fill
+
 
 class Command(Struct, frozen=True):
-    """Something that happens in the TUI itself. `run` may be a coroutine function."""
+    """Something that happens in the TUI itself. `run` may be a coroutine function.
+
+    The key of a `weighty` one does not count as the first letter of a word.
+    """
 
     label: str
     run: Callable[[], object]
     key: str = ""
+    weighty: bool = False
 
 
 Offer = Action | Link | Command
@@ -44,6 +51,7 @@ class Pane(Vertical):
         super().__init__()
         self.desk, self.place = desk, place
         self.ranked: dict[Rank, list[Offer]] = {rank: [] for rank in get_args(Rank)}
+        self._ready_at = time.monotonic() + LOADING
 
     async def follow(self) -> None:
         """Fill the pane and keep it current. It is cancelled when the pane is left."""
@@ -52,9 +60,14 @@ class Pane(Vertical):
     def offers(self) -> list[Offer]:
         return [offer for offers in self.ranked.values() for offer in offers]
 
+    @property
+    def ready(self) -> bool:
+        """Whether it can take keys: it has said what it offers, or has a field for them."""
+        return self.is_mounted and (time.monotonic() > self._ready_at or self.app.typing)
+
     def offer(self, offers: Iterable[Offer], rank: Rank = "own") -> None:
         """Replace those of this rank. Each is in the palette, and with a key in the footer."""
-        self.ranked[rank] = list(offers)
+        self.ranked[rank], self._ready_at = list(offers), 0
         self.refresh_bindings()
 
     def enter(self) -> None:
@@ -78,6 +91,7 @@ class Pane(Vertical):
             await self.follow()
         except RoostError as error:
             await self.fail(text.failure(error))
+        self._ready_at = 0
 
     async def fail(self, why: Content) -> None:
         """Show only this. What was there is out of date, and so are its offers."""

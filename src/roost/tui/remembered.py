@@ -1,6 +1,7 @@
 """Words that outlive the process, such as drafts."""
 
 import asyncio
+import fcntl
 from collections import UserDict
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,7 @@ class Remembered(UserDict[str, str]):
         self._path = path
         self._unsaved: dict[str, str] = {}
         self._changed = asyncio.Event()
-        self.data = self._read()
+        self.reload()
 
     def __setitem__(self, key: str, text: str) -> None:
         if text == self.get(key, ""):
@@ -43,15 +44,21 @@ class Remembered(UserDict[str, str]):
             self._changed.clear()
             self.save()
 
-    def save(self) -> None:
-        if self._unsaved:
-            kept = {key: text for key, text in (self._read() | self._unsaved).items() if text}
-            with suppress(OSError):  # the disk may have room at the next change
-                files.write(self._path, msgspec.json.encode(kept))
-                self._unsaved.clear()
-
-    def _read(self) -> dict[str, str]:
+    def reload(self) -> None:
+        """Take in what other windows have saved."""
         try:
-            return msgspec.json.decode(self._path.read_bytes(), type=dict[str, str])
+            saved = msgspec.json.decode(self._path.read_bytes(), type=dict[str, str])
         except (OSError, msgspec.DecodeError):
-            return {}
+            saved = {}
+        self.data = {key: text for key, text in (saved | self._unsaved).items() if text}
+
+    def save(self) -> None:
+        if not self._unsaved:
+            return
+        with suppress(OSError):  # the disk may have room at the next change
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with self._path.with_suffix(".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                self.reload()
+                files.write(self._path, msgspec.json.encode(self.data))
+            self._unsaved.clear()

@@ -52,6 +52,7 @@ class Roster(ScrollView, can_focus=True):
         self._lines: list[Row | Content] = []  # a row is there once for each of its lines
         self._tops: dict[str, int] = {}
         self._columns = rows.Columns()
+        self._ages: list[str] = []
 
     @property
     def row(self) -> Row | None:
@@ -92,9 +93,7 @@ class Roster(ScrollView, can_focus=True):
             self.post_message(self.Chosen(row))
 
     def action_page(self, direction: int) -> None:
-        top = self.scroll_offset.y
-        in_view = {one.id for one in self._lines[top : top + self.size.height] if type(one) is Row}
-        self.action_move(direction * len(in_view))
+        self.action_move(direction * len({row.id for row in self._in_view()}))
 
     def action_open(self) -> None:
         if row := self.step(0):
@@ -104,7 +103,17 @@ class Roster(ScrollView, can_focus=True):
         return bool(self._rows)
 
     def on_mount(self) -> None:
-        self.set_interval(1, self.refresh)  # for the ages
+        self.set_interval(1, self._tick)
+
+    def _tick(self) -> None:
+        ages = [rows.waited(row) for row in self._in_view()]
+        if ages != self._ages:
+            self._ages = ages
+            self.refresh()
+
+    def _in_view(self) -> list[Row]:
+        top = self.scroll_offset.y
+        return [one for one in self._lines[top : top + self.size.height] if isinstance(one, Row)]
 
     def on_resize(self) -> None:
         self._arrange()

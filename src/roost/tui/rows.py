@@ -46,6 +46,10 @@ def height(row: Row, columns: Columns) -> int:
     return 1 + bool(row.why) + stacked + bool(row.warnings)
 
 
+def waited(row: Row) -> str:
+    return age(clock.now() - row.since)
+
+
 def line(row: Row, number: int, columns: Columns, width: int) -> Content:
     if number == 0:
         return _first(row, columns, width)
@@ -60,7 +64,7 @@ def line(row: Row, number: int, columns: Columns, width: int) -> Content:
 def _first(row: Row, columns: Columns, width: int) -> Content:
     mark, state = text.toned(text.MARKS[row.tone], row.tone), text.toned(row.state, row.tone)
     cost = row.cost.rjust(columns.cost if columns.full else 0)
-    end = text.muted(f" {cost} {age(clock.now() - row.since):>{AGE}}")
+    end = text.muted(f" {cost} {waited(row):>{AGE}}")
     room = width - len(INDENT) - end.cell_length
     if columns.full:
         name = _name(row, columns.name).truncate(columns.name, pad=True)

@@ -11,6 +11,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.message import Message
+from textual.reactive import var
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
@@ -38,12 +39,17 @@ class Transcript(ScrollView, can_focus=True):
         Binding("enter,space", "toggle_block", "Open"),
     ]
 
+    at_end = var(True)
+
     @dataclass
     class RanOut(Message):
         """Someone tried to scroll past one of its ends."""
 
         transcript: "Transcript"
         at_top: bool
+
+    class Moved(Message):
+        """To its end, or away from there."""
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
@@ -55,7 +61,9 @@ class Transcript(ScrollView, can_focus=True):
         self._look: tuple[int, str] = (0, "")  # the width and theme that they were painted for
         self._rows: list[tuple[Block | None, Strip]] = []
         self._tops: dict[str, int] = {}
-        self._stuck = True
+
+    def watch_at_end(self) -> None:
+        self.post_message(self.Moved())
 
     def show(self, blocks: Sequence[Block]) -> None:
         self._blocks = blocks
@@ -64,11 +72,11 @@ class Transcript(ScrollView, can_focus=True):
     def seek(self, path: Sequence[str]) -> None:
         """Have the next `show` open at the last of these blocks, or with none at the end."""
         self._opened.update(path)
-        self._sought, self._stuck = path[-1] if path else "", not path
+        self._sought, self.at_end = path[-1] if path else "", not path
 
     def let_go(self) -> None:
         """Stay at this place, though more comes below it."""
-        self._stuck = False
+        self.at_end = False
 
     def scroll_to(self, x: float | None = None, y: float | None = None, **how: Any) -> None:
         self._run_out(y)
@@ -92,7 +100,7 @@ class Transcript(ScrollView, can_focus=True):
 
     def watch_scroll_y(self, old: float, new: float) -> None:
         super().watch_scroll_y(old, new)
-        self._stuck = new >= self.max_scroll_y
+        self.at_end = new >= self.max_scroll_y
 
     def _walk(self, blocks: Sequence[Block], indent: int) -> Iterator[Key | None]:
         """None is a blank line. Lines that fold stand close together."""
@@ -119,7 +127,7 @@ class Transcript(ScrollView, can_focus=True):
                 continue
             block, opened, indent = key
             if (rows := known.get(key)) is None:
-                if self._stuck and lines > height and time.monotonic() > deadline:
+                if self.at_end and lines > height and time.monotonic() > deadline:
                     self.call_after_refresh(self._lay_out)
                     break
                 rows = painter.indented(painter.lines(block, opened, width - indent - 1), indent)
@@ -129,7 +137,7 @@ class Transcript(ScrollView, can_focus=True):
 
     def _place(self, rows: list[tuple[Block | None, Strip]], height: int) -> None:
         """What is at the top of the screen stays there."""
-        top, before, stuck = round(self.scroll_y), self._tops, self._stuck
+        top, before, stuck = round(self.scroll_y), self._tops, self.at_end
         self._rows, self._tops = rows, {}
         for at, (block, _) in enumerate(rows):
             if block:
@@ -143,7 +151,7 @@ class Transcript(ScrollView, can_focus=True):
             top += self._tops[nearest] - before[nearest]
         self.virtual_size = Size(self._look[0], len(rows))
         self.scroll_target_y = self.scroll_y = max(min(top, len(rows) - height), 0)
-        self._stuck = top >= len(rows) - height
+        self.at_end = top >= len(rows) - height
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
@@ -200,7 +208,7 @@ class Transcript(ScrollView, can_focus=True):
 
     def action_toggle_block(self) -> None:
         self._opened ^= {self._cursor}
-        self._stuck = False  # or what opens would push its own first line out of sight
+        self.at_end = False  # or what opens would push its own first line out of sight
         self._lay_out()
         shown = min(self.size.height, OPENING if self._cursor in self._opened else 1)
         there = Region(0, self._tops[self._cursor], 1, shown)

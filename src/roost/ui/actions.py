@@ -54,6 +54,10 @@ class Action(Struct, frozen=True):
     tone: Literal["plain", "primary", "danger"] = "plain"
     done: str = ""  # what to say afterwards, if the reply has no words of its own
 
+    @property
+    def asks(self) -> bool:
+        return bool(self.controls or self.warning)
+
 
 class Outcome(Struct, frozen=True):
     """With a `question`, nothing was done: on a yes, perform it again as `agreed` to that."""

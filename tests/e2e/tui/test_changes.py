@@ -52,5 +52,5 @@ async def test_a_review_is_read_commented_on_undone_and_merged(world):
         await tui.press("m")
         await tui.sees("Squash")
         await tui.press("tab", "tab", "space", "ctrl+s")
-        await tui.until(lambda: tui.app.place.view == "home")
+        await tui.until(lambda: tui.app.frame.place.view == "home")
     assert "nine" in repo.read("a.txt") and not tree.path.exists()

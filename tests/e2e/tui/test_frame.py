@@ -28,7 +28,7 @@ async def test_the_list_follows_the_daemon_and_the_cursor_follows_its_row(world)
         world.item("first")
         second = world.new("second", "ask make two")["id"]
         await tui.sees("Needs you 2", "make one", "make two", "n Next (2)", "? Keys")
-        assert app.roster.selected == done.id
+        assert app.frame.roster.selected == done.id
         await tui.press("k", "k")
         assert world.inspect("done").session.unseen
 
@@ -39,7 +39,7 @@ async def test_the_list_follows_the_daemon_and_the_cursor_follows_its_row(world)
         await tui.sees("$ make two")
         await tui.press("escape")
         await tui.sees("Needs you 2")
-        assert app.roster.selected == second
+        assert app.frame.roster.selected == second
 
         await tui.press("ctrl+f", *"qfi", "home", "delete")  # no letter is a command here
         await tui.sees("Needs you 1")
@@ -53,8 +53,8 @@ async def test_the_list_follows_the_daemon_and_the_cursor_follows_its_row(world)
         await tui.resize(*WIDE)
         await tui.sees("Needs you 2", "$ make one")
         await tui.press("escape")
-        assert (app.entered, app.place.id) == (False, first)
-        app.move(1)
+        assert (app.entered, app.frame.place.id) == (False, first)
+        app.frame.move(1)
         assert app.offers.here() == []  # or `y` would answer for the row that was left
         await tui.sees("$ make two")
         await tui.click("Roster", offset=(5, 1))
@@ -71,7 +71,7 @@ async def test_ten_thousand_rows_can_be_walked_filtered_and_found(world):
         many = (msgspec.structs.replace(one, id=f"{n:04}", name=f"copy-{n}") for n in range(9999))
         tui.app.desk.sessions |= {copy.id: copy for copy in many}
         world.ok("session", "rename", "one", "renamed")
-        await tui.until(lambda: len(tui.app.roster.groups["done"]) == 10_000)
+        await tui.until(lambda: len(tui.app.frame.roster.groups["done"]) == 10_000)
         await tui.press("home")
         await tui.sees("Done 10,000")
         await tui.press("end")

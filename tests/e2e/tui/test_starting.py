@@ -35,7 +35,7 @@ async def test_a_draft_becomes_one_session_and_a_projects_flow_a_run(world):
         await tui.press("enter")
         await tui.until(lambda: "Times *" in tui.text() and tui.app.typing)
         await tui.press("x", "enter", "2", "enter")
-        await tui.until(lambda: tui.app.place.view == "run")
+        await tui.until(lambda: tui.app.frame.place.view == "run")
         [run] = world.sdk.call(ListRuns()).runs
         assert (run.workspace, run.task, run.agents) == (
             str(world.stage),
@@ -47,7 +47,7 @@ async def test_a_draft_becomes_one_session_and_a_projects_flow_a_run(world):
         await tui.until(lambda: "Prompt" in tui.text() and tui.app.typing)
         world.kill_daemon()
         await tui.press("enter", "ctrl+s")
-        await tui.until(lambda: tui.app.place.view == "session" and not tui.app.drafts)
+        await tui.until(lambda: tui.app.frame.place.view == "session" and not tui.app.drafts)
         await tui.sees("Message")
     [session] = world.sdk.call(List()).sessions
     world.until(session.id, lambda now: now.session.last_turn.status == "done")

@@ -36,6 +36,7 @@ class View(Pane):
                 yield Chip(label, partial(self.app.take, link))
 
     async def follow(self) -> None:
+        self.offer([])
         ticking = self.set_interval(1, self._draw, pause=True)
         async for _ in self.desk.changes():
             ticking.resume()
@@ -43,7 +44,7 @@ class View(Pane):
 
     def _draw(self) -> None:
         summary = self.query_one("#summary", Static)
-        if (words := Content("\n").join(_summary(self.app.roster.groups))) != summary.content:
+        if (words := Content("\n").join(_summary(self.app.frame.roster.groups))) != summary.content:
             summary.update(words)
 
 

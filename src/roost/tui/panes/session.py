@@ -4,7 +4,7 @@ import asyncio
 from contextlib import aclosing
 from functools import partial
 
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Container
 
@@ -45,7 +45,7 @@ class View(Pane):
         self._talk, self._aside = Transcript("talk"), Transcript("aside")
         self._aside.border_title = "Side question"
         self._visible, self._seeking = asyncio.Event(), True
-        self.watch(self.app, "app_focus", self._heed_focus)
+        self.watch(self.app, "app_focus", self._heed_sight)
         yield HeadingBar()
         yield Container(self._talk, self._aside, id="reading")
 
@@ -78,6 +78,9 @@ class View(Pane):
         aside = now.composer.aside
         offers = self.query_one(Composer).offers
         offers.append(Command(aside.label, partial(self._ask, aside), aside.key))
+        if said := [block.text for block in blocks or now.blocks if block.kind == "prose"]:
+            copy = partial(self.app.copy_to_clipboard, said[-1])
+            offers.append(Command("Copy the last answer", copy, "C"))
         offers += [Command("Close the answer", self._close_aside, "X")] * bool(blocks)
         offers += (self._moving(link) for link in (now.earlier, now.later) if link)
         offers += [self._moving(now.latest)] * bool(self.place.query)
@@ -112,8 +115,13 @@ class View(Pane):
     def on_resize(self) -> None:
         self.query_one("#reading").set_class(self.size.width >= BESIDE, "-beside")
 
-    def _heed_focus(self, focused: bool) -> None:
-        (self._visible.set if focused else self._visible.clear)()
+    @on(Transcript.Moved)
+    def _heed_sight(self) -> None:
+        """A turn's end is not seen from another window, or from further up."""
+        if self.app.app_focus and self._talk.at_end:
+            self._visible.set()
+        else:
+            self._visible.clear()
 
     async def _ask(self, action: Action) -> None:
         """The app waits for the answer, which is there when one comes back to the session."""
