@@ -14,7 +14,11 @@ const UNREACHED = {
 const asking = document.getElementById("asking");
 
 // `source` has the attributes of the macro `does`. Resolves to whether it was done.
-export async function act(source, entries = {}, failed = (words) => toast(words, { failed: true })) {
+export async function act(
+  source,
+  entries = {},
+  failed = (words) => toast(words, { failed: true }),
+) {
   if (source.ariaBusy) return false;
   const name = keyName(source);
   const key = kept.get(name) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -53,7 +57,11 @@ async function post(request) {
   const headers = { "content-type": "application/json" };
   for (let tries = 0; tries < TRIES; tries++) {
     try {
-      const response = await fetch("/act", { method: "POST", headers, body: JSON.stringify(request) });
+      const response = await fetch("/act", {
+        method: "POST",
+        headers,
+        body: JSON.stringify(request),
+      });
       return await response.json();
     } catch {
       await new Promise((resolve) => setTimeout(resolve, RETRY));
@@ -85,7 +93,8 @@ function entriesOf(form, submitter) {
     const value = exact ? JSON.parse(exact) : field.value;
     const chosen = field.matches("button") ? field === submitter : field.checked;
     if (field.matches("[data-switch]")) entries[name] = chosen;
-    else if (value === "" || (field.matches("button, [type=radio], [type=checkbox]") && !chosen)) continue;
+    else if (value === "" || (field.matches("button, [type=radio], [type=checkbox]") && !chosen))
+      continue;
     else if (field.matches("[type=checkbox], [data-list]")) (entries[name] ??= []).push(value);
     else entries[name] = value;
   }
@@ -96,7 +105,9 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.matches("[action]")) {
     event.preventDefault();
-    go(`${form.getAttribute("action")}?${new URLSearchParams(new FormData(form))}`, { replace: true });
+    go(`${form.getAttribute("action")}?${new URLSearchParams(new FormData(form))}`, {
+      replace: true,
+    });
   }
   if (!form.matches("[data-do]")) return;
   event.preventDefault();

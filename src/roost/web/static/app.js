@@ -87,7 +87,9 @@ async function start(node) {
 
 // So that the keyboard scrolls the view. Someone who is going down the list keeps their place.
 function focusView() {
-  const wanted = view.querySelector("[data-focus] :is(textarea, input), :is(textarea, input)[data-focus]");
+  const wanted = view.querySelector(
+    "[data-focus] :is(textarea, input), :is(textarea, input)[data-focus]",
+  );
   const scroller = view.querySelector(".scroll");
   if (wanted) wanted.focus();
   else if (scroller && !document.activeElement.matches(".row:focus-visible")) {
@@ -105,7 +107,10 @@ function applyTheme() {
 system.addEventListener("change", applyTheme);
 document.addEventListener("click", clicked);
 // Typing that began before a card came goes on being for something else.
-document.addEventListener("keydown", ({ key }) => key.length === 1 && [...settling.keys()].forEach(guard));
+document.addEventListener(
+  "keydown",
+  ({ key }) => key.length === 1 && [...settling.keys()].forEach(guard),
+);
 view.addEventListener("drawn", drawn);
 document.body.classList.toggle("home", location.pathname === "/");
 applyTheme();

@@ -10,7 +10,9 @@ export default function (panel, signal) {
   panel.hidden = !asked.has(session);
 
   function add(className, textContent) {
-    return answers.appendChild(Object.assign(document.createElement("div"), { className, textContent }));
+    return answers.appendChild(
+      Object.assign(document.createElement("div"), { className, textContent }),
+    );
   }
 
   panel.querySelector("form").addEventListener("submit", async (event) => {
@@ -32,9 +34,13 @@ export default function (panel, signal) {
     panel.hidden = true;
     asked.delete(session);
   });
-  document.addEventListener("click", ({ target }) => {
-    if (!target.matches("[data-aside]")) return;
-    panel.hidden = false;
-    input.focus();
-  }, { signal });
+  document.addEventListener(
+    "click",
+    ({ target }) => {
+      if (!target.matches("[data-aside]")) return;
+      panel.hidden = false;
+      input.focus();
+    },
+    { signal },
+  );
 }

@@ -15,15 +15,24 @@ async function post(url, body, headers) {
 
 export default function (composer, signal) {
   const form = composer.querySelector("form");
-  const [words, shelf, picker] = ["textarea", ".attachments", "[type=file]"].map((one) => form.querySelector(one));
+  const [words, shelf, picker] = ["textarea", ".attachments", "[type=file]"].map((one) =>
+    form.querySelector(one),
+  );
   const name = `files:${form.getAttribute("id")}`;
   const paths = () => kept.get(name) ?? [];
   let uploads = 0;
   let sent = [];
 
   function chip(path) {
-    const one = Object.assign(document.createElement("button"), { type: "button", className: "attached" });
-    const field = Object.assign(document.createElement("input"), { type: "hidden", name: "files", value: path });
+    const one = Object.assign(document.createElement("button"), {
+      type: "button",
+      className: "attached",
+    });
+    const field = Object.assign(document.createElement("input"), {
+      type: "hidden",
+      name: "files",
+      value: path,
+    });
     field.dataset.list = "";
     one.textContent = path.split("/").at(-1);
     one.ariaLabel = `Detach ${one.textContent}`;
@@ -61,7 +70,9 @@ export default function (composer, signal) {
   async function withdraw(button) {
     button.disabled = true;
     const headers = { "content-type": "application/json" };
-    const taken = await post("/api/session.withdraw", button.dataset.withdraw, headers).catch(complain);
+    const taken = await post("/api/session.withdraw", button.dataset.withdraw, headers).catch(
+      complain,
+    );
     button.disabled = false;
     if (!taken || !button.hasAttribute("data-own")) return;
     words.value = [words.value, taken.text].filter(Boolean).join("\n\n");

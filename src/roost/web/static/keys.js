@@ -46,7 +46,8 @@ function heed(event) {
   const { key, target } = event;
   const command = event.ctrlKey || event.metaKey;
   if (command && key === "Enter" && target.form) target.form.requestSubmit();
-  else if (document.querySelector("dialog[open]") || target.matches("[data-keyboard] *")) return false;
+  else if (document.querySelector("dialog[open]") || target.matches("[data-keyboard] *"))
+    return false;
   else if (command && (key === "k" || key === "p")) openPalette();
   else if (key === "Escape") leave(target);
   else if (command || event.altKey || target.matches(TYPING)) return false;

@@ -11,11 +11,13 @@ const current = () => document.getElementById(`row-${location.pathname.split("/"
 // Where the list stands alone this only moves the focus, and Enter opens the row.
 export function move(step) {
   const rows = [...list.querySelectorAll(".row")];
-  const from = rows.indexOf((narrow.matches && document.activeElement.closest(".row")) || current());
+  const from = rows.indexOf(
+    (narrow.matches && document.activeElement.closest(".row")) || current(),
+  );
   const row = rows[from + step];
   if (!row) return;
   row.focus();
-  if (!narrow.matches || from >= 0 && current()) go(row.pathname, { replace: from >= 0 });
+  if (!narrow.matches || (from >= 0 && current())) go(row.pathname, { replace: from >= 0 });
 }
 
 // Only one row is a stop for Tab, or there would be hundreds before the view.

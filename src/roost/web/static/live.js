@@ -18,7 +18,8 @@ export function connect() {
   socket.onclose = async () => {
     document.getElementById("offline").hidden = false;
     const answer = await fetch("/", { method: "HEAD" }).catch(() => null);
-    if (answer?.status === 401) location.reload(); // signed out, which that page explains
+    if (answer?.status === 401)
+      location.reload(); // signed out, which that page explains
     else setTimeout(connect, RETRY);
   };
 }

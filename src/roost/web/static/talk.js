@@ -27,7 +27,8 @@ export default function (scroller, signal) {
 
   function seek() {
     const sought = document.getElementById(scroller.dataset.sought);
-    for (let node = sought; node; node = node.parentElement) if (node.matches("details")) node.open = true;
+    for (let node = sought; node; node = node.parentElement)
+      if (node.matches("details")) node.open = true;
     if (sought) scroller.scrollTop += top(sought) - top(scroller) - scroller.clientHeight / 4;
     stuck = !sought || (live() && away() < 1);
   }

@@ -1,0 +1,1 @@
+printWidth: 100
