@@ -11,7 +11,9 @@ const COLOURS = [
 ];
 const KEYS = { Escape: "\x1b", Tab: "\t", Enter: "\r" };
 const ARROWS = { Up: "A", Down: "B", Right: "C", Left: "D" };
+const BRACKET = 221; // the key that xterm.js takes for "]", on layouts that have none too
 const [LINK, CLIPBOARD] = [8, 52]; // operating system commands
+const WIDE_EMOJI = /(?!\p{Regional_Indicator})\p{Emoji_Presentation}/u;
 
 // xterm.js colours its spans by their style attribute. The page's policy forbids that to markup,
 // and lets a script do the same this way.
@@ -31,20 +33,28 @@ export default function (element, signal) {
   const modified = offerKeys(element.querySelector(".tty-keys"), terminal);
   terminal.onData((keys) => send(new TextEncoder().encode(modified(keys))));
   terminal.onBinary((report) => send(Uint8Array.from(report, (byte) => byte.charCodeAt(0))));
-  terminal.attachCustomKeyEventHandler((event) => {
-    if (event.ctrlKey && event.key === "]") {
-      event.preventDefault();
-      terminal.blur();
-      return false;
-    }
-    // Left to the browser, which then copies or pastes.
-    const copies = event.key.toLowerCase() === "c" && terminal.hasSelection();
-    return !(event.ctrlKey && (copies || (event.shiftKey && event.key === "V")));
-  });
+  terminal.attachCustomKeyEventHandler((event) => isForProgram(event, terminal));
+  // The next Ctrl-C interrupts again.
+  element.addEventListener("copy", () => terminal.clearSelection());
   element.querySelector(".tty-enter").onclick = () => terminal.focus();
   // Someone who is going down the list, or on a phone, has not asked to type.
   const browsing = document.querySelector(".row:focus-visible") || matchMedia("(pointer: coarse)").matches;
   if ("focus" in element.dataset && !browsing) terminal.focus();
+}
+
+function isForProgram(event, terminal) {
+  const { ctrlKey, shiftKey, key, keyCode } = event;
+  const leaves = ctrlKey && (key === "]" || keyCode === BRACKET);
+  const breaksLine = shiftKey && key === "Enter";
+  if (leaves || breaksLine) {
+    event.preventDefault();
+    if (leaves) terminal.blur();
+    else if (event.type === "keydown") terminal.input("\n"); // to an agent, Enter would mean "send"
+    return false;
+  }
+  // Left to the browser, which then copies or pastes.
+  const copies = key.toLowerCase() === "c" && terminal.hasSelection();
+  return !(ctrlKey && (copies || (shiftKey && key === "V")));
 }
 
 function open(element, signal) {
@@ -57,6 +67,7 @@ function open(element, signal) {
     scrollback: 10_000,
   });
   for (const command of [LINK, CLIPBOARD]) terminal.parser.registerOscHandler(command, () => true);
+  widenEmoji(terminal);
   const paint = () => (terminal.options.theme = theme(screen));
   paint();
   document.addEventListener("themed", paint, { signal });
@@ -70,6 +81,13 @@ function open(element, signal) {
   resized.observe(screen);
   signal.addEventListener("abort", () => (resized.disconnect(), terminal.dispose()));
   return terminal;
+}
+
+// xterm.js has the widths of Unicode 6. Programs and the keeper give an emoji two cells.
+function widenEmoji(terminal) {
+  const widths = terminal._core.unicodeService._activeProvider;
+  const old = widths.wcwidth.bind(widths);
+  widths.wcwidth = (code) => (code > 0xff && WIDE_EMOJI.test(String.fromCodePoint(code)) ? 2 : old(code));
 }
 
 // xterm.js heeds only the wheel, which is also how a full-screen program is told to scroll.
