@@ -26,21 +26,29 @@ def web(client: Client, command: local.Web, invocation: Invocation, style: Style
         raise
     client.close()
     if command.sign_out:
-        out = passes.sign_out(home)
-        text = "Every browser is signed out." + " `roost web` was stopped too." * bool(out.stopped)
-        return execute.result(out, text, invocation)
+        text = "Every browser is signed out. To sign in again, run `roost web`."
+        return execute.result(passes.sign_out(home), text, invocation)
 
-    def ready(url: str, keys: passes.Passes) -> None:
-        own = f"{url}/?token={keys.token}"
-        remote = (elsewhere := websites.configured(home)) and f"{elsewhere}/?token={keys.token}"
-        origin.write(execute.result({"url": own, "web_url": remote}, own, invocation).stdout)
+    def invite(server: websites.Serving) -> None:
+        keys = passes.Passes(home, server.pid)
+        query = f"/?token={keys.token()}"
+        url, proxy = server.url + query, websites.configured(home)
+        remote = proxy and proxy + query
+        data = {"url": url, "web_url": remote, "pid": server.pid}
+        origin.write(execute.result(data, url, invocation).stdout)
         if style.terminal and not invocation.json:
             hint = "Ctrl-C stops the page. Your sessions go on.\n"
+            if server.pid != os.getpid():
+                hint = f"Process {server.pid} is serving the page already.\n"
             origin.write("", f"From elsewhere: {remote}\n{hint}" if remote else hint)
         if not command.no_open:
-            browsers.show(f"{url}/?token={keys.ticket()}")
+            browsers.show(f"{server.url}/?token={keys.ticket()}")
 
-    from roost.web.server import serve
+    # A script that says --port or --no-open counts on this process to serve.
+    if command.port is None and not command.no_open and (servers := websites.serving(home)):
+        invite(servers[0])
+    else:
+        from roost.web.server import serve
 
-    serve(home, command.port, Style(home=style.home, zone=style.zone), ready)
+        serve(home, command.port, Style(home=style.home, zone=style.zone), invite)
     return Output()

@@ -86,15 +86,18 @@ class Web(Command):
     """Serve mission control to your browser, and the operations over HTTP.
 
     The first line that it prints is the address, with the token that signs a browser in.
+    With neither --port nor --no-open, it opens the page of a server that is running already.
 
     Example: roost web --port 0 --no-open
     """
 
     names = ("web",)
 
-    port: Annotated[int, Option("On 127.0.0.1. By default 7667; 0 takes a free one.", "N")] = 7667
+    port: Annotated[
+        int | None, Option("On 127.0.0.1; 0 takes a free one. By default 7667, if free.", "N")
+    ] = None
     no_open: Annotated[bool, Option("Do not open a browser.")] = False
-    sign_out: Annotated[bool, Option("Sign every browser out, and stop serving.")] = False
+    sign_out: Annotated[bool, Option("Sign every browser out, and end every token.")] = False
 
 
 class Completion(Command):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from roost.core.calls import Call, handles
+from roost.core.calls import Call, Caller, handles
 from roost.core.errors import Code, RoostError
 from roost.core.log import Log
 from roost.core.redaction import Redactor
@@ -20,7 +20,7 @@ from roost.sessions.rows import SessionRow, TurnRow
 
 R = TypeVar("R")
 # Returns, by session, the lines that came to show a pattern: for all, or with the flag for any.
-UntilShown = Callable[[list[str], str, bool], Awaitable[dict[str, str]]]
+UntilShown = Callable[[Caller, list[str], str, bool], Awaitable[dict[str, str]]]
 
 LINGER = 1.0  # seconds that a dialog may stay on a screen after it was answered
 
@@ -41,9 +41,9 @@ class Waiting:
         if request.pattern is not None:
             authority.require_reading(store, call.caller, *ids)
             async with self._in_time(ids, request.timeout):
-                shown = await self._until_shown(ids, request.pattern, request.any)
+                shown = await self._until_shown(call.caller, ids, request.pattern, request.any)
             authority.require_reading(store, call.caller, *ids)
-            if call.caller.session:  # the terminal may show a token, as that of `roost web` does
+            if call.caller.session:  # the terminal may show a secret
                 shown = {id: Redactor().text(lines) for id, lines in shown.items()}
             return api.Waited(
                 [views.session(store, rows.session(store, id)) for id in shown], shown

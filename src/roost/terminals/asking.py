@@ -6,7 +6,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import Any
 
-from roost.core import barejson, wire
+from roost.core import barejson, websites, wire
+from roost.core.calls import Caller
 from roost.core.errors import Code, RoostError
 from roost.sessions import messages, rows
 from roost.sessions.engine import Engine
@@ -26,6 +27,13 @@ def find(engine: Engine, name: str) -> SessionRow:
             "Use `roost show` and `roost send`, or move it with `roost session mode`.",
         )
     return session
+
+
+def require_no_token(engine: Engine, caller: Caller, session: SessionRow) -> None:
+    """For after a look, since the token may have been printed during it."""
+    if (caller.session or caller.run) and websites.shows_token(engine.home, session.id):
+        why = f"an agent or a flow cannot read {session.name}, where `roost web` printed its token"
+        raise RoostError(Code.FORBIDDEN, why, "Ask the person you work for.")
 
 
 async def ask(engine: Engine, session: SessionRow, **question: object) -> Json | None:

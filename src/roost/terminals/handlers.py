@@ -10,7 +10,7 @@ from contextlib import aclosing, suppress
 import msgspec
 
 from roost.core import crash
-from roost.core.calls import Call, handles
+from roost.core.calls import Call, Caller, handles
 from roost.core.deadline import CpuLimit
 from roost.core.errors import Code, RoostError
 from roost.keeper.terminal import ring
@@ -35,6 +35,7 @@ class Terminals:
     async def attach(self, request: api.Attach, call: Call) -> api.Attached:
         row, ticket = rows.find(self._store, request.session), None
         if row.mode == "terminal":
+            asking.require_no_token(self._engine, call.caller, row)
             answer = await asking.require(
                 self._engine, row, do="ticket", read_only=request.read_only
             )
@@ -55,15 +56,16 @@ class Terminals:
     @handles(api.ShowScreen)
     async def screen(self, request: api.ShowScreen, call: Call) -> api.Screen:
         row = asking.find(self._engine, request.session)
-        return msgspec.convert(await self._look(row, "screen", ansi=request.ansi), api.Screen)
+        screen = await self._look(call.caller, row, "screen", ansi=request.ansi)
+        return msgspec.convert(screen, api.Screen)
 
     @handles(api.Read)
     async def read(self, request: api.Read, call: Call) -> api.Lines:
         row = asking.find(self._engine, request.session)
         how = {"lines": request.lines, "ansi": request.ansi, "unwrap": not request.wrapped}
-        return msgspec.convert(await self._look(row, "read", **how), api.Lines)
+        return msgspec.convert(await self._look(call.caller, row, "read", **how), api.Lines)
 
-    async def _look(self, row: SessionRow, view: str, **how: object) -> Json:
+    async def _look(self, caller: Caller, row: SessionRow, view: str, **how: object) -> Json:
         def from_remains() -> Json:
             from roost.keeper.terminal import questions
 
@@ -72,6 +74,7 @@ class Terminals:
                 return look(emulator, **how)
 
         answer = await asking.ask(self._engine, row, do=view, **how)
+        asking.require_no_token(self._engine, caller, row)
         return await asyncio.to_thread(from_remains) if answer is None else answer
 
     @handles(api.ReadOutput)
@@ -99,6 +102,7 @@ class Terminals:
                         if change["offset"] > wanted:
                             break
         start, data = await asyncio.to_thread(ring.read, files, wanted, request.max_bytes)
+        asking.require_no_token(self._engine, call.caller, row)
         whole = codecs.utf_8_decode(data, "replace", False)[1]  # a page splits no character
         data = data[: whole or None]
         text = data.decode(errors="replace")
@@ -143,11 +147,14 @@ class Terminals:
             )
             for one in (await asking.require(self._engine, row, do="detect"))["rules"]
         ]
+        asking.require_no_token(self._engine, call.caller, row)
         session = views.session(self._store, rows.session(self._store, row.id), brief=True)
         first = next((rule.name for rule in tried if rule.match is not None), None)
         return api.Detection(session.state, session.reason, first, tried)
 
-    async def until_shown(self, ids: list[str], pattern: str, any_one: bool) -> dict[str, str]:
+    async def until_shown(
+        self, caller: Caller, ids: list[str], pattern: str, any_one: bool
+    ) -> dict[str, str]:
         """Wait until all of the terminals, or any one, have shown the pattern."""
         try:
             compiled = re.compile(pattern, re.MULTILINE)
@@ -155,7 +162,7 @@ class Terminals:
             why = f"{pattern!r} is not a regular expression: {error}"
             raise RoostError(Code.INVALID_INPUT, why) from None
         sessions = [asking.find(self._engine, id) for id in ids]
-        waits = [asyncio.create_task(self._until_shown(row, compiled)) for row in sessions]
+        waits = [asyncio.create_task(self._until_shown(caller, row, compiled)) for row in sessions]
         try:
             if not any_one:
                 return dict(await asyncio.gather(*waits))
@@ -168,13 +175,16 @@ class Terminals:
                 task.cancel()
             await asyncio.gather(*waits, return_exceptions=True)
 
-    async def _until_shown(self, row: SessionRow, pattern: re.Pattern[str]) -> tuple[str, str]:
+    async def _until_shown(
+        self, caller: Caller, row: SessionRow, pattern: re.Pattern[str]
+    ) -> tuple[str, str]:
         """What scrolls past between two looks counts too."""
         async with aclosing(asking.answers(self._engine, row, do="follow")) as changes:
             async for change in changes:
+                asking.require_no_token(self._engine, caller, row)
                 if (lines := _match(pattern, change["text"])) is not None:
                     return row.id, lines
-        last = await self._look(row, "read", lines=None, ansi=False, unwrap=True)
+        last = await self._look(caller, row, "read", lines=None, ansi=False, unwrap=True)
         if (lines := _match(pattern, "\n".join(last["lines"]))) is not None:
             return row.id, lines
         why = rows.session(self._store, row.id).runtime_reason

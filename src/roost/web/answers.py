@@ -3,6 +3,7 @@
 from html import escape
 
 import msgspec
+from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, Response
 
@@ -56,28 +57,39 @@ def success(data: object) -> Response:
     return json({"ok": True, "version": JSON_VERSION, "data": data})
 
 
-def failure(error: RoostError) -> Response:
-    return json({"ok": False, "version": JSON_VERSION, "error": error.to_json()}, _status(error))
-
-
 def refusal(asking: HTTPConnection, error: RoostError) -> Response:
     """In the form that whoever asked can read: a person, a frontend or another program."""
+    status = error.status if isinstance(error, Refusal) else STATUS[error.code]
     if is_visit(asking):
         words = _marked(error.message), _marked(error.recover)
-        return HTMLResponse(TURNED_AWAY.format(*words), _status(error))
-    if asking.scope["path"].startswith(HELD):
-        return json({"ok": False, "why": error.message}, _status(error))
-    return failure(error)
+        response: Response = HTMLResponse(TURNED_AWAY.format(*words), status)
+    elif asking.scope["path"].startswith(HELD):
+        response = json({"ok": False, "why": error.message}, status)
+    else:
+        response = json({"ok": False, "version": JSON_VERSION, "error": error.to_json()}, status)
+    if status == 401:
+        response.headers["www-authenticate"] = "Bearer"
+    return response
+
+
+async def failed(asking: HTTPConnection, error: Exception) -> Response:
+    """What a route raised, or what the router did for want of one."""
+    if isinstance(error, RoostError):
+        return refusal(asking, error)
+    assert isinstance(error, HTTPException)
+    code = Code.NOT_FOUND if error.status_code == 404 else Code.INVALID_INPUT
+    why = f"there is no {asking.scope['method']} {asking.scope['path']}"
+    cure = "An operation is asked for with POST. GET /api/openapi.json describes them all."
+    response = refusal(asking, Refusal(error.status_code, code, why, cure * (not is_visit(asking))))
+    response.headers.update(error.headers or {})
+    return response
 
 
 def is_visit(asking: HTTPConnection) -> bool:
-    return asking.scope.get("method") == "GET" and not asking.scope["path"].startswith("/api/")
+    looks = asking.scope.get("method") in ("GET", "HEAD")
+    return looks and not asking.scope["path"].startswith("/api/")
 
 
 def _marked(text: str) -> str:
     parts = enumerate(escape(safe(text)).split("`"))
     return "".join(f"<code>{part}</code>" if number % 2 else part for number, part in parts)
-
-
-def _status(error: RoostError) -> int:
-    return error.status if isinstance(error, Refusal) else STATUS[error.code]

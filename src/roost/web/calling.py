@@ -1,7 +1,8 @@
-"""The operations over HTTP."""
+"""The operations over HTTP, under /api."""
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,8 +17,6 @@ from roost.core.operations import Operation
 from roost.gateway.api import Answered
 from roost.sdk.client import Client
 from roost.web import answers, openapi, operations, uploads
-from roost.web.answers import Refusal
-from roost.web.guard import UPLOADS
 from roost.web.racing import first
 
 
@@ -30,10 +29,7 @@ def routes(client: Client) -> list[BaseRoute]:
         name, data = request.query_params.get("name", ""), await request.body()
         return answers.success(await asyncio.to_thread(uploads.keep, client.home, name, data))
 
-    async def call(request: Request) -> Response:
-        operation = operations.named(request.path_params["verb"])
-        if request.method != "POST":
-            raise Refusal(405, Code.INVALID_INPUT, "an operation is asked for with POST")
+    async def call(operation: type[Operation[Any]], request: Request) -> Response:
         asked = _request(operation, await fields_of(request))
         calling = client.call(asked, request.headers.get("idempotency-key") or None)
         reply = await (first(calling, _hang_up(request)) if asked.waits else calling)
@@ -42,9 +38,12 @@ def routes(client: Client) -> list[BaseRoute]:
         return answers.success(reply)
 
     return [
-        Route("/api/openapi.json", describe),
-        Route(UPLOADS, upload, methods=["POST"]),
-        Route("/api/{verb:path}", call, methods=["GET", "POST"]),
+        Route("/openapi.json", describe),
+        Route("/uploads", upload, methods=["POST"]),
+        *(
+            Route(f"/{verb}", partial(call, operation), methods=["POST"])
+            for verb, operation in operations.offered().items()
+        ),
     ]
 
 

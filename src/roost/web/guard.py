@@ -60,30 +60,31 @@ class Guard:
                 return await send({"type": "websocket.close"})  # which the client sees as 403
             answer = answers.refusal(asking, error)
         with suppress(ClientDisconnect):
-            await answer(scope, receive, send_with_headers)
+            await answer(scope, _limited(asking, receive), send_with_headers)
 
     async def _admit(self, asking: HTTPConnection) -> Response | None:
         """Raises, or returns a redirect for a browser that is signing in."""
-        passes, origin = self._passes, self._own_origin(asking)
-        scheme, _, token = asking.headers.get("authorization", "").partition(" ")
-        bearer = scheme.lower() == "bearer" and passes.is_token(token)
-        _require_same_origin(asking, origin, bearer)
-        cookie = "" if bearer else asking.cookies.get(passes.cookie_name, "")
-        signed_in = bearer or passes.is_cookie(cookie)
-        asking.state.origin, asking.state.caller = origin, cookie
-        offered = asking.query_params.get("token") if asking.scope.get("method") == "GET" else None
-        ticket = offered is not None and passes.take_ticket(offered)
-        if not (signed_in or ticket or passes.is_token(offered or "")):
+        passes, offered = self._passes, asking.query_params.get("token", "")
+        scheme, _, bearer = asking.headers.get("authorization", "").partition(" ")
+        has_token = passes.is_token(bearer.strip() if scheme.lower() == "bearer" else offered)
+        asking.state.origin = self._own_origin(asking)
+        self._require_own_page(asking, has_token)
+        has_cookie = passes.is_cookie(cookie := asking.cookies.get(passes.cookie_name, ""))
+        signing_in = bool(offered) and answers.is_visit(asking)
+        has_ticket = signing_in and passes.take_ticket(offered)
+        if not (has_token or has_cookie or has_ticket):
             raise _stranger(asking)
-        await self._visitors.require_owner(visitor := asking.state.visitor)
-        if ticket and not (signed_in or visitor.ours):  # other users could see it too
+        ours = await self._visitors.require_owner(asking)
+        if not (has_token or has_cookie or ours):  # other users could see the ticket too
             raise _stranger(asking)
-        _require_fitting_body(asking)
-        if offered is None:
+        _require_json(asking, has_token)
+        asking.state.caller = "" if has_token else cookie
+        if not signing_in:
             return None
         response = RedirectResponse(_without_token(asking), 303)
-        if not signed_in:
-            cookie, secure = await asyncio.to_thread(passes.cookie), origin.startswith("https:")
+        if not has_cookie:
+            cookie = await asyncio.to_thread(passes.cookie)
+            secure = asking.state.origin.startswith("https:")
             response.set_cookie(
                 passes.cookie_name, cookie, COOKIE_LIFE, secure=secure, httponly=True
             )
@@ -99,31 +100,44 @@ class Guard:
         cure = "If it is a proxy of yours, give its address to `roost config set web_url`."
         raise RoostError(Code.FORBIDDEN, "Roost does not go by this name", cure)
 
+    def _require_own_page(self, asking: HTTPConnection, has_token: bool) -> None:
+        """A page on another port of localhost is of the same site, so it is sent the cookie too."""
+        if (named := asking.headers.get("origin")) is None:
+            own = has_token or asking.scope["type"] == "http"
+        else:  # a proxy may have changed Host, or left out its port
+            own = named == asking.state.origin or named == websites.configured(self._home)
+        foreign = asking.headers.get("sec-fetch-site") in ("same-site", "cross-site")
+        if not own or (foreign and not answers.is_visit(asking)):
+            raise RoostError(Code.FORBIDDEN, "only Roost's own page may ask for this")
 
-def _require_same_origin(asking: HTTPConnection, own: str, bearer: bool) -> None:
-    """A page on another port of localhost is of the same site, so it is sent the cookie too."""
-    unnamed = own if bearer or asking.scope["type"] == "http" else None
-    foreign = asking.headers.get("sec-fetch-site") in ("same-site", "cross-site")
-    if asking.headers.get("origin", unnamed) != own or (foreign and not answers.is_visit(asking)):
-        raise RoostError(Code.FORBIDDEN, "only Roost's own page may ask for this")
 
-
-def _require_fitting_body(asking: HTTPConnection) -> None:
-    headers, upload = asking.headers, asking.scope["path"] == UPLOADS
-    if asking.scope.get("method", "GET") in ("GET", "HEAD"):
+def _require_json(asking: HTTPConnection, has_token: bool) -> None:
+    """Another site's form cannot send that. With the token, a post may have no body at all."""
+    if asking.scope.get("method") != "POST" or asking.scope["path"] == UPLOADS:
         return
-    kind = headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind != "application/json" and not upload:
-        raise Refusal(415, Code.INVALID_INPUT, "the body has to be application/json")
-    if "transfer-encoding" in headers:
-        raise Refusal(411, Code.INVALID_INPUT, "the body needs a Content-Length")
-    if int(headers.get("content-length", 0)) > (limit := MAX_UPLOAD if upload else MAX_BODY):
-        raise Refusal(413, Code.INVALID_INPUT, f"that is over the limit of {limit >> 20} MiB")
+    kind = asking.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind != "application/json" and (kind or not has_token):
+        cure = "Say so in Content-Type, as `curl --json` does."
+        raise Refusal(415, Code.INVALID_INPUT, "the body has to be application/json", cure)
+
+
+def _limited(asking: HTTPConnection, receive: Receive) -> Receive:
+    """A body may come in chunks, with no length given."""
+    limit, size = MAX_UPLOAD if asking.scope["path"] == UPLOADS else MAX_BODY, 0
+
+    async def counting() -> Message:
+        nonlocal size
+        message = await receive()
+        if (size := size + len(message.get("body", b""))) > limit:
+            raise Refusal(413, Code.INVALID_INPUT, f"that is over the limit of {limit >> 20} MiB")
+        return message
+
+    return counting
 
 
 def _stranger(asking: HTTPConnection) -> RoostError:
     if answers.is_visit(asking):
-        cure = "Open the address that `roost web` printed as it started. This browser then stays "
+        cure = "Run `roost web`, and open the address that it prints. This browser then stays "
         return Refusal(401, Code.FORBIDDEN, "sign in to Roost", f"{cure}signed in for 30 days.")
     cure = "Send the one that `roost web` printed, as `Authorization: Bearer TOKEN`."
     return Refusal(401, Code.FORBIDDEN, "this needs the server's token", cure)

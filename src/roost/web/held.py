@@ -22,6 +22,8 @@ VERBS = (
 )
 AFTER_POST = 60.0  # seconds that a frontend stays for another post
 AFTER_STREAM = 2.0  # and for its stream to be opened again
+EVENTS = "text/event-stream"
+UNBUFFERED = {"x-accel-buffering": "no"}  # or nginx would hold events back
 
 
 class Held:
@@ -32,8 +34,8 @@ class Held:
 
     def routes(self) -> list[BaseRoute]:
         return [
-            Route(f"{answers.HELD}stream", self._stream),
-            Route(f"{answers.HELD}{{do}}", self._post, methods=["POST"]),
+            Route("/held/stream", self._stream),
+            Route("/held/{do}", self._post, methods=["POST"]),
         ]
 
     async def _post(self, request: Request) -> Response:
@@ -47,6 +49,8 @@ class Held:
         return answers.json(reply, 200 if reply["ok"] else 409)
 
     async def _stream(self, request: Request) -> Response:
+        if request.method == "HEAD":  # which would otherwise never end
+            return Response(media_type=EVENTS)
         link = await self._link(request, request.query_params)
         seen = request.headers.get("last-event-id", "")[:18]
 
@@ -55,7 +59,7 @@ class Held:
                 async for event in link.events(int(seen) if seen.isdecimal() else 0):
                     yield event
 
-        return StreamingResponse(events(), media_type="text/event-stream")
+        return StreamingResponse(events(), headers=UNBUFFERED, media_type=EVENTS)
 
     async def _link(self, request: Request, fields: Mapping[str, object]) -> Link:
         workspace, slot = fields.get("workspace") or ".", fields.get("slot") or ""

@@ -128,7 +128,7 @@ class Link(asyncio.Protocol):
                 if (waiting := self._waiting.get(reply.pop("to"))) and not waiting.done():
                     waiting.set_result({name: reply[name] for name in reply if name != "type"})
             case "welcome":
-                self._welcome = b"retry: 1000\n" + _sent("welcome", payload)
+                self._welcome = b"retry: 1000\n" + _sent("standing", payload)
             case "live":
                 self._head, self._elided = head.seq, head.elided
             case "gone":

@@ -1,81 +1,90 @@
-"""What lets somebody in.
+"""What lets somebody in. Each is kept only as a file that is named by its hash.
 
-The *token* is new at each start, and only ever in memory. A browser trades it for a *cookie*, which
-outlasts the server as an empty file named by its hash. A *ticket* stands in for the token where
-`ps` would show it, and is good once.
+A *token* lasts as long as its server. A browser trades it for a *cookie*, which outlasts that. A
+*ticket* stands in for the token where `ps` would show it, and is good once.
 """
 
 import hashlib
+import os
 import secrets
+import signal
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from roost.core import files, processes, websites
+from roost.core import files, websites
 from roost.core.paths import Home
 
 COOKIE_LIFE = 30 * 24 * 3600
-TICKET_LIFE = 120.0  # seconds for a browser to start
+TICKET_LIFE = 120  # seconds for a browser to start
+HANG_UP = signal.SIGUSR1  # has a server close its connections, whose passes were checked long ago
 
 
 class SignedOut(Struct):
     browsers: int
-    stopped: int  # servers
 
 
 class Passes:
-    def __init__(self, home: Home) -> None:
-        self.token = secrets.token_urlsafe(32)
-        self._tickets: dict[str, float] = {}
+    """Those of one server. Making one blocks."""
+
+    def __init__(self, home: Home, server: int) -> None:
+        self._tokens = websites.tokens(home, server)
+        self._tickets = self._tokens.with_name("tickets")
         self._cookies = _cookies(home)
         # Each Roost that a browser reaches may be `localhost` to it, and cookies ignore ports.
         if not (name := self._cookies.with_name("cookie-name")).exists():
             files.write(name, f"roost-{secrets.token_hex(6)}".encode())
         self.cookie_name = name.read_text()
-        for kept in self._cookies.glob("*"):
-            if not _is_fresh(kept):
-                kept.unlink(missing_ok=True)
+
+    def token(self) -> str:
+        return _make(self._tokens, os.environ.get("ROOST_SESSION", ""))
 
     def is_token(self, given: str) -> bool:
-        return secrets.compare_digest(_hash(given), _hash(self.token))
+        return (self._tokens / _hash(given)).exists()
 
     def ticket(self) -> str:
-        ticket = secrets.token_urlsafe(32)
-        self._tickets[_hash(ticket)] = time.monotonic() + TICKET_LIFE
-        return ticket
+        return _make(self._tickets)
 
     def take_ticket(self, given: str) -> bool:
-        return self._tickets.pop(_hash(given), 0) > time.monotonic()
+        if good := _is_fresh(kept := self._tickets / _hash(given), TICKET_LIFE):
+            kept.unlink()
+        return good
 
     def cookie(self) -> str:
-        """This blocks."""
-        cookie = secrets.token_urlsafe(32)
-        files.write(self._cookies / _hash(cookie), b"")
-        return cookie
+        for kept in self._cookies.glob("*"):
+            if not _is_fresh(kept, COOKIE_LIFE):
+                kept.unlink(missing_ok=True)
+        return _make(self._cookies)
 
     def is_cookie(self, given: str) -> bool:
-        return _is_fresh(self._cookies / _hash(given))
+        return _is_fresh(self._cookies / _hash(given), COOKIE_LIFE)
 
 
 def sign_out(home: Home) -> SignedOut:
-    """Servers are stopped first, which ends their tokens and the pages that they have open."""
-    servers = [processes.find(one.pid, one.started) for one in websites.serving(home)]
-    processes.end(lambda: [server for server in servers if server and processes.alive(server)])
-    cookies = list(_cookies(home).glob("*"))
-    for kept in cookies:
+    servers, cookies = websites.serving(home), list(_cookies(home).glob("*"))
+    for kept in (*websites.directory(home).glob("server-*/*/*"), *cookies):
         kept.unlink(missing_ok=True)
-    return SignedOut(len(cookies), len(servers))
+    for server in servers:
+        with suppress(ProcessLookupError):
+            os.kill(server.pid, HANG_UP)
+    return SignedOut(len(cookies))
 
 
 def _cookies(home: Home) -> Path:
-    return Path(home.state, "web", "cookies")
+    return websites.directory(home) / "cookies"
 
 
-def _is_fresh(kept: Path) -> bool:
+def _make(directory: Path, note: str = "") -> str:
+    secret = secrets.token_urlsafe(32)
+    files.write(directory / _hash(secret), note.encode())
+    return secret
+
+
+def _is_fresh(kept: Path, life: float) -> bool:
     with suppress(FileNotFoundError):
-        return time.time() - kept.stat().st_mtime < COOKIE_LIFE
+        return time.time() - kept.stat().st_mtime < life
     return False
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import logging
+import os
 import signal
 import socket
 from collections.abc import Callable, Iterator
@@ -10,8 +11,8 @@ from contextlib import contextmanager
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import Response
+from starlette.exceptions import HTTPException
+from starlette.routing import Mount
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from roost.core import websites
@@ -22,12 +23,15 @@ from roost.ui.desk import Desk
 from roost.web import answers, calling, pages, uploads, viewer
 from roost.web.guard import MAX_BODY, Guard
 from roost.web.held import Held
-from roost.web.passes import Passes
+from roost.web.passes import HANG_UP, Passes
+from roost.web.racing import first
 from roost.web.visitors import Visitor, Visitors
 
-HOST = "127.0.0.1"
+HOST, PORT = "127.0.0.1", 7667
 KEEP_ALIVE = 300  # seconds; each new connection costs a search for its process
 LEAVING = 2  # seconds for requests to notice that they were cut off
+
+Ready = Callable[[websites.Serving], None]
 
 
 class Connection(H11Protocol):
@@ -47,30 +51,39 @@ class Server(uvicorn.Server):
                 signal.signal(heeded, self.handle_exit)
         yield
 
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Streams and waits never end by themselves."""
+    def hang_up(self) -> None:
         for connection in list(self.server_state.connections):
             connection.transport.abort()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.hang_up()  # streams and waits never end by themselves
         await super().shutdown(sockets)
 
 
-def serve(home: Home, port: int, style: Style, ready: Callable[[str, Passes], None]) -> None:
-    """Until a signal says to stop. `ready` is given the address."""
-    desk, passes = Desk(home, "web", style), Passes(home)
+def serve(home: Home, port: int | None, style: Style, ready: Ready) -> None:
+    """Until a signal says to stop."""
     with _listen(home, port) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        url = f"http://{HOST}:{listener.getsockname()[1]}"
-        with websites.announced(home, url):
-            ready(url, passes)
-            uploads.tidy(home)
-            asyncio.run(_serve(desk, passes, listener))
+        uploads.tidy(home)
+        asyncio.run(_serve(Desk(home, "web", style), listener, ready))
 
 
-async def _serve(desk: Desk, passes: Passes, listener: socket.socket) -> None:
-    api = [*Held(desk.client).routes(), *calling.routes(desk.client), *viewer.routes(desk)]
-    app = Starlette(routes=[*api, *pages.routes(desk)], exception_handlers={RoostError: _refuse})
-    config = uvicorn.Config(
-        Guard(app, desk.home, passes, Visitors(desk.client)),
+async def _serve(desk: Desk, listener: socket.socket, ready: Ready) -> None:
+    server = Server(_configure(desk))
+    asyncio.get_running_loop().add_signal_handler(HANG_UP, server.hang_up)
+    with websites.announced(desk.home, f"http://{HOST}:{listener.getsockname()[1]}") as this:
+        ready(this)
+        await first(server.serve([listener]), desk.run())
+
+
+def _configure(desk: Desk) -> uvicorn.Config:
+    api = Mount("/api", routes=[*Held(desk.client).routes(), *calling.routes(desk.client)])
+    app = Starlette(
+        routes=[api, *viewer.routes(desk), *pages.routes(desk)],
+        exception_handlers={RoostError: answers.failed, HTTPException: answers.failed},
+    )
+    return uvicorn.Config(
+        Guard(app, desk.home, Passes(desk.home, os.getpid()), Visitors(desk.client)),
         http=Connection,
         ws="websockets-sansio",
         ws_max_size=MAX_BODY,
@@ -81,21 +94,14 @@ async def _serve(desk: Desk, passes: Passes, listener: socket.socket) -> None:
         timeout_keep_alive=KEEP_ALIVE,
         timeout_graceful_shutdown=LEAVING,
     )
-    async with asyncio.TaskGroup() as tasks:
-        following = tasks.create_task(desk.run())
-        await Server(config).serve([listener])
-        following.cancel()
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
-    assert isinstance(error, RoostError)
-    return answers.refusal(request, error)
-
-
-def _listen(home: Home, port: int) -> socket.socket:
+def _listen(home: Home, port: int | None) -> socket.socket:
     try:
-        return socket.create_server((HOST, port))
+        return socket.create_server((HOST, PORT if port is None else port))
     except (OSError, OverflowError) as error:
+        if port is None:
+            return _listen(home, 0)
         cure = "Choose another with --port; 0 takes a free one."
         if getattr(error, "errno", None) != errno.EADDRINUSE:
             raise RoostError(
@@ -104,6 +110,6 @@ def _listen(home: Home, port: int) -> socket.socket:
         for other in websites.serving(home):
             if other.url.endswith(f":{port}"):
                 why = f"`roost web` is already serving {other.url}, as process {other.pid}"
-                cure = "Open that. For a new token, stop it and start it again."
+                cure = "`roost web`, with no options, opens its page."
                 raise RoostError(Code.CONFLICT, why, cure) from None
         raise RoostError(Code.CONFLICT, f"another program has port {port}", cure) from None

@@ -7,51 +7,57 @@ that we cannot see into, such as sshd or tailscaled, is no agent: those run as w
 import asyncio
 import os
 import sys
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 from msgspec import Struct
+from starlette.requests import HTTPConnection
 
 from roost.core import api, processes
 from roost.core.errors import Code, RoostError
 from roost.sdk.client import Client
-
-REMEMBERED = 32  # processes that the daemon has vouched for
 
 
 class Visitor(Struct):
     """One connection. It is looked into once."""
 
     transport: asyncio.BaseTransport
-    vouched: bool = False
-    ours: bool = False  # whether a process of this user was found there
+    ours: bool | None = None  # whether a process of this user was found there
 
 
 class Visitors:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._known: deque[tuple[int, float | None]] = deque(maxlen=REMEMBERED)
+        self._known: dict[int, float | None] = {}  # when each that was vouched for started
 
-    async def require_owner(self, visitor: Visitor) -> None:
-        if visitor.vouched:
+    async def require_owner(self, asking: HTTPConnection) -> bool:
+        """Returns whether it is a process of this user."""
+        visitor: Visitor = asking.state.visitor
+        if visitor.ours is None:
+            ports = [visitor.transport.get_extra_info(end)[1] for end in ("peername", "sockname")]
+            pid = await asyncio.to_thread(holder, ports[0], ports[1], list(self._known))
+            if pid:
+                # A page that is only trying to reconnect leaves a stopped daemon so.
+                await self._vouch(pid, start=asking.scope.get("method") in ("GET", "POST"))
+            elif visitor.transport.is_closing():
+                raise RoostError(Code.FORBIDDEN, "the caller left before it could be looked into")
+            visitor.ours = pid is not None
+        return visitor.ours
+
+    async def _vouch(self, pid: int, start: bool) -> None:
+        if (pid, started := processes.start_of(pid)) in self._known.items():
             return
-        ports = [visitor.transport.get_extra_info(end)[1] for end in ("peername", "sockname")]
-        pid = await asyncio.to_thread(holder, ports[0], ports[1], [pid for pid, _ in self._known])
-        if pid is None and visitor.transport.is_closing():
-            raise RoostError(Code.FORBIDDEN, "the caller left before it could be told who it is")
-        if pid and (process := (pid, processes.start_of(pid))) not in self._known:
-            try:
-                await self._client.call(api.Vouch(pid))
-            except RoostError as error:
-                if error.code != Code.FORBIDDEN:
-                    raise
-                cure = f"Here, {error.message}. If that is your browser, start it again yourself."
-                raise RoostError(error.code, "agents and flows cannot come in", cure) from None
-            self._known.appendleft(process)
-        visitor.vouched, visitor.ours = True, pid is not None
+        try:
+            await self._client.call(api.Vouch(pid), start=start)
+        except RoostError as error:
+            if error.code != Code.FORBIDDEN:
+                raise
+            cure = f"Here, {error.message}. If that is your browser, start it again yourself."
+            raise RoostError(error.code, "agents and flows cannot come in", cure) from None
+        self._known = dict(one for one in self._known.items() if processes.find(*one))
+        self._known[pid] = started
 
 
 def holder(port: int, to: int, likely: list[int]) -> int | None:

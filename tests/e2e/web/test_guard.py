@@ -3,10 +3,14 @@
 import json
 import os
 import shlex
+import subprocess
 import sys
 import time
+from urllib.parse import urlsplit
 
-from websockets.exceptions import InvalidStatus
+import httpx2
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from tests.e2e.test_authority import as_agent
@@ -20,9 +24,13 @@ print(link.getresponse().status)
 """
 
 
+def live(web, **headers):
+    return connect(f"ws://127.0.0.1:{web.port}/live", additional_headers=headers, proxy=None)
+
+
 def socket_status(web, **headers):
     try:
-        with connect(f"ws://127.0.0.1:{web.port}/live", additional_headers=headers, proxy=None):
+        with live(web, **headers):
             return 101
     except InvalidStatus as refused:
         return refused.response.status_code
@@ -58,9 +66,9 @@ def test_a_request_that_is_not_the_page_s_own_is_refused_with_no_effect(world, w
             for path in ("/api/item.approve", "/api/held/quit", "/act"):
                 answer = post(changes, path)
                 assert (answer.status_code, answer.json()["ok"]) == (status, False), changes
-    assert post({"Cookie": None}, f"/api/item.approve?token={web.token}").status_code == 401
-    assert post({}, content=body + " " * (4 << 20)).status_code == 413
-    assert post({}, content=iter([body.encode()])).status_code == 411
+    assert post(foreign[0], f"/api/item.approve?token={web.token}").status_code == 403
+    for big in (body + " " * (4 << 20), iter([body.encode(), b" " * (4 << 20)])):
+        assert post({}, content=big).status_code == 413
     for path in ("/api/openapi.json", "/api/held/stream", "/static/app.js", "/?token=é"):
         assert web.client().get(path).status_code == 401
     assert "<code>roost web</code>" in web.client().get(f"/item/{item.id}").text
@@ -105,10 +113,36 @@ def test_a_cookie_outlives_the_server_until_it_is_old_or_signed_out(world, web):
     assert web.client(Cookie=cookie).get("/").status_code == 401
 
     cookie = cookie_of(web)
-    assert world.ok("web", "--sign-out")["stopped"] == 1
-    assert web.process.wait() == 0
-    web.restart()
+    with live(web, Cookie=cookie, Origin=web.base) as page, pytest.raises(ConnectionClosed):
+        assert world.ok("web", "--sign-out") == {"browsers": 1}
+        while True:
+            page.recv()
     assert web.client(Cookie=cookie).get("/").status_code == 401
+    assert web.client().get(web.url).status_code == 401
+    again = world.ok("web")
+    assert again["pid"] == web.process.pid and web.client().get(again["url"]).status_code == 303
+
+
+def test_with_no_open_it_serves_even_beside_another_server(world):
+    with world.start("web", "--no-open") as one:
+        first = one.stdout.readline().strip()
+        with world.start("web", "--no-open") as other:
+            second = other.stdout.readline().strip()
+            one.terminate()
+            one.wait()
+            answer = httpx2.get(second, trust_env=False, verify=False)
+            other.terminate()
+    assert answer.status_code == 303 and urlsplit(first).port != urlsplit(second).port
+
+
+def test_a_page_that_is_only_reconnecting_leaves_a_stopped_daemon_so(world, web):
+    other = [sys.executable, "-ISc", FETCH, str(web.port), f"Authorization: Bearer {web.token}"]
+    assert subprocess.check_output(other) == b"200\n"  # so it has found the daemon
+    world.ok("daemon", "stop")
+    assert web.http.head("/").status_code == 503
+    assert socket_status(web, Authorization=f"Bearer {web.token}") == 403
+    assert "not running" in world.run("daemon", "status").stderr
+    assert web.http.post("/api/session.list").status_code == 200
 
 
 def test_the_browser_is_opened_with_a_ticket_that_is_good_once(world, web):
@@ -144,4 +178,15 @@ def test_agents_and_flows_can_neither_serve_nor_come_in(world, web, flows):
     assert web.client().get(url).status_code == 303
     looks = ("wait page --pattern token", "peers inspect page", "show page", "session screen page")
     seen = world.answer("s", "shell " + "; ".join(f"roost {one} --json" for one in looks))
-    assert "token=[redacted]" in seen and url.partition("=")[2] not in seen
+    assert "printed its token" in seen and url.partition("=")[2] not in seen
+    body = """
+        import subprocess
+        looks = ["session screen", "session read", "session output", "wait --pattern token"]
+        commands = [["roost", *look.split(), "page", "--json"] for look in looks]
+        return [subprocess.run(one, capture_output=True, text=True).stdout for one in commands]
+    """
+    for refused in flows.run(body)["result"]:
+        assert "printed its token" in json.loads(refused)["error"]["message"]
+    world.program("gone", "sh", "-c", "roost web; exit 3", size="200x24")
+    ended = world.until("gone", lambda one: "status 3" in (one.session.runtime_reason or ""))
+    assert "token=[redacted]" in ended.runtime_reason
