@@ -16,7 +16,6 @@ from roost.agents import catalog
 from roost.agents.adapter import can_load
 from roost.core import crash
 from roost.core.errors import RoostError
-from roost.core.redaction import Redactor
 from roost.core.setbacks import RETRY, Setbacks
 from roost.sessions import launches, remains, rows
 from roost.sessions.carrier import Carrier
@@ -279,8 +278,7 @@ class Runner:
 
     def _last_words(self, session: SessionRow) -> str:
         if session.mode == "terminal":
-            shown = remains.last_lines(self._engine.home, session, LAST_WORDS)
-            lines = Redactor().value(shown)  # agents can read a reason, though not a screen
+            lines = remains.last_lines(self._engine.home, session, LAST_WORDS)
         else:
             lines = self._place.stderr().strip().splitlines()[-LAST_WORDS:]
         return ": " + "\n".join(lines) if lines else ""

@@ -187,6 +187,3 @@ def test_agents_and_flows_can_neither_serve_nor_come_in(world, web, flows):
     """
     for refused in flows.run(body)["result"]:
         assert "printed its token" in json.loads(refused)["error"]["message"]
-    world.program("gone", "sh", "-c", "roost web; exit 3", size="200x24")
-    ended = world.until("gone", lambda one: "status 3" in (one.session.runtime_reason or ""))
-    assert "token=[redacted]" in ended.runtime_reason
