@@ -90,3 +90,17 @@ async def test_a_session_without_an_item_says_what_leads_on(world):
         await tui.go(f"/session/{lost['id']}")
         await answer(tui, "A message is in doubt", "d")
         await tui.loses("A message is in doubt")
+
+
+@piloted
+async def test_keys_typed_ahead_go_where_they_lead_and_a_stray_word_answers_nothing(world):
+    world.new("fix", "ask make")
+    item = world.item("fix")
+    async with opened(world) as tui:
+        await tui.sees("Needs you 1")
+        await tui.type("nrsay yes\nsay and so on\n")
+        await tui.sees("queued  say yes ", "queued  say and so on ")
+        await answer(tui, "$ make", "escape")
+        await tui.type("add a test, quickly\n")
+        await tui.sees("that typing was ignored", "$ make")
+    assert world.item("fix").id == item.id

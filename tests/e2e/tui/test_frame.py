@@ -2,12 +2,14 @@ import asyncio
 import stat
 
 import msgspec
+from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from roost.core.errors import Code, RoostError
 from roost.core.operations import offer
 from roost.sessions import api
 from roost.tui.pane import Command
+from roost.tui.remembered import Remembered
 from roost.ui.actions import Action
 from tests.support.pilot import HOSTILE, INERT, NARROW, WIDE, opened, piloted
 
@@ -145,6 +147,10 @@ async def test_a_fault_stays_in_its_pane_and_a_stopped_daemon_can_be_started(wor
     async def unworkable():
         raise ValueError("unworkable")
 
+    class Unanswerable(ModalScreen):
+        def on_screen_resume(self):
+            raise ValueError("unanswerable")
+
     world.new("fix")
     async with opened(world, size=WIDE) as tui:
         app = tui.app
@@ -152,6 +158,7 @@ async def test_a_fault_stays_in_its_pane_and_a_stopped_daemon_can_be_started(wor
             "undrawable": lambda: app.pane.mount(Undrawable("x")),
             "uncomposable": lambda: app.pane.mount(Uncomposable()),
             "unworkable": lambda: app.pane.run_worker(unworkable()),
+            "unanswerable": lambda: app.push_screen(Unanswerable()),
             "by zero": lambda: app.take(Command("", lambda: 1 / 0)),
         }
         for words, fault in faults.items():
@@ -160,7 +167,7 @@ async def test_a_fault_stays_in_its_pane_and_a_stopped_daemon_can_be_started(wor
             await tui.until(lambda: app.raised)
             app.raised.clear()
             await tui.sees("This view failed", words)
-            assert words in app.report.read_text()
+            assert words in app.report.read_text() and not app.screen.is_modal
             await tui.press("r")
 
         world.ok("daemon", "stop")
@@ -168,7 +175,12 @@ async def test_a_fault_stays_in_its_pane_and_a_stopped_daemon_can_be_started(wor
         await tui.press("B", "T")
         await tui.loses("Out of date")
         app.drafts["kept"], app.drafts["sent"] = "half a thought", "gone"
+        other = Remembered(world.state / "tui" / "drafts.json")
+        app.save()
+        other["elsewhere"] = "in another window"
+        other.save()
         del app.drafts["sent"]
     assert stat.S_IMODE((world.state / "tui" / "drafts.json").stat().st_mode) == 0o600
+    kept = {"kept": "half a thought", "elsewhere": "in another window"}
     async with opened(world) as tui:
-        assert (tui.app.drafts, tui.app.theme) == ({"kept": "half a thought"}, "light")
+        assert (tui.app.drafts, tui.app.theme) == (kept, "light")
