@@ -81,6 +81,11 @@ def test_whatever_is_typed_is_words(world):
         ('"migrations', "->"): [["migrations"]],
     }.items():
         assert matched(world, *words) == expected, words
+    for typed in range(3, len("migrations")):
+        assert matched(world, "bar", "Migrations"[:typed], unfinished=True) == [
+            ["bar", "migrations"]
+        ]
+    assert matched(world, "migratx", unfinished=True) == []
     for odd in (
         "",
         " ",
@@ -96,7 +101,7 @@ def test_whatever_is_typed_is_words(world):
         "OR",
         "x " * 5000,
     ):
-        assert matched(world, odd) == [], odd
+        assert matched(world, odd) == matched(world, odd, "q", unfinished=True) == [], odd
 
 
 def test_an_agents_text_stays_text(world):

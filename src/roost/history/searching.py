@@ -31,7 +31,7 @@ def search(store: Reader, request: api.Search, caller: Caller) -> api.Found:
     named = request.session
     only = None if named is None else authority.readable(store, caller, named).id
     project = None if request.project is None else projects.find(store, request.project).id
-    match = f"text : ({words.query(request.words)}{' *' * request.unfinished})"
+    match = f"text : ({words.query(request.words, request.unfinished)})"
     if request.role:
         match += f" AND scope : role0{request.role}"
     if only:

@@ -26,6 +26,11 @@ _UNSPACED = (
 _RESERVED = re.compile(f"[\0{BREAK}{OPEN}{CLOSE}]")
 _SIGNS = re.compile(r"(?:\+(?<=[A-Za-z]\+)\+|#(?<=[A-Za-z]#)(?!\w))")
 _UNMARKED = dict.fromkeys(map(ord, [BREAK, *SIGNS.values()]))
+# What the tokenizer's stemmer takes off a word.
+_ENDINGS = (
+    "ability able ably al ally ance ancy ant ate ation ative ator ed ement ence ency ent er ful "
+    "ibility ible ic ical ication ing ion ism ity ive ivity ization ize ly ment ness ous y"
+)
 _TERM = re.compile(r'"([^"]*)"|([^\s"]+)')
 
 
@@ -54,12 +59,22 @@ def parts(text: str) -> Iterator[str]:
         start = end
 
 
-def query(arguments: list[str]) -> str:
+def query(arguments: list[str], unfinished: bool = False) -> str:
     """Every argument as a phrase that must be there. One with quotes in it is parted by them."""
     terms: list[str] = []
     for argument in arguments:
         terms += map("".join, _TERM.findall(argument)) if '"' in argument else [argument]
-    return " ".join(f'"{marked(term)}"' for term in terms) or '""'
+    phrases = " ".join(f'"{marked(term)}"' for term in terms) or '""'
+    if not unfinished:
+        return phrases
+    wholes = (f'{phrases[:-1]}{rest}"' for rest in _rests(phrases[:-1].lower()))
+    return " OR ".join([f"{phrases} *", *wholes])
+
+
+def _rests(begun: str) -> set[str]:
+    """What would complete an ending. The index has "round", of which "roundin" is no prefix."""
+    cuts = ((one[:at], one[at:]) for one in _ENDINGS.split() for at in range(len(one)))
+    return {rest for typed, rest in cuts if begun.endswith(typed)}
 
 
 def snippet(highlighted: str) -> tuple[str, list[tuple[int, int]]]:
