@@ -5,26 +5,29 @@ Only a change to a session, or a new follower, sets off a measurement. Edits by 
 
 import asyncio
 import json
+import os
+import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from msgspec import Struct
 
-from roost.agents.api import Notice
 from roost.core.errors import RoostError
-from roost.core.events import Event
 from roost.overview.api import Changes, Size
 from roost.projects import diffs, snapshots
 from roost.projects import rows as projects
 from roost.projects.git import Git
 from roost.projects.rows import CheckoutRow
 from roost.projects.snapshots import Snapshot
+from roost.projects.work.base import Work
 from roost.review import rows as checkpoints
 from roost.review.conflicts import git_for
 from roost.review.looking import origin_of
 from roost.sessions import rows
 from roost.sessions.engine import Engine
+from roost.sessions.jobs import Ended
 
 SOON = 0.2  # seconds after a change, by when the turn's own checkpoint is usually taken
 PAUSE = 2.0  # seconds, at least, between two looks at one checkout
@@ -32,15 +35,15 @@ SLOWER = 10  # and at least this many times as long as the last look took
 STAGGER = 0.1  # seconds between checkouts, for a new follower
 
 _CHECKOUT = "SELECT checkout FROM sessions WHERE id = ?"
-_SHARED = """SELECT id FROM checkouts
-    WHERE project = (SELECT project FROM sessions WHERE id = ?) AND own IS NULL"""
+_WORKED_ON = "SELECT id FROM checkouts WHERE id = ? OR (project = ? AND own IS NULL)"
 
 
 class Look(Struct):
-    """The last at one checkout, with its sizes by the tree that they are measured from."""
+    """The last at one checkout. `sizes` are by where they start, as `_starts` gives that."""
 
     snapshot: Snapshot | None = None
     sizes: dict[str | None, Size | None] = {}
+    origin: str | None = None  # the tree that None stood for
     next: float = 0
 
 
@@ -55,7 +58,7 @@ class Sizes:
         self._due: dict[str, float] = {}  # both by checkout
         self._followers = 0
         self._wake = asyncio.Event()
-        engine.log.listeners.append(self._heard)
+        engine.jobs.listeners.append(self._job_ended)
         engine.forgetting.append(lambda session: self._forget(session.id, session.checkout))
         tasks.create_task(self._keep_up())
 
@@ -82,10 +85,12 @@ class Sizes:
         if id in self._known:
             self._plan(self._store.value(_CHECKOUT, id), SOON)
 
-    def _heard(self, id: str, events: Sequence[Event]) -> None:
-        if isinstance(events[-1], Notice):  # as of a merge, which changes its base's checkout too
-            for (checkout,) in self._store.run(_SHARED, id).fetchall():
-                self._plan(checkout, SOON)
+    def _job_ended(self, work: Work, ended: Ended) -> None:
+        """Somebody waits to see what it did. A merge changes its base's checkout too."""
+        session = ended.conversation.session
+        for (checkout,) in self._store.run(_WORKED_ON, session.checkout, session.project):
+            self._due[checkout] = time.monotonic()
+        self._wake.set()
 
     def _forget(self, id: str, checkout: str | None) -> None:
         self._known.pop(id, None)
@@ -149,9 +154,23 @@ def _look(look: Look, git: Git, checkout: CheckoutRow, starts: set[str | None]) 
     """This blocks."""
     if git.directory == git.user.get("HOME"):
         return
-    now = snapshots.take(git, last := look.snapshot, submodules="none")
-    kept = look.sizes if last and last.tree == now.tree else {}
-    look.snapshot, look.sizes = now, {start: kept[start] for start in starts & kept.keys() if start}
-    for start in starts - look.sizes.keys():
-        files = diffs.changes(git, start or origin_of(git, checkout, now), now.tree)
-        look.sizes[start] = Size.of(files, now.tree) if files else None
+    with _leaving_no_objects(git) as scratch:
+        now = snapshots.take(scratch, last := look.snapshot, submodules="none")
+        origin = origin_of(scratch, checkout, now) if None in starts else None
+        same = last and (last.tree, look.origin) == (now.tree, origin)
+        sizes = {start: look.sizes[start] for start in starts & look.sizes.keys() if same}
+        if now is last and starts - sizes.keys():  # its tree went with the last look's objects
+            now, sizes = snapshots.take(scratch, submodules="none"), {}
+        for start in starts - sizes.keys():
+            files = diffs.changes(scratch, start or origin or "", now.tree)
+            sizes[start] = Size.of(files, now.tree) if files else None
+    look.snapshot, look.origin, look.sizes = now, origin, sizes
+
+
+@contextmanager
+def _leaving_no_objects(git: Git) -> Iterator[Git]:
+    """Or the repository would keep a copy of a growing file from every look at it."""
+    with tempfile.TemporaryDirectory(prefix="roost-objects-") as objects:
+        Path(objects, "info").mkdir()
+        Path(objects, "info", "alternates").write_bytes(os.fsencode(git.own_file("objects")))
+        yield git.with_variables(GIT_OBJECT_DIRECTORY=objects)

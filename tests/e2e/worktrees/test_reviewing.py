@@ -35,6 +35,18 @@ def test_sizes_agree_with_the_diff_through_turns_undo_and_merge(world, repo, spr
     come_to(shared=(2, 2, 1))
 
 
+def test_measuring_leaves_the_repository_as_it_was(world, repo):
+    world.new("s", "shell echo more >> a.txt", "--wait")
+    world.ok("session", "turns", "s")  # which waits for its checkpoint
+    repo.write({"by-hand.txt": "new\n", "src/b.txt": "b\n"})  # git would refresh the index for b
+    before = repo.state(), repo.git("count-objects")
+    changes = world.sdk.call(Follow())
+    while not changes.sizes:
+        changes = world.sdk.call(Follow(changes.cursor))
+    assert [size.files for size in changes.sizes.values()] == [2]
+    assert (repo.state(), repo.git("count-objects")) == before
+
+
 def test_comments_are_kept_and_sent_once_through_crashes(world):
     world.new("s", "say a", "--wait")
     spot = Spot("a.txt", 1, False, "one")
