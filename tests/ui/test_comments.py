@@ -22,6 +22,14 @@ def test_a_comment_stays_on_its_own_line_among_lines_that_read_the_same(block, p
     assert comments.located(spot, lines_of(["else"])) is None
 
 
+def test_a_comment_does_not_pass_to_a_stranger_when_its_line_goes():
+    first, filler, last = ["if a:", "return", "a()"], ["x"] * 20, ["if b:", "return", "b()"]
+    spot = comments.spot("a", lines_of(first + filler + last), 2)
+    assert comments.located(spot, lines_of(filler + last)) is None
+    assert comments.located(spot, lines_of(["if a:", *filler, "return", "a()", *last])) == 22
+    assert comments.located(spot, lines_of(["if c:", "return", "c()", *filler, *last])) == 2
+
+
 def test_the_message_has_each_comment_under_its_line_in_the_order_of_the_files():
     later = Comment("1", Spot("b.py", 7, False, "x = \x1b[1m\r"), "Why?\nSay so.")
     first = Comment("2", Spot("a.py", 3, True, "gone()"), "Keep this.")

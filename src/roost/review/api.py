@@ -174,13 +174,14 @@ class Progress(Operation[Said]):
 
 
 class Spot(Struct, frozen=True):
-    """A line of a diff. Its `quote`, and the line `above`, find it again when it has moved."""
+    """A line of a diff. Its `quote`, and its neighbours, find it again when it has moved."""
 
     path: str
     line: int
     removed: bool  # then `line` counts in the old file
     quote: str
     above: str = ""
+    below: str = ""
 
 
 class Comment(Struct, frozen=True):

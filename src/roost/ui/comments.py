@@ -8,22 +8,31 @@ from roost.ui.actions import Action, Control
 from roost.ui.diffs import SIGNS, Line
 
 QUOTED = 200  # characters of a line
+NEAR = 10  # lines; further off and with other neighbours, it is another line that reads the same
 
 INTRODUCTION = "I have reviewed your changes. Please address my comments on these lines."
 
 
 def spot(path: str, lines: Sequence[Line], at: int) -> Spot:
-    here, above = lines[at], lines[at - 1].text if at and lines[at - 1].kind in SIGNS else ""
+    here = lines[at]
     removed = here.kind == "removed"
-    return Spot(path, here.new or here.old, removed, here.text[:QUOTED], above[:QUOTED])
+    other_side = "added" if removed else "removed"
+
+    def beside(onward: range) -> str:
+        found = next((lines[n] for n in onward if lines[n].kind != other_side), None)
+        return found.text[:QUOTED] if found and found.kind in SIGNS else ""
+
+    above, below = beside(range(at - 1, -1, -1)), beside(range(at + 1, len(lines)))
+    return Spot(path, here.new or here.old, removed, here.text[:QUOTED], above, below)
 
 
 def located(wanted: Spot, lines: Sequence[Line]) -> int | None:
-    """Of the lines that read the same, the nearest under the same line, or else the nearest."""
+    """Of the lines that read the same, the nearest of those that have most of its neighbours."""
 
-    def distance(at: int) -> tuple[bool, int]:
+    def distance(at: int) -> tuple[int, int]:
         found = spot(wanted.path, lines, at)
-        return found.above != wanted.above, abs(found.line - wanted.line)
+        strangers = (found.above != wanted.above) + (found.below != wanted.below)
+        return strangers, abs(found.line - wanted.line)
 
     kinds = ("removed",) if wanted.removed else ("added", "context")
     alike = (
@@ -31,7 +40,8 @@ def located(wanted: Spot, lines: Sequence[Line]) -> int | None:
         for at, one in enumerate(lines)
         if one.kind in kinds and one.text[:QUOTED] == wanted.quote
     )
-    return min(alike, key=distance, default=None)
+    best = min(alike, key=distance, default=None)
+    return best if best is not None and distance(best) <= (2, NEAR) else None
 
 
 def where(spot: Spot) -> str:
