@@ -6,6 +6,7 @@ import pytest
 
 from tests.e2e.test_crashes import arm_commit
 from tests.support.github import HOST, GitHub
+from tests.support.pilot import opened, piloted
 from tests.support.repo import Repo
 
 TASK = "Add b\nshell echo b > b.txt\nsay It is added."
@@ -154,3 +155,16 @@ def test_a_run_is_proposed_with_its_task_and_its_result(world, flows, github):
     flows.run("a('shell touch b.txt'); return 'All is well.'", "Add b", "--worktree")
     world.ok("pr", "f-1")
     assert (github.pulls[0]["title"], github.pulls[0]["body"]) == ("Add b", "All is well.")
+
+
+@piloted
+async def test_the_tui_opens_one_from_a_review(world, github):
+    work(world)
+    async with opened(world, "/changes/s") as tui:
+        await tui.sees("p Pull request")
+        await tui.press("p")
+        await tui.sees("As a draft")
+        await tui.type("Mine")
+        await tui.press("ctrl+s")
+        await tui.sees(f"Opened http://{HOST}/me/shop/pull/1")
+    assert (github.pulls[0]["title"], github.pulls[0]["body"]) == ("Mine", "It is added.")

@@ -88,6 +88,7 @@ class TurnRecord(Struct, kw_only=True):
     cost: float | None = None
     files: list[Change] = []
     files_from: Literal["git", "tools"] = "tools"
+    undone: bool = False
     commands: list[Ran] = []
 
 

@@ -89,7 +89,7 @@ def _file(change: Change, style: Style) -> str:
 
 
 def _status(turn: api.TurnRecord, style: Style) -> str:
-    return style.paint(_COLOURS.get(turn.status, "dim"), turn.status)
+    return style.paint(_COLOURS.get(turn.status, "dim"), turn.status) + ", undone" * turn.undone
 
 
 def _cost(turn: api.TurnRecord) -> str:

@@ -47,6 +47,7 @@ def records(store: Reader, request: api.ListTurns) -> api.TurnRecords:
     for record in made.values():
         if (taken := checkpoints.get(store, record.id)) and taken.before and taken.after:
             record.files, record.files_from = [one.change for one in taken.touched()], "git"
+            record.undone = bool(taken.undone)
     return api.TurnRecords(session.id, session.name, list(made.values()))
 
 

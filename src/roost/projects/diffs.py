@@ -54,7 +54,7 @@ def patch(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> tuple[str,
         if len(part) <= min(room, MAX_PATCH if paths else MAX_FILE_PATCH):
             kept.append(part)
             room -= len(part)
-    return b"".join(kept).decode(errors="replace"), whole and len(kept) == len(parts)
+    return b"".join(kept).decode(errors="backslashreplace"), whole and len(kept) == len(parts)
 
 
 def fork_point(git: Git, base: str | None, start: str) -> str:

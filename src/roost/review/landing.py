@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from roost.agents.api import Notice
+from roost.core import clock
 from roost.core.calls import Call, handles
 from roost.core.errors import Code, RoostError
 from roost.core.operations import offer
@@ -220,7 +221,7 @@ class Landings:
         if ended.finished.error:
             return
         row = conversation.session
-        self._engine.log.append(row.id, None, Notice(outcome.summary))
+        self._note(ended)
         if (checkout := projects.checkout(self._store, row.checkout)) and checkout.own:
             self._store.update("checkouts", checkout, base=work.base)
         if outcome.conflicts:
@@ -236,7 +237,12 @@ class Landings:
         if not ended.finished.error:
             undone = None if work.redo else msgspec.json.encode(work.files)
             self._store.run("UPDATE checkpoints SET undone = ? WHERE id = ?", undone, work.turn)
-            self._engine.log.append(work.session, None, Notice(ended.finished.outcome.summary))
+            self._note(ended)
+
+    def _note(self, ended: Ended) -> None:
+        row = ended.conversation.session
+        self._store.update("sessions", row, updated=clock.now())
+        self._engine.log.append(row.id, None, Notice(ended.finished.outcome.summary))
 
 
 def _public(text: str, redactor: Redactor) -> str:

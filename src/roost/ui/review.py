@@ -26,6 +26,7 @@ from roost.ui.sessions import Heading
 
 BLOCK = 100  # lines that are marked at a time
 LONGEST = 2000  # characters of a line
+BOM = "\ufeff"  # which editors add and drop, and which has no width
 LETTERS = {"added": "A", "deleted": "D", "modified": "M", "renamed": "R"}
 
 _MESSAGE = Control("message", "Commit message", hint="The first line of its first prompt")
@@ -96,14 +97,16 @@ async def followed(desk: Desk, place: Place, wanted: Collection[str] = ()) -> As
     """Now, and after each change. `wanted` are paths to read even if they are long."""
     given = place.query.get("turn", "")
     turn = int(given[:9]) if given.isdecimal() else None
-    id, seen = (await _subject(desk, place.id))[0].id, None
+    id, listed, read = (await _subject(desk, place.id))[0].id, None, None
     async for _ in desk.changes(id):
         subject, heading = await _subject(desk, id)
         last = subject.last_turn if isinstance(subject, Session) else None
-        if seen != (seen := (desk.sizes.get(id), last and (last.id, last.status))):
-            turns = (await desk.call(ListTurns(id))).turns if last else []
-            found = await _found(desk, api.Diff(id, turn=turn), wanted)
         drafts = (await desk.call(api.ListComments(id))).comments if last else []
+        if listed != (listed := (subject.updated_at, last and (last.id, last.status))):
+            turns = (await desk.call(ListTurns(id))).turns if last else []
+        if read != (read := (listed, desk.sizes.get(id))):
+            remarked = (one.spot.path for one in drafts)
+            found = await _found(desk, api.Diff(id, turn=turn), {*wanted, *remarked})
         yield _review(subject, heading, turn, turns, found, drafts)
 
 
@@ -144,11 +147,13 @@ def _read(patch: str) -> dict[str, list[Line]]:
     """This blocks. A file that has become a link is in a patch twice."""
     found: dict[str, list[Line]] = {}
     for file in diffs.parse(patch):
-        found.setdefault(file.path, []).extend(map(_cut, file.lines))
+        found.setdefault(file.path, []).extend(map(_shown, file.lines))
     return found
 
 
-def _cut(line: Line) -> Line:
+def _shown(line: Line) -> Line:
+    if line.text.startswith(BOM):
+        line = replace(line, text=line.text.replace(BOM, r"\ufeff"))
     if (more := len(line.text) - LONGEST) <= 0:
         return line
     return replace(line, text=f"{line.text[:LONGEST]}… and {count(more, 'more character')}")
@@ -166,9 +171,10 @@ def _review(
     drafts: list[Comment],
 ) -> Review:
     files = {file.change.path: replace(file, remarks={}) for file in found.files}
+    renamed = {file.change.renamed_from: path for path, file in files.items()}
     astray, current = [], []
     for comment in drafts:
-        path = comment.spot.path
+        path = renamed.get(comment.spot.path, comment.spot.path)
         if path not in files or (at := comments.located(comment.spot, files[path].lines)) is None:
             astray.append(comment)
         else:
@@ -178,13 +184,12 @@ def _review(
         current.append(comment)
     whole = Place("changes", subject.id)
     links = {None: Link("All changes", whole)} | {
-        one.number: Link(f"Turn {one.number}: {one.prompt}", whole.having(turn=one.number))
-        for one in turns
+        one.number: Link(_title(one), whole.having(turn=one.number)) for one in turns
     }
     actions = [comments.sending(subject.id, current)] if current else []
     if not _is_busy(subject):
-        undoable = [one.number for one in turns if one.files and one.files_from == "git"]
-        undoing = [_undoing(subject.id, one) for one in undoable if turn in (None, one)][-1:]
+        undoable = [one for one in turns if one.files and one.files_from == "git"]
+        undoing = [_undoing(subject.id, one) for one in undoable if turn in (None, one.number)][-1:]
         landing = _landing(subject, changed=bool(files or heading.row.size))
         actions += [*landing[:1], *undoing, *landing[1:]]
     actions[1:] = [replace(action, tone="plain") for action in actions[1:]]
@@ -201,6 +206,10 @@ def _review(
         astray=astray,
         actions=actions,
     )
+
+
+def _title(turn: TurnRecord) -> str:
+    return f"Turn {turn.number}{' (undone)' * turn.undone}: {turn.prompt}"
 
 
 def _is_busy(subject: Session | Run) -> bool:
@@ -222,9 +231,9 @@ def _landing(subject: Session | Run, changed: bool) -> list[Action]:
     return [*found, Action("Rebase", api.Rebase(id), "b", warning=warning)]
 
 
-def _undoing(id: str, turn: int) -> Action:
-    warning = (
-        f"Take the changes of turn {turn} back out of the files? "
-        "If it has been undone already, this puts them back."
-    )
-    return Action(f"Undo turn {turn}", api.Undo(id, turn), "u", warning=warning)
+def _undoing(id: str, turn: TurnRecord) -> Action:
+    label, warning = "Undo turn {}", "Take the changes of turn {} back out of the files?"
+    if turn.undone:
+        label, warning = "Redo turn {}", "Put the changes of turn {} back into the files?"
+    number = turn.number
+    return Action(label.format(number), api.Undo(id, number), "u", warning=warning.format(number))

@@ -46,8 +46,14 @@ async def test_a_review_is_read_commented_on_undone_and_merged(world):
         await tui.press("u")
         await tui.sees("Take the changes of turn 2")
         await tui.press("y")
-        await tui.sees("+30002 −1", "m Merge into main")
+        await tui.sees("+30002 −1", "m Merge into main", "Turn 2 (undone)", "u Redo turn 2")
         assert tree.read("a.txt").startswith("line 1\n")
+
+        repo.commit({"b.txt": "b\n"})
+        await tui.press("b")
+        await tui.sees("catch up with main?")
+        await tui.press("y")
+        await tui.sees("Rebased roost/fix onto main", "m Merge into main")
 
         await tui.press("m")
         await tui.sees("Squash")

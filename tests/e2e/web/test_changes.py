@@ -1,11 +1,14 @@
 """Reviewing changes in the page."""
 
+import os
+
 from playwright.sync_api import expect
 
 from tests.support.browser import HOSTILE, fits
 from tests.support.repo import LINES, Repo, edit
 
 NAME = "z<img src=a onerror=alert(1)>\x1b[31m\u202e"
+LATIN = os.fsdecode(b'l"\xe9')
 
 
 def test_comments_from_a_desk_and_a_phone_go_back_as_one_message(world, site):
@@ -60,3 +63,26 @@ def test_comments_from_a_desk_and_a_phone_go_back_as_one_message(world, site):
     desk.keyboard.press("m")
     desk.keyboard.press("Enter")
     expect(desk.get_by_text("Hand the conflict to the agent?")).to_be_visible()
+    desk.locator("dialog [value=yes]").click()
+    expect(desk.get_by_text("main conflicts in a.txt")).to_be_visible()
+    expect(phone.locator(".diff-added", has_text="<<<<<<<")).to_be_visible()
+    world.ok("wait", "fix")
+    assert "has left conflicts in:\n\n- a.txt" in world.prompts()[3]
+
+
+def test_files_are_shown_as_they_were_saved(world, site):
+    files = {"bom": "\ufeffa\n", "dos": "a\n", "end": "a", "moved": LINES, "run": "a\n"}
+    repo = Repo.make(world.work, world.env, files | {LATIN: b"caf\xe9\n", "zero": b"\0"})
+    world.new("fix", "shell mv moved 'm v'; chmod +x run", "--wait")
+    repo.write({"bom": "a\n", "dos": "a\r\n", "end": "a\n", LATIN: b"caf\xe8\n", "zero": b"\0\0"})
+    page = site.open("/changes/fix")
+    expect(page.locator(".diff-title b")).to_have_text(
+        ["bom", "dos", "end", r'l"\xe9', "moved → m v", "run", "zero"]
+    )
+    expect(page.locator(".diff-line:not(.diff-hunk)")).to_have_text(
+        [
+            *(r"\ufeffa", "a", "a", "a␍", "a", r"\ No newline at end of file", "a"),
+            *(r"caf\xe9", r"caf\xe8", "old mode 100644", "new mode 100755"),
+            "Binary files a/zero and b/zero differ",
+        ]
+    )
