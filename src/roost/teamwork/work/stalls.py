@@ -34,7 +34,7 @@ def _signal(store: Reader, work: WorkRow) -> WorkNote | None:
         id=work.id,
         title=work.title,
         kind="signal",
-        why=f"{first.id} from {first.by}: {line(first.text, TEXT_CELLS)}",
+        why=f"{first.by.removeprefix('agent:')} says: {line(first.text, TEXT_CELLS)}",
         next=f"roost work poll {work.id}, then roost work ack {first.id}",
         since=first.at,
         more=len(unread) - 1,
@@ -45,11 +45,12 @@ def _doubt(store: Reader, work: WorkRow) -> WorkNote | None:
     if not (attempts := rows.in_doubt(store, work)):
         return None
     first = attempts[0]
+    task = rows.task(store, first.task)
     return WorkNote(
         id=work.id,
         title=work.title,
         kind="doubt",
-        why=f"{first.id} by {first.session_name} is in doubt: {first.reason}",
+        why=f"{first.session_name} died, and may or may not have begun: {task.title}",
         next=f"roost work reconcile {first.id} resume|release|fail",
         since=store.value(_LAST_CHANGE, first.task),
         more=len(attempts) - 1,
@@ -64,7 +65,7 @@ def _review(store: Reader, work: WorkRow) -> WorkNote | None:
         id=work.id,
         title=work.title,
         kind="review",
-        why=f"no live member can review {first.id}: {first.title}",
+        why=f"Yours to review: {first.title}",
         next=f"roost work task {first.id}",
         since=store.value(_LAST_CHANGE, first.id),
         more=len(tasks) - 1,
