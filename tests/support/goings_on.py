@@ -1,6 +1,7 @@
 """A run and a work that have something of everything, with given words in every field."""
 
 from roost.teamwork.work import api
+from tests.support.world import kill
 
 FLOW = """
 @flow
@@ -40,3 +41,13 @@ def stalled_work(world, words):
     call(api.Report(f"{work}-4.1", words, outcome="failed"))
     world.answer("ann", f"shell roost work signal {work} 'Which dialect?'")
     return work
+
+
+def in_doubt(world, work):
+    """A further task, whose agent bob died as it was given the brief."""
+    keeper = world.new("bob")["runtime"]["keeper_pid"]
+    arrived, _ = world.gate("arrived"), world.gate("never")
+    task = world.sdk.call(api.Add(work, "Tidy", "gate arrived\ngate never")).task.id
+    world.sdk.call(api.Claim(work, task, session="bob", dispatch=True))
+    arrived()
+    kill(keeper)

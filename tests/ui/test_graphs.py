@@ -1,12 +1,14 @@
 """The layout of graphs, judged by the cells that it fills."""
 
 import itertools
+import random
 from collections import defaultdict
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roost.ui.graphs import BOX_ROWS, layout
+from roost.ui.graphs import layout
 
 
 @st.composite
@@ -35,7 +37,7 @@ def drawn_edges(laid):
     """As a reader finds them, having checked that nothing hides anything else."""
     owners = {}
     for id, box in laid.boxes.items():
-        filled = area(box.x, box.y, box.x + box.width - 1, box.y + BOX_ROWS - 1)
+        filled = area(box.x, box.y, box.x + box.width - 1, box.y + box.height - 1)
         assert owners.keys().isdisjoint(filled)
         owners |= dict.fromkeys(filled, id)
     edges, passing = [], defaultdict(set)
@@ -48,6 +50,10 @@ def drawn_edges(laid):
         for stretch in wire.stretches:
             for cell in area(*stretch):
                 passing[cell, stretch[0] == stretch[2]].add(number)
+        around = ((0, 1), (1, 0), (0, -1), (-1, 0))
+        ways = {(x, y): sum((x + a, y + b) in cells for a, b in around) for x, y in cells}
+        assert all(ways[fork] > 2 for fork in wire.forks)
+        assert bool(wire.forks) == (len(wire.sources) + len(wire.targets) > 2)
         for x, y in wire.tips:
             for cell in area(x, y, x + len(wire.label), y):
                 passing[cell, True].add(number)
@@ -57,10 +63,10 @@ def drawn_edges(laid):
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(graphs(cycles=False), st.integers(0, 130))
-def test_each_dependency_is_drawn_once_and_downwards_and_nothing_overlaps(graph, room):
+@given(graphs(cycles=False), st.integers(0, 130), st.integers(0, 60))
+def test_each_dependency_is_drawn_once_and_downwards_and_nothing_overlaps(graph, room, longest):
     ids, edges = graph
-    laid = layout(ids, edges, room)
+    laid = layout(ids, edges, room, longest)
     assert sorted(laid.boxes) == sorted(ids)
     assert drawn_edges(laid) == sorted(edges)
     assert all(laid.boxes[source].y < laid.boxes[target].y for source, target in edges)
@@ -79,6 +85,13 @@ def test_a_fan_of_two_hundred_stays_as_narrow_as_its_rows():
     laid = layout(["first", *middle, "last"], edges, 72)
     assert drawn_edges(laid) == sorted(edges)
     assert laid.width <= 72
+
+
+@pytest.mark.parametrize("room", [47, 76, 104])
+def test_a_tangle_fits_its_room(room):
+    pick = random.Random(1).sample
+    edges = {(str(one), str(n)): "" for n in range(8, 200) for one in pick(range(n - 8, n), n % 3)}
+    assert layout(list(map(str, range(200))), edges, room).width <= room
 
 
 def test_chains_that_were_listed_crosswise_run_straight_down():

@@ -38,22 +38,21 @@ def until(run: RunRow) -> float:
 
 
 def lanes(store: Reader, run: RunRow) -> api.Lanes:
-    found: dict[str, list[api.Bar]] = {}
+    found: dict[tuple[str, str], list[api.Bar]] = {}  # by role and branch
     grain = ((end := until(run)) - run.created) / MAX_BARS
     sql = "SELECT key, role, about, began, ended, outcome FROM steps WHERE run = ? ORDER BY id"
     for key, role, about, began, ended, outcome in store.run(sql, run.id):
-        name = branch(key)
-        if role:
-            name = role if name == "flow" else f"{role}, {name}"
-        bars, failed = found.setdefault(name, []), bool(failure(outcome))
+        bars, failed = found.setdefault((role or "", branch(key)), []), bool(failure(outcome))
         if bars and began < (bar := bars[-1]).began + grain:
             bar.ended = ended and bar.ended and max(ended, bar.ended)
             bar.steps, bar.failed = bar.steps + 1, bar.failed or failed
         else:
             bars.append(api.Bar(began, ended, about, 1, failed))
     # What is going on matters most, and then what went on last.
-    recent = sorted(found, key=lambda name: found[name][-1].ended or end)[-MAX_LANES:]
-    shown = {name: bars for name, bars in found.items() if name in recent}
+    recent = sorted(found, key=lambda lane: found[lane][-1].ended or end)[-MAX_LANES:]
+    roles = list(dict.fromkeys(role for role, _ in found))
+    recent.sort(key=lambda lane: (roles.index(lane[0]), len(lane[1]), lane[1]))  # 9 before 10
+    shown = {", ".join(filter(None, lane)).removesuffix(", flow"): found[lane] for lane in recent}
     for bar in (bar for bars in shown.values() for bar in bars):
         bar.about = line(bar.about, TITLE)
     return api.Lanes(run.created, end, shown, len(found) - len(shown))

@@ -80,14 +80,14 @@ def listed(reply: api.Runs, style: Style) -> str:
             age(time.time() - run.created_at),
             cost(run.usage),
             style.path(run.workspace).rpartition("/")[2] or "/",
-            _cause(run) or run.task,
+            cause(run) or run.task,
         )
         for run in reply.runs
     ]
     return style.table(("NAME", "STATE", "AGE", "COST", "IN", "ABOUT"), rows)
 
 
-def _cause(run: Run) -> str:
+def cause(run: Run) -> str:
     """A traceback ends with it, while a failure's message begins with it."""
     lines = run.why.strip().split("\n")
     return lines[0] if run.how == "failed" else lines[-1]

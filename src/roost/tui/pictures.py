@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from textual.content import Content
 
 from roost.tui import text
-from roost.ui.graphs import BOX_ROWS, Layout, Wire
+from roost.ui.graphs import FRAME, Box, Layout, Wire
 from roost.ui.sheets import Node
 
 UP, DOWN, LEFT, RIGHT = 1, 2, 4, 8
@@ -18,7 +18,7 @@ JOINTS = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the d
 def band(layout: Layout, rows: range) -> Layout:
     """Only what shows in these rows, which is far quicker to go through for each of them."""
     boxes = layout.boxes.items()
-    near = {id: box for id, box in boxes if rows.start - BOX_ROWS < box.y < rows.stop}
+    near = {id: box for id, box in boxes if rows.start - box.height < box.y < rows.stop}
     wires = []
     for wire in layout.wires:
         stretches = [one for one in wire.stretches if one[1] < rows.stop and one[3] >= rows.start]
@@ -40,10 +40,10 @@ def row(layout: Layout, nodes: dict[str, Node], y: int, selected: str = "") -> C
         for x in (x for x, at in wire.tips if at == y):
             cells |= {x + n: (one, style) for n, one in enumerate(f"▼{wire.label}")}
     pieces, reached = list[Content](), 0
-    boxes = ((id, box) for id, box in layout.boxes.items() if 0 <= y - box.y < BOX_ROWS)
+    boxes = ((id, box) for id, box in layout.boxes.items() if 0 <= y - box.y < box.height)
     for id, box in boxes:
         pieces += _stretch(cells, reached, box.x)
-        pieces.append(_box(nodes[id], y - box.y, box.width, id == selected))
+        pieces.append(_box(nodes[id], box, y - box.y, id == selected))
         reached = box.x + box.width
     return Content.assemble(*pieces, *_stretch(cells, reached, max(cells, default=0) + 1))
 
@@ -69,17 +69,20 @@ def _stretch(cells: dict[int, tuple[str, str]], start: int, end: int) -> Iterato
         yield Content.styled("".join(character for character, _ in alike), style)
 
 
-def _box(node: Node, part: int, width: int, selected: bool) -> Content:
+def _box(node: Node, box: Box, part: int, selected: bool) -> Content:
     corners, across, down = ("╭╮╰╯", "╌", "╎") if node.faint else ("╭╮╰╯", "─", "│")
     frame = text.MUTED if node.tone == "quiet" else f"$tone-{node.tone}"
+    room, last = box.width - FRAME, box.height - 1
     if selected:
         corners, across, down, frame = "┏┓┗┛", "━", "┃", "$primary"
     if part == 0:
-        head = text.toned(node.head, node.tone).truncate(width - 4, ellipsis=True).pad(1, 1)
-        rest = across * (width - 2 - head.cell_length)
+        head = text.toned(node.head, node.tone).truncate(room, ellipsis=True).pad(1, 1)
+        rest = across * (box.width - 2 - head.cell_length)
         return Content.assemble((corners[0], frame), head, (rest + corners[1], frame))
-    if part == 1:
-        style = "bold" if selected else text.MUTED * node.faint
-        words = text.flat(node.text, style).truncate(width - 4, ellipsis=True, pad=True)
-        return Content.assemble((down, frame), words.pad(1, 1), (down, frame))
-    return Content.styled(corners[2] + across * (width - 2) + corners[3], frame)
+    if part == last:
+        return Content.styled(corners[2] + across * (box.width - 2) + corners[3], frame)
+    words = text.flat(node.text, "bold" if selected else text.MUTED * node.faint)
+    first = len(words.wrap(room)[0].plain.rstrip()) if last > 2 and words else len(words)
+    words = words[:first] if part == 1 else words[first + words.plain[first:].startswith(" ") :]
+    words = words.truncate(room, ellipsis=True, pad=True)
+    return Content.assemble((down, frame), words.pad(1, 1), (down, frame))

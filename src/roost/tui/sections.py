@@ -12,13 +12,12 @@ from roost.core.style import cells
 from roost.tui import pictures, text
 from roost.tui.markdown import document
 from roost.ui.actions import Action
-from roost.ui.graphs import BOX_ROWS
 from roost.ui.places import Link
 from roost.ui.sheets import Graph, Line, Output, Section, Timeline
 
 METER, WORDS = 20, 38  # cells: of a meter at most, and those that it leaves for words
-LABELS = 28  # cells up to which labels are lined up
-BARS = {"done": "▆", "working": "▒", "failed": "✗"}
+LABELS = 32  # cells up to which labels are lined up
+BARS = {"done": "▆", "working": "▒", "quiet": "░", "failed": "✗"}
 
 
 class Target(Struct, frozen=True):
@@ -101,7 +100,7 @@ class Drawn:
         layout = graph.laid_out(self._width)
         for id, box in layout.boxes.items():
             if place := graph.nodes[id].place:
-                region = Region(box.x, len(self.rows) + box.y, box.width, BOX_ROWS)
+                region = Region(box.x, len(self.rows) + box.y, box.width, box.height)
                 self.targets.append(Target(region, Link(id, place)))
         self.rows += (pictures.row(layout, graph.nodes, y) for y in range(layout.height))
 

@@ -17,7 +17,7 @@ from roost.tui import pictures
 from roost.tui.pane import Pane
 from roost.tui.sections import Drawn, Target
 from roost.ui.actions import Action
-from roost.ui.graphs import BOX_ROWS, Layout
+from roost.ui.graphs import Layout
 from roost.ui.places import Link
 from roost.ui.sheets import Graph, Output, Section
 
@@ -111,9 +111,8 @@ class SheetView(Scrolled):
     def action_move(self, right: int, down: int) -> None:
         step, current = right or down, self._target()
         near = Region(0, int(self.scroll_y), self.virtual_size.width, self.size.height)
-        found = [one for one in self._targets if one.region.overlaps(near.grow((1, 0, 1, 0)))][
-            ::step
-        ]
+        near = near.grow((1, 0, 1, 0))
+        found = [one for one in self._targets[::step] if one.region.overlaps(near)]
         if current and current in found:
             found = found[found.index(current) + 1 :]
             found = [one for one in found if right or one.region.y != current.region.y]
@@ -132,6 +131,8 @@ class SheetView(Scrolled):
             self.query_ancestor(Pane).app.take(target.offer)
 
     def on_click(self, event: events.Click) -> None:
+        if event.chain > 1:  # by now, something else may be under the pointer
+            return
         at = event.get_content_offset_capture(self) + self.scroll_offset
         self._chosen = next((one.offer for one in self._targets if one.region.contains(*at)), None)
         self.action_choose()
@@ -205,7 +206,7 @@ class GraphView(Scrolled):
 
     def _region_of(self, id: str) -> Region:
         box = self._layout_of.boxes[id]
-        return Region(box.x, box.y, box.width, BOX_ROWS)
+        return Region(box.x, box.y, box.width, box.height)
 
     def _reveal(self) -> None:
         if self.selected in (boxes := self._layout_of.boxes):

@@ -13,8 +13,8 @@ from statistics import fmean
 
 from msgspec import Struct
 
-BOX_ROWS = 3
-NARROWEST, WIDEST, GUTTER = 21, 44, 3  # cells of a box, and as a rule between two
+NARROWEST, WIDEST = 20, 44  # cells of a box
+FRAME = 4  # of those, the ones that hold no text
 PORTS = 4  # shared wires that may leave one box; with more, it gets a single one of its own
 LABEL_CELLS = 6
 
@@ -26,16 +26,21 @@ class Box(Struct, frozen=True):
     x: int
     y: int
     width: int
+    height: int
 
 
 class Wire(Struct):
-    """It leads from each of `sources` to each of `targets`. `tips` are its arrowheads."""
+    """It leads from each of `sources` to each of `targets`.
+
+    `tips` are its arrowheads, and `forks` where more than two of its stretches meet.
+    """
 
     sources: list[str]
     targets: list[str]
     label: str = ""
     stretches: list[Stretch] = []
     tips: list[tuple[int, int]] = []
+    forks: list[tuple[int, int]] = []
 
 
 class Layout(Struct, frozen=True):
@@ -57,20 +62,27 @@ class Layout(Struct, frozen=True):
         return min(ahead, default=(0, 0, id))[2]
 
 
-def layout(ids: Sequence[str], edges: Mapping[Edge, str], room: int) -> Layout:
-    """It fits `room` cells across, unless many wires pass its boxes. An edge may have a label."""
+def layout(ids: Sequence[str], edges: Mapping[Edge, str], room: int, longest: int = 0) -> Layout:
+    """It fits `room` cells across, unless too many wires pass even a single column of boxes.
+
+    An edge may have a label. Boxes get a second line if a text of `longest` cells needs one.
+    """
     before: dict[str, list[str]] = {id: [] for id in ids}
     after: dict[str, list[str]] = {id: [] for id in ids}
     for source, target in edges:
         before[target].append(source)
         after[source].append(target)
-    rows = _rows(before, after, max((room + GUTTER) // (NARROWEST + GUTTER), 1))
-    width = min(max(room // max(map(len, rows), default=1) - GUTTER, NARROWEST), WIDEST)
     if any(edges.values()):
         wires = [Wire([source], [target], label) for (source, target), label in edges.items()]
     else:
         wires = _shared(before, after)
-    return _Routing(rows, _columns(rows, before, after), wires).done(width)
+    for across in range(max(room // NARROWEST, 1), 0, -1):
+        rows = _rows(before, after, across)
+        routing = _Routing(rows, _columns(rows, before, after), wires)
+        if (width := routing.widest(room)) >= NARROWEST:
+            break
+    width = min(max(width, NARROWEST), WIDEST)
+    return routing.done(width, 3 if longest <= width - FRAME else 4)
 
 
 def _in_order(before: dict[str, list[str]], after: dict[str, list[str]]) -> Iterator[str]:
@@ -94,6 +106,9 @@ def _rows(
     row_of: dict[str, int] = {}
     for id in _in_order(before, after):
         highest = max((row_of[one] + 1 for one in before[id] if one in row_of), default=0)
+        if not before[id]:  # no higher than what it is needed with, or its wires would be long
+            fellows = ([row_of.get(one, 0) for one in before[target]] for target in after[id])
+            highest = min(map(max, fellows), default=0)
         with_room = (row for row in range(highest, len(rows)) if len(rows[row]) < across)
         row_of[id] = next(with_room, len(rows))
         if row_of[id] == len(rows):
@@ -162,27 +177,34 @@ class _Routing:
         self._trunks: dict[int, int] = {}  # each one's x
         self._middle_out = {id: numbers[0] for id, numbers in self._leaving.items()}
         self._middle_in = {id: numbers[0] for id, numbers in self._entering.items()}
+        self._spans = [self._channels(wire) for wire in wires]
+        self._dropping = self._drops()
+        self._gutters = self._in_gutters()
 
-    def done(self, width: int) -> Layout:
+    def widest(self, room: int) -> int:
+        """How wide the boxes can be, beside what the gutters take."""
+        gutters = sum(2 + _depth(tracks) for tracks in self._gutters) - 1
+        return (room - gutters) // max(len(self._gutters), 1)
+
+    def done(self, width: int, height: int) -> Layout:
         right, boxes, y = self._spread(width), {}, 0
         levels: dict[int, list[int]] = defaultdict(list)
-        for above, below in zip([[], *self._rows], [*self._rows, []], strict=True):
-            y = self._channel(above, below, y, levels)
+        for channel, below in enumerate([*self._rows, []]):
+            y = self._channel(channel, below, y, levels)
             for id in below:
                 x, wide = self._sides[self._column[id]]
-                boxes[id] = Box(x, y, wide)
-            y += BOX_ROWS * bool(below)
+                boxes[id] = Box(x, y, wide, height)
+            y += height * bool(below)
         for number, x in self._trunks.items():
             self._wires[number].stretches.append((x, levels[number][0], x, levels[number][-1]))
         return Layout(right, y, boxes, self._wires)
 
-    def _channels(self, number: int) -> tuple[int, int]:
-        """The first and the last that a wire meets."""
-        met = [self._row[id] + 1 for id in self._wires[number].sources]
-        met += (self._row[id] for id in self._wires[number].targets)
+    def _channels(self, wire: Wire) -> tuple[int, int]:
+        """The first and the last that it meets."""
+        met = [self._row[id] + 1 for id in wire.sources] + [self._row[id] for id in wire.targets]
         return min(met), max(met)
 
-    def _drops(self, spans: list[tuple[int, int]]) -> dict[int, int]:
+    def _drops(self) -> dict[int, int]:
         """Give the middles of two boxes, one over the other, to a wire that can run straight down.
 
         Returns the column of each whose trunk does so, past empty places.
@@ -194,7 +216,7 @@ class _Routing:
             if self._column[upper] != self._column[lower] or not self._entering[lower]:
                 continue
             both = (one for one in self._leaving[upper] if one in self._entering[lower])
-            straight = (one for one in both if first == last or spans[one] == (first, last))
+            straight = (one for one in both if first == last or self._spans[one] == (first, last))
             if (number := next(straight, None)) is not None:
                 self._middle_out[upper] = self._middle_in[lower] = number
                 trunks |= {number: self._column[upper]} if first < last else {}
@@ -202,25 +224,28 @@ class _Routing:
                 self._middle_out.pop(upper, None)
         return trunks
 
-    def _spread(self, width: int) -> int:
-        """Place the columns and the trunks. Returns the width of all."""
-        spans = [self._channels(number) for number in range(len(self._wires))]
-        drops, gutters = self._drops(spans), defaultdict(list)
-        for number, (wire, (first, last)) in enumerate(zip(self._wires, spans, strict=True)):
-            if first < last and number not in drops:
+    def _in_gutters(self) -> list[dict[int, int]]:
+        """For each column, the track of each trunk that runs beside it."""
+        gutters = defaultdict(list)
+        for number, (wire, (first, last)) in enumerate(zip(self._wires, self._spans, strict=True)):
+            if first < last and number not in self._dropping:
                 start = self._column[min(wire.sources, key=self._row.__getitem__)]
                 leftward = fmean([self._column[id] for id in wire.targets]) < start
                 gutters[start - leftward].append((first, last, number))
+        return [_packed(gutters[column]) for column in range(len(set(self._column.values())))]
+
+    def _spread(self, width: int) -> int:
+        """Place the columns and the trunks. Returns the width of all."""
         ports = Counter[int]()
         for id, column in self._column.items():
             ports[column] = max(ports[column], len(self._leaving[id]), len(self._entering[id]))
         x = 0
-        for column in range(max(ports, default=-1) + 1):
+        for column, tracks in enumerate(self._gutters):
             wide = max(width, 2 * self._pitch * ports[column] + self._spare + 3)
-            self._sides[column], tracks = (x, wide), _packed(gutters[column])
+            self._sides[column] = x, wide
             self._trunks |= {number: x + wide + 1 + track for number, track in tracks.items()}
             x += wide + 2 + _depth(tracks)
-        self._trunks |= {number: self._middle(column) for number, column in drops.items()}
+        self._trunks |= {number: self._middle(column) for number, column in self._dropping.items()}
         return max(x - 1, 0)
 
     def _middle(self, column: int) -> int:
@@ -228,16 +253,18 @@ class _Routing:
         return x + wide // 2
 
     def _channel(
-        self, above: list[str], below: list[str], top: int, levels: dict[int, list[int]]
+        self, channel: int, below: list[str], top: int, levels: dict[int, list[int]]
     ) -> int:
         """Route what passes between two rows. Returns where the lower one begins."""
+        above = self._rows[channel - 1] if channel else []
         outs = self._ports(above, self._leaving, self._middle_out, 1)
         ins = self._ports(below, self._entering, self._middle_in, 2)
-        spans = {}
+        spans, upright = {}, {}
         for number in outs.keys() | ins.keys():
             xs = outs[number] + ins[number]
-            xs += [self._trunks[number]] if number in self._trunks else []
-            spans[number] = min(xs), max(xs)
+            first, last = self._spans[number]
+            xs += [self._trunks[number] for way in (first < channel, channel < last) if way]
+            spans[number], upright[number] = (min(xs), max(xs)), Counter(xs)
         tracks = _packed((*span, number) for number, span in spans.items() if span[0] < span[1])
         tip = top + _depth(tracks)
         for number, (left, right) in spans.items():
@@ -247,6 +274,8 @@ class _Routing:
             wire.stretches += [(left, level, right, level)] * (left < right)
             wire.stretches += [(x, level, x, tip) for x in ins[number] if level < tip]
             wire.tips += [(x, tip) for x in ins[number]]
+            meeting = {x: ways + (left < x) + (x < right) for x, ways in upright[number].items()}
+            wire.forks += [(x, level) for x, ways in meeting.items() if ways > 2]
         return tip + bool(below and (above or spans))
 
     def _ports(

@@ -17,8 +17,10 @@ from roost.ui.sessions import Heading
 from roost.ui.sheets import Graph, Line, Node, Section, aging, cut, joined, paced
 
 TABS = {"timeline": "t", "output": "l", "board": "b"}  # with their keys
+GOING = ("running", "stopping")
 SHORT = 2000  # characters of a task, or of one line of the board
 NEARLY = 0.8  # of a limit
+CLAIMS = "Only its holder may answer for a role. A claim ends with the run, or with the daemon."
 VALUE = Control("value", "Text", "text", required=True)
 LIMITS = {"cost": "Cost in dollars", "duration": "Time", "output_tokens": "Tokens out"}
 
@@ -26,9 +28,13 @@ LIMITS = {"cost": "Cost in dollars", "duration": "Time", "output_tokens": "Token
 async def followed(desk: Desk, place: Place) -> AsyncIterator[tuple[Heading, list[Section]]]:
     """Only what the place's tab shows is read. Raises once the run has been removed."""
     async for (shown, extra), late in aging(_read(desk, place.id, place.tab)):
-        late *= shown.run.state in ("running", "stopping")
+        going = shown.run.state in GOING
+        late = late if going else 0
         if isinstance(extra, api.Lanes):
-            sections = [happenings.timeline(extra, late), _steps(shown)]
+            sections = [
+                happenings.timeline(extra, late, going),
+                _steps(shown.steps if going else []),
+            ]
         elif extra:
             sections = [extra, _said(shown)]
         else:
@@ -80,8 +86,8 @@ def _for_now(shown: Shown) -> list[Action]:
 
 def _more(shown: Shown) -> list[Action]:
     run, found = shown.run, []
-    if run.state in ("running", "stopping"):
-        return [_forcing(run, "")] * (run.state == "running")
+    if run.state in GOING:
+        return [_forcing(run, "")] if run.state == "running" else []
     if run.next:
         params = (
             Control(f"params.{name}", name, hint=line(f"Now {value}", 60))
@@ -124,11 +130,11 @@ def _limits(run: Run) -> tuple[Control, ...]:
 def _spending(run: Run, late: float) -> list[tuple[str, str, str, float | None]]:
     """For each kind: its name, what is spent, the limit, and the share of that."""
     used, budget = run.usage, run.budget
-    seconds = round(used.duration.total_seconds() + late)
+    seconds = used.duration.total_seconds() + late
     allowed = None if budget.duration is None else budget.duration.total_seconds()
     kinds: tuple[tuple[str, float, float | None, Callable[[float], str]], ...] = (
         (render.cost(used) or "$0.00", used.cost, budget.cost, dollars),
-        (span(seconds), seconds, allowed, span),
+        (_time(seconds), seconds, allowed, span),
         (f"{used.output_tokens:,}", used.output_tokens, budget.output_tokens, "{:,}".format),
     )
     return [
@@ -139,18 +145,23 @@ def _spending(run: Run, late: float) -> list[tuple[str, str, str, float | None]]
     ]
 
 
+def _time(seconds: float) -> str:
+    """Tenths would only flicker, except in what is short."""
+    return span(seconds if seconds < 10 else round(seconds))
+
+
 def _overview(shown: Shown, late: float) -> list[Section]:
     run = shown.run
-    why = Line(run.how or run.state, text=cut(run.why), tone="failed" if run.how else "needs")
+    why = Line("", text=cut(run.why))
     return [
         Section("Why it stopped", [why] if run.why and run.how != "done" else []),
         Section("Result", _result(run.result)),
         Section("Task", cut(run.task, SHORT)),
         _budget(run, late),
-        Section("Handovers", _handovers(shown) if shown.roles else []),
-        _calls(run, shown.calls),
-        _sessions(shown.sessions),
         _said(shown),
+        _calls(run, shown.calls, late),
+        Section("Handovers", _handovers(shown) if shown.roles else [], aside=True),
+        _sessions(shown.sessions),
     ]
 
 
@@ -188,18 +199,14 @@ def _handovers(shown: Shown) -> Graph:
     return Graph(nodes, {(one.giver, one.taker): f"×{one.times}" for one in among})
 
 
-def _calls(run: Run, calls: list[api.FlowCall]) -> Section:
+def _calls(run: Run, calls: list[api.FlowCall], late: float) -> Section:
     """Which of them were cut short, in a run that was, is not known."""
     over: triage.Tone = "done" if run.state == "running" or run.how == "done" else "quiet"
-    lines = [
-        Line(
-            call.name,
-            joined(count(call.turns, "turn"), render.cost(call.usage)),
-            tone="working" if call.running else over,
-            depth=depth,
-        )
-        for call, depth in render.call_tree(calls)
-    ]
+    lines = []
+    for call, depth in render.call_tree(calls):
+        seconds = call.usage.duration.total_seconds() + (late if call.running else 0)
+        note = joined(count(call.turns, "turn"), _time(seconds), render.cost(call.usage))
+        lines.append(Line(call.name, note, tone="working" if call.running else over, depth=depth))
     more = len(calls) - len(lines)
     return Section("Calls", lines, f"And {count(more, 'more call')}." * bool(more))
 
@@ -215,15 +222,15 @@ def _sessions(members: list[api.Member]) -> Section:
         for one in members[-render.SHOWN_SESSIONS :]
     ]
     earlier = len(members) - len(lines)
-    return Section("Sessions", lines, f"And {earlier:,} earlier." * bool(earlier))
+    return Section("Sessions", lines, f"And {earlier:,} earlier." * bool(earlier), aside=True)
 
 
-def _steps(shown: Shown) -> Section:
+def _steps(steps: list[api.OpenStep]) -> Section:
     lines = [
         Line(line(one.about, 80), f"began {age(time.time() - one.began_at)} ago", tone="working")
-        for one in shown.steps[: render.SHOWN_SESSIONS]
+        for one in steps[: render.SHOWN_SESSIONS]
     ]
-    return Section("Under way", lines if shown.run.state != "ended" else [])
+    return Section("Under way", lines)
 
 
 def _said(shown: Shown) -> Section:
@@ -242,7 +249,11 @@ def _shared(desk: Desk, shown: Shown) -> list[Section]:
     if not desk.away:
         warning = "Until you are back, the questions of all flows are answered with nothing."
         presence = Action("I am away", api.SetAway("on"), warning=warning)
-    return [Section("Board", lines, empty, (adding,)), Section("People", people, "", (presence,))]
+    lasting = CLAIMS if people else ""
+    return [
+        Section("Board", lines, empty, (adding,)),
+        Section("People", people, lasting, (presence,)),
+    ]
 
 
 def _on_board(run: str, one: api.BoardLine) -> Line:

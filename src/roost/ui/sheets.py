@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from roost.core.style import cells
 from roost.ui import graphs
 from roost.ui.actions import Action
 from roost.ui.desk import Desk
@@ -50,7 +51,8 @@ class Graph(Struct, frozen=True):
     edges: dict[graphs.Edge, str]
 
     def laid_out(self, room: int) -> graphs.Layout:
-        return _laid_out(tuple(self.nodes), tuple(self.edges.items()), room)
+        longest = max((cells(one.text) for one in self.nodes.values()), default=0)
+        return _laid_out(tuple(self.nodes), tuple(self.edges.items()), room, longest)
 
 
 class Bar(Struct, frozen=True):
@@ -75,19 +77,23 @@ class Output(Struct, frozen=True):
 
 
 class Section(Struct, frozen=True):
-    """A body that is a string is Markdown. `note` follows the body, or stands in for it."""
+    """A body that is a string is Markdown. `note` follows the body, or stands in for it.
+
+    One that is `aside` stands beside the rest where there is room, and else after it.
+    """
 
     title: str
     body: list[Line] | Graph | Timeline | Output | str
     note: str = ""
     offers: tuple[Action | Link, ...] = ()
+    aside: bool = False
 
 
 @functools.lru_cache(8)  # states change far more often than shapes
 def _laid_out(
-    ids: tuple[str, ...], edges: tuple[tuple[graphs.Edge, str], ...], room: int
+    ids: tuple[str, ...], edges: tuple[tuple[graphs.Edge, str], ...], room: int, longest: int
 ) -> graphs.Layout:
-    return graphs.layout(ids, dict(edges), room)
+    return graphs.layout(ids, dict(edges), room, longest)
 
 
 def cut(text: str, most: int = TEXT) -> str:

@@ -54,10 +54,10 @@ async def read(desk: Desk, work: api.Work, id: str) -> list[Section]:
     events = list(map(_event, history.events))
     sections = [
         Section("", [first]),
-        Section("", cut(detail.body)),
-        Section("", list(_facts(desk, detail))),
         _submission(detail.submission),
         Section("Signals", [signal(work.id, one) for one in detail.signals]),
+        Section("Details", cut(detail.body)),
+        Section("", list(_facts(desk, detail))),
         Section("History", events, f"And {history.remaining:,} earlier." * bool(history.remaining)),
     ]
     return [one for one in sections if one.body]
@@ -82,10 +82,11 @@ def doubt(attempt: api.Attempt) -> tuple[Action, ...]:
 
 
 def signal(work: str, one: api.Signal) -> Line:
-    label, text = f"Signal from {one.by}", cut(one.text, SHORT)
+    sender = one.by.removeprefix("agent:")
+    label, text = f"Signal from {sender}", cut(one.text, SHORT)
     if one.to or one.acknowledged_at:
         return Line(label, f"to {one.to_name}", text, "quiet")
-    reply = api.Send(work, "", one.by.removeprefix("agent:"), one.task)
+    reply = api.Send(work, "", sender, one.task)
     words = (Control("text", "Answer", "text", required=True),)
     offers = (
         Action("Answer", reply, controls=words, tone="primary", done="Sent"),
@@ -114,7 +115,7 @@ def _facts(desk: Desk, detail: api.Detail) -> Iterator[Line]:
     task, attempt = detail.task, detail.attempt
     if attempt and task.holder:
         held = Place("session", attempt.session)
-        yield Line(f"Held by {task.holder}", attempt.state, attempt.progress, place=held)
+        yield Line(f"Held by {task.holder}", "", attempt.progress, place=held)
     left = joined(count(detail.reviews, "review"), f"{count(detail.attempts_left, 'attempt')} left")
     facts = {
         "After": ", ".join(f"#{tree.number(one)}" for one in task.after),

@@ -127,7 +127,7 @@ def of_run(desk: Desk, run: Run) -> Row:
         group=group,
         tone="failed" if failed else _tone(group),
         state="running" if run.waiting and group == "working" else runs.state(run, desk.style),
-        why=line(asked[0].wording if asked else run.why or run.task, WHY_CELLS),
+        why=line(asked[0].wording if asked else runs.cause(run) or run.task, WHY_CELLS),
         since=asked[0].asked_at if asked else since,
         began=run.created_at,
         branch=run.worktree.branch if run.worktree else "",

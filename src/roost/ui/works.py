@@ -22,6 +22,7 @@ DRAWN = 2000  # tasks
 STALLS = 2  # shown of each kind; the next takes the place of one that is settled
 NO_RUNS = "None yet. A flow drives agents through a task, such as building and reviewing."
 NO_WORKS = "None yet. `roost work load plan.md` turns a plan into a graph of tasks."
+_PRESSING: tuple[Tone, ...] = ("needs", "failed", "working", "quiet", "done")
 _ENDS: dict[str, Tone] = {"completed": "done", "failed": "failed", "cancelled": "quiet"}
 
 
@@ -37,8 +38,11 @@ class Viewed(Struct, frozen=True):
 
     @property
     def first(self) -> str:
-        """The first task that waits for the owner, if there is one."""
-        return next((one.place.query["task"] for one in self.stalls if one.place), "")
+        """The task to begin with: one that waits for the owner, or else the most pressing."""
+        waiting = [one.place.query["task"] for one in self.stalls if one.place]
+        nodes = self.graph.nodes
+        pressing = sorted(nodes, key=lambda id: (nodes[id].faint, _PRESSING.index(nodes[id].tone)))
+        return next(iter(waiting + pressing), "")
 
     def waiting(self, selected: str) -> list[Section]:
         """Keys act only on the selected task, which has its own actions beside it."""
@@ -66,7 +70,11 @@ def viewed(desk: Desk, work: api.Work, found: list[api.Task], stalls: list[Line]
         counts[state := "blocked" if task.id in blocked else tasks.state(task)] += 1
         mark, tone = tasks.LOOKS[state]
         holder = task.holder if state != "accepted" else None
-        head = joined(f"{mark} #{tree.number(task.id)} {state}", holder)
+        # In words too, since a wire can be hard to follow.
+        after = state == "waiting" and ", ".join(map(tree.number, task.after))
+        head = joined(
+            f"{mark} #{tree.number(task.id)} {f'after {after}' if after else state}", holder
+        )
         faint = state in ("waiting", "blocked", "cancelled")
         nodes[task.id] = Node(head, task.title, tone, faint, tasks.place(task.id))
     edges = {(one, task.id): "" for task in found for one in task.after if one in nodes}
@@ -162,7 +170,9 @@ async def listed(desk: Desk, place: Place) -> AsyncIterator[list[Section]]:
         offers = [Link("Run a flow", Place("flow"), "F")]
         offers += [Link("Show all", place.having(all=1), "a")] * bool(runs and not everything)
         found.works.sort(key=lambda work: work.state != "open")
-        works = [_work(desk, one) for one in found.works]
+        works = sorted(
+            (_work(desk, one) for one in found.works), key=lambda one: one.tone != "needs"
+        )
         omitted = f"And {found.omitted:,} earlier." * bool(found.omitted)
         yield [
             Section("Runs", runs, "" if runs else NO_RUNS, tuple(offers)),
@@ -173,10 +183,10 @@ async def listed(desk: Desk, place: Place) -> AsyncIterator[list[Section]]:
 def _run(desk: Desk, run: Run) -> Line:
     row = triage.of_run(desk, run)
     note = joined(row.state, f"{age(time.time() - run.created_at)} ago", row.cost)
-    return Line(run.name, joined(note, line(run.task, 120)), tone=row.tone, place=row.place)
+    return Line(run.name, joined(note, row.why), tone=row.tone, place=row.place)
 
 
 def _work(desk: Desk, work: api.Work) -> Line:
     row, share = _row(desk, work), work.counts.get("accepted", 0) / max(_wanted(work), 1)
     note = joined(row.state, _progress(work), work.project)
-    return Line(line(work.title, 40), note, tone=row.tone, place=row.place, share=share)
+    return Line(line(work.title, 60), note, tone=row.tone, place=row.place, share=share)

@@ -1,9 +1,9 @@
 """What templates/sheets.html needs in order to draw sections. A view imports this."""
 
-from roost.ui.graphs import BOX_ROWS, Wire
+from roost.ui.graphs import Wire
 from roost.web.page import templates
 
-CELL, ROW = 7.5, 18  # pixels of a layout's cell
+CELL, ROW = 7.5, 17  # pixels of a layout's cell
 MARGINS = 36  # pixels beside a picture
 
 
@@ -19,5 +19,10 @@ def _path(wire: Wire) -> str:
     return "".join([*lines, *tips])
 
 
-templates.globals |= {"CELL": CELL, "ROW": ROW, "BOX_ROWS": BOX_ROWS}
-templates.filters |= {"path": _path, "kind": lambda one: type(one).__name__}
+def _forks(wire: Wire) -> str:
+    """Lines with no length, which their round caps make dots of."""
+    return "".join(f"M{x} {y}h0" for x, y in wire.forks)
+
+
+templates.globals |= {"CELL": CELL, "ROW": ROW}
+templates.filters |= {"path": _path, "forks": _forks, "kind": lambda one: type(one).__name__}

@@ -5,6 +5,13 @@ from roost.teamwork.work import api
 from tests.support.goings_on import busy_run, stalled_work
 from tests.support.pilot import HOSTILE, INERT, WIDE, opened, piloted
 
+SETTLING = "roost.tui.guard.SETTLING"
+
+
+async def confirm(tui, label):
+    await tui.press("ctrl+k")
+    await tui.type(f"{label}\ny")
+
 
 @piloted
 async def test_a_run_is_followed_and_steered_from_its_tabs(world, flows):
@@ -56,24 +63,37 @@ async def test_a_run_is_followed_and_steered_from_its_tabs(world, flows):
         await tui.sees("may have had its effect")
         await tui.press("y")
         await tui.sees("S Stop")
+        await confirm(tui, "Force it")
+        await tui.sees("o Retry")
+        await confirm(tui, "Remove")
+        await tui.loses("f-2")
 
 
 @piloted
-async def test_a_work_is_moved_through_by_arrows_and_settled_by_keys(world):
+async def test_a_work_is_moved_through_by_arrows_and_settled_by_keys(world, monkeypatch):
     work = stalled_work(world, HOSTILE)
+    monkeypatch.setattr(SETTLING, 600)
     async with opened(world) as tui:
-        await tui.go(f"/work/{work}?task={work}-1")
+        await tui.sees("Yours to review: Parse")
+        await tui.press("enter")
         await tui.sees(
             "Which dialect?", "1 submitted", "1 blocked", f"#1 Parse {INERT}", "y Accept"
         )
+        await tui.press("y")  # it has only just come
+        monkeypatch.setattr(SETTLING, 0)
+        await tui.type("dShorter\n")
+        await tui.sees("1 claimed")
+        world.kill_daemon()
+        world.sdk.call(api.Report(f"{work}-1.1", "Cut it", ["Look"]))
+        await tui.sees("Revision 2")
         await tui.press("y")
         await tui.sees("1 of 5 accepted", "2 ready")
-        await tui.press("right")
+        await tui.press("down", "right", "right")
         await tui.sees("#4 Port  failed", "o Retry")
         await tui.press("o")
         await tui.loses("blocked")
-        await tui.press("down", "down")
-        await tui.sees("#5 Release  waiting", "#2, #3, #4", "┏ ○ #5")
+        await tui.press("down")
+        await tui.sees("#5 Release  waiting", "┏ ○ #5 after 2, 3, 4")
         await tui.press("shift+tab", "right", "right", "enter")
         await tui.loses("Which dialect?")
 

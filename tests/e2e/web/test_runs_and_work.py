@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from roost.core.style import safe
 from roost.teamwork.work import api
-from tests.support.browser import HOSTILE, fits
-from tests.support.goings_on import busy_run, stalled_work
+from tests.support.browser import HOSTILE, PHONE, fits
+from tests.support.goings_on import busy_run, in_doubt, stalled_work
 
 
 def press(page, label):
@@ -62,24 +62,28 @@ def test_a_work_is_settled_by_keyboard_and_stays_usable_with_a_thousand_tasks(si
     fill(page, text="say Postgres")
     press(page, "Dealt with")
     expect(view.locator("#stalls")).not_to_contain_text("Which dialect?")
-    view.locator(".node").first.focus()
-    page.keyboard.press("Enter")
     for field in ("Parse", "Did", "See"):
-        expect(view.locator("aside")).to_contain_text(field)
-    expect(view.locator("aside")).to_contain_text(f"Did {safe(HOSTILE)}")
+        expect(view.locator("aside")).to_contain_text(f"{field} {safe(HOSTILE)}")
     assert fits(page)
+    expect(view.locator("aside [data-guard]:not([aria-disabled])")).to_be_visible()
     page.keyboard.press("y")
     expect(view.locator("#stalls")).to_have_count(0)
-    page.keyboard.press("ArrowRight")
-    page.keyboard.press("Enter")
+    view.locator(".node").first.focus()
+    for key in ("ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
     press(page, "Retry")
     expect(view.locator(".work-legend")).to_contain_text("3 ready")
     page.keyboard.press("+")
     fill(page, title="Announce", after="4,5")
-    expect(view.locator(f"[id='{work}-6']")).to_contain_text("waiting")
+    expect(view.locator(f"[id='{work}-6']")).to_contain_text("after 4, 5")
+    in_doubt(world, work)
+    press(page, "Make it ready again")
+    expect(view.locator(".work-legend")).to_contain_text("4 ready")
 
-    world.sdk.call(api.AddBatch(work, [api.NewTask(f"Chore {number}") for number in range(994)]))
-    phone = site.open(f"/work/{work}?task={work}-1000", phone=True, dark=True)
-    expect(phone.locator(".node[aria-current]")).to_be_in_viewport()
-    assert phone.locator(".node").count() == 1000
-    assert phone.locator("#graph").evaluate("graph => graph.scrollWidth <= graph.clientWidth")
+    world.sdk.call(api.AddBatch(work, [api.NewTask(f"Chore {number}") for number in range(993)]))
+    page.goto(f"/work/{work}?task={work}-1000")
+    expect(view.locator(".node")).to_have_count(1000)
+    page.set_viewport_size(PHONE["viewport"])
+    expect(view.locator(".beside")).to_have_count(0)
+    expect(view.locator(".node[aria-current]")).to_be_in_viewport()
+    assert view.locator("#graph").evaluate("graph => graph.scrollWidth <= graph.clientWidth")

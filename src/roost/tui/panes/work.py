@@ -7,6 +7,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from roost.tui import text
+from roost.tui.guard import Guard
 from roost.tui.heading import HeadingBar
 from roost.tui.pane import Pane
 from roost.tui.sheets import GraphView, SheetView
@@ -42,7 +43,7 @@ class View(Pane):
             legend = Content("  ").join(text.toned(words, tone) for words, tone in viewed.legend)
             lines = filter(None, [legend, text.muted(viewed.note)])
             self.query_one("#legend", Static).update(Content("\n").join(lines))
-            if first and not picture.selected:
+            if first and viewed.stalls and not picture.selected:
                 picture.selected = viewed.first
             await picture.show(viewed.graph)
             self._stale.set()
@@ -53,6 +54,8 @@ class View(Pane):
         self._stale.set()
 
     async def _follow_task(self) -> None:
+        guard, offered = Guard(self), list[Action]()
+        self.app.message_signal.subscribe(self, guard.heard, immediate=True)
         while await self._stale.wait():
             self._stale.clear()
             if not (viewed := self._viewed):
@@ -64,4 +67,7 @@ class View(Pane):
                 for sheet, shown in ((stalls, viewed.waiting(id)), (task, sections)):
                     sheet.display = bool(shown)
                     sheet.show(shown)
-                self.offer(one for one in task.offers + stalls.offers if isinstance(one, Action))
+                actions = [one for one in task.offers if isinstance(one, Action)]
+                if actions != offered:
+                    guard.stir()
+                self.offer(map(guard.over, offered := actions))

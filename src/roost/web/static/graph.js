@@ -1,7 +1,10 @@
 // Arrows move between the boxes of a graph, and the selected one is kept in view.
 
+import { go } from "./live.js";
+
+const RESIZING = 200; // ms
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const corner = (node) => ["x", "y"].map((axis) => Number(node.querySelector("svg").getAttribute(axis)));
+const corner = (node) => ["x", "y"].map((axis) => Number(node.parentNode.getAttribute(axis)));
 
 function beside(graph, from, [right, down]) {
   const [x, y] = corner(from);
@@ -12,15 +15,30 @@ function beside(graph, from, [right, down]) {
   return ahead.sort((a, b) => Math.abs(a.dy) - Math.abs(b.dy) || Math.abs(a.dx) - Math.abs(b.dx))[0]?.node;
 }
 
+// The server lays it out, for the width that it is told on each visit.
+function keepFitted(graph, signal) {
+  const view = graph.closest("#view");
+  let resizing;
+  function refit() {
+    if (graph.isConnected && view.clientWidth !== Number(graph.dataset.width)) go(location.pathname + location.search);
+  }
+  const observer = new ResizeObserver(() => {
+    clearTimeout(resizing);
+    resizing = setTimeout(refit, RESIZING);
+  });
+  observer.observe(view);
+  signal.addEventListener("abort", () => observer.disconnect());
+}
+
 export default function (graph, signal) {
   let revealed = null;
   function reveal() {
     const selected = graph.querySelector("[aria-current]");
-    if (selected !== revealed) selected?.scrollIntoView({ block: "nearest", inline: "nearest" });
-    revealed = selected;
+    const where = selected && String(corner(selected));
+    if (where !== revealed) selected?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    revealed = where;
   }
-  const first = graph.querySelector(".node"); // a wide picture's corner may be empty
-  if (first) graph.scrollLeft = corner(first)[0] + first.getBoundingClientRect().width * 1.5 - graph.clientWidth;
+  if (graph.dataset.width) keepFitted(graph, signal);
   reveal();
   document.addEventListener("drawn", reveal, { signal });
   graph.addEventListener("keydown", (event) => {

@@ -14,6 +14,8 @@ async def show(page: Page) -> AsyncIterator[str]:
     selected, beside = page.place.query.get("task", ""), page.width >= ROOMY
     room = sheets.room(page.width - ASIDE * beside)
     async for viewed in works.followed(page.desk, page.place.id):
+        if beside and not selected:
+            selected = viewed.first
         layout = await asyncio.to_thread(viewed.graph.laid_out, room)
         sections = await tasks.read(page.desk, viewed.work, selected)
         drawn = {"viewed": viewed, "layout": layout, "sections": sections}
