@@ -9,12 +9,14 @@ import pytest
 
 from roost.core.log import SLICE
 from roost.core.store import Reader
+from roost.review.api import ListComments, SendComments, SetComment, Spot
 from roost.sessions import api
 from tests.support.killing import Killer
 from tests.support.scripted_model import history
 from tests.support.world import kill
 
 QUICK = ["session.send", "item.approve", "item.deny", "item.answer", "config.set", "config.unset"]
+QUICK += ["session.withdraw", "comment.set", "comment.send"]
 SLOW = ["session.new", "session.fork", "session.interrupt", "session.stop"]
 SLOW += ["session.resume", "session.recover", "session.remove"]
 COMMITS = [
@@ -40,13 +42,22 @@ def live_through(world, before_each=lambda: None):
         before_each()
         return world.ok(*argv)
 
+    def call(request):
+        before_each()
+        return world.sdk.call(request)
+
     first = f"count a 3\nask one\nask two\n{FORM}\nbig {BIG}"
     runtime = do("new", "-a", "puppet", "--name", "s", first)["session"]["runtime"]
+    call(SetComment("s", Spot("a.txt", 1, False, "one", ""), "Why?"))
+    [comment] = call(ListComments("s")).comments
+    call(SendComments("s", [comment.id], comment.text))
     do("send", "s", "say queued\nhold")
+    do("send", "s", "say never")
+    assert do("session", "withdraw", "s")["text"] == "say never"
     do("approve", world.item("s").id)
     do("deny", world.item("s").id)
     do("answer", world.item("s").id, "Ada")
-    world.until("s", lambda now: now.session.last_turn.number == 2)
+    world.until("s", lambda now: now.session.last_turn.number == 3)
     assert do("interrupt", "s")["session"]["runtime"] == runtime
     do("fork", "s", "--name", "copy")
     do("rm", "copy")
@@ -64,14 +75,15 @@ def live_through(world, before_each=lambda: None):
     assert len(do("search", "last")["hits"]) == 2
     assert do("stop", "s")["session"]["runtime"]["generation"] == 2
 
-    assert world.prompts() == [first, "say queued\nhold", swallowed, "say last"]
+    assert world.prompts() == [first, "Why?", "say queued\nhold", swallowed, "say last"]
     methods = [line.get("method") for line in world.received()]
     assert [methods.count(method) for method in ("initialize", "session/cancel", None)] == [3, 1, 3]
     filled = '{"action": "accept", "content": {"name": "Ada"}}'
     assert world.text("s") == f"a.0 a.1 a.2 [allow_once][reject_once]{filled}{'x' * BIG}queuedlast"
     ends = [ended.status for ended in world.events("s", "turn_ended")]
-    assert ends == ["done", "interrupted", "interrupted", "done"]
-    assert [len(world.events("s", kind)) for kind in ("user", "asked", "answered")] == [3, 3, 3]
+    assert ends == ["interrupted", "done", "done", "interrupted", "interrupted", "done"]
+    assert [len(world.events("s", kind)) for kind in ("user", "asked", "answered")] == [4, 3, 3]
+    assert not world.sdk.call(ListComments("s")).comments
     assert [session["name"] for session in world.ok("ls", "--all")["sessions"]] == ["s"]
     daemon = world.daemon()
     assert {process.pid for process in world.processes()} == {daemon.pid, daemon.supervisor_pid}

@@ -9,7 +9,7 @@ def write(path: str | Path, data: bytes) -> None:
     """For this user alone, and through a link into their dotfiles if it is one. This blocks."""
     target = Path(os.path.realpath(path))
     target.parent.mkdir(0o700, parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
+    descriptor, draft = tempfile.mkstemp(prefix=f".{target.name[:50]}.", dir=target.parent)
     try:
         with open(descriptor, "wb") as file:
             file.write(data)

@@ -1,7 +1,8 @@
 """Files that go with a message: checking them, and keeping a copy with the session. All block.
 
-A request holds only their paths, since the files can be ten times what a frame takes. A copy is
-named after its content, so a request that is tried again leaves no second one.
+A request holds only their paths, since the files can be ten times what a frame takes. A copy's
+directory is named after its content, so a request that is tried again leaves no second one. The
+copy keeps its own name, with which it can be attached again.
 """
 
 import hashlib
@@ -26,7 +27,6 @@ IMAGES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBP",
 }
-EXTENSIONS = dict(zip([*IMAGES, TEXT], [".png", ".jpg", ".gif", ".webp", ".txt"], strict=True))
 # These mean something else to each process, and it is the daemon that reads.
 _PER_PROCESS = ("/dev/fd/", "/dev/std", "/proc/")
 
@@ -51,9 +51,11 @@ def take(
                 raise RoostError(Code.FORBIDDEN, why)
     contents, files = [_read(path, within) for path in paths], []
     for path, data in zip(paths, contents, strict=True):
-        kind = _media_type(path, data)
-        copy = directory(home, session) / (hashlib.sha256(data).hexdigest()[:32] + EXTENSIONS[kind])
-        files.append(Attachment(os.path.basename(path), kind, len(data), str(copy)))
+        kind, name = _media_type(path, data), os.path.basename(path)
+        copy = (
+            directory(home, session) / hashlib.sha256(data).hexdigest()[:32] / _kept_as(name, kind)
+        )
+        files.append(Attachment(name, kind, len(data), str(copy)))
     check(tuple(files))
     try:
         for file, data in zip(files, contents, strict=True):
@@ -113,10 +115,17 @@ def _media_type(path: str, data: bytes) -> str:
     raise _refusal(path, why, "Tell the agent where it is instead.")
 
 
+def _kept_as(name: str, kind: str) -> str:
+    """An agent may tell an image's type by its extension."""
+    subtype = kind.removeprefix("image/")
+    fits = kind == TEXT or name.lower().replace(".jpg", ".jpeg").endswith(f".{subtype}")
+    return name if fits else f"{name[:50]}.{subtype}"
+
+
 def _write(copy: Path, data: bytes) -> None:
     """On the disk before the commit that names it, as are the directories that lead to it."""
     write(copy, data)
-    for parent in copy.parents[1:3]:
+    for parent in copy.parents[1:4]:
         sync(parent)
 
 
