@@ -37,9 +37,16 @@ class _Verdict(Struct):
 _verdict = msgspec.json.Decoder(_Verdict).decode
 
 
-class NotRunning(RoostError):
+class NoDaemon(RoostError):
+    """Unlike a daemon's refusal, this says nothing about the request."""
+
+    def __init__(self, why: str, recover: str = "Run `roost doctor`.") -> None:
+        super().__init__(Code.UNAVAILABLE, why, recover)
+
+
+class NotRunning(NoDaemon):
     def __init__(self) -> None:
-        super().__init__(Code.UNAVAILABLE, "the daemon is not running", "Run `roost daemon start`.")
+        super().__init__("the daemon is not running", "Run `roost daemon start`.")
 
 
 class Stopped(ConnectionError):
@@ -111,7 +118,7 @@ class Client:
                 await self._io.run(lambda: dial.start(self.home))
                 raw = dial.connect(self.home, RETRYING)
         except OSError as error:
-            raise RoostError(Code.UNAVAILABLE, str(error), "Run `roost doctor`.") from error
+            raise NoDaemon(str(error)) from error
         if raw is None:
             raise NotRunning
         link = socket.socket(fileno=raw.detach())
@@ -132,7 +139,7 @@ class Client:
             if kind == wire.GONE:
                 if (why := payload.decode()) == wire.STOPPED:
                     raise Stopped(why)
-                raise RoostError(Code.UNAVAILABLE, why, "Run `roost doctor`.")
+                raise NoDaemon(why)
             if error := _verdict(payload).error:
                 raise self._explained(RoostError.from_json(error))
             reply: R = msgspec.json.decode(payload, type=reply_type(type(request)))

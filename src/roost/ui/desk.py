@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from roost.core.api import Describe
-from roost.core.errors import Code, RoostError
+from roost.core.errors import RoostError
 from roost.core.operations import Operation, R
 from roost.core.paths import Home
 from roost.core.style import Style
 from roost.inbox.api import Item
 from roost.overview.api import Changes, Follow, Size
 from roost.runs.api import Run
-from roost.sdk.client import Client
+from roost.sdk.client import Client, NoDaemon
 from roost.sdk.io import Suspending
 from roost.sessions.api import Session, WorkNote
 
@@ -62,11 +62,9 @@ class Desk:
             return await self.client.call(request, key)
         while True:
             await self._online.wait()
-            try:
+            with suppress(NoDaemon):
                 return await self.client.call(request, start=False)
-            except RoostError as error:
-                if error.code != Code.UNAVAILABLE or not await self._goes_offline():
-                    raise
+            await asyncio.sleep(KNOCKING)
 
     async def changes(self, *ids: str) -> AsyncIterator[None]:
         """Yields at once, and then whenever one of these has changed; with none, when any has.
@@ -84,15 +82,6 @@ class Desk:
                 await changed.wait()
         finally:
             del self._watchers[changed]
-
-    async def _goes_offline(self) -> bool:
-        """Whether the daemon itself is what was unavailable, which `run` notices a moment later."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(2 * KNOCKING):
-                async for _ in self.changes():
-                    if self.trouble:
-                        return True
-        return False
 
     def _take(self, changes: Changes) -> None:
         for held in (self.sessions, self.runs, self.items, self.prompts, self.sizes):
