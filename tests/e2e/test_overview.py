@@ -1,13 +1,22 @@
 """The feed of changes, and the desk that follows it."""
 
 import asyncio
+import random
+import shlex
+
+import msgspec
+import pytest
 
 from roost.core.style import Style
 from roost.overview.api import Follow
+from roost.overview.following import RECENT
 from roost.sessions.api import Inspect
 from roost.ui import actions, everywhere, triage
 from roost.ui.desk import Desk
 from roost.ui.sessions import heading
+from tests.support.goings_on import stalled_work
+from tests.support.repo import LINES, Repo, edit
+from tests.support.world import kill
 
 
 def at_desk(world, journey):
@@ -87,3 +96,87 @@ def test_the_list_follows_every_change_through_a_kill_and_a_stop(world):
         await until(lambda: "stopped" not in listed(desk))
 
     at_desk(world, journey)
+
+
+class Follower:
+    """A desk that asks for its changes only when it is to be compared with a new one."""
+
+    def __init__(self, world):
+        self.world, self.cursor = world, ""
+        self.desk = Desk(world.home, "test", Style())
+        self.catch_up()
+
+    def catch_up(self):
+        changes = self.world.sdk.call(Follow(self.cursor))
+        self.desk._take(changes)
+        self.cursor = changes.cursor
+
+    def compare(self, after):
+        """At an instant when nothing changed in the background, as an unmoved cursor shows."""
+        while True:
+            if (new := Follower(self.world)).cursor != self.cursor:
+                self.catch_up()
+            if new.cursor == self.cursor == Follower(self.world).cursor:
+                break
+        assert self.holdings() == new.holdings(), after
+
+    def holdings(self):
+        names = ("sessions", "runs", "items", "prompts", "sizes", "stalled", "away")
+        held = msgspec.to_builtins({name: getattr(self.desk, name) for name in names})
+        for run in held["runs"].values():
+            del run["usage"]["duration"]
+        return held
+
+
+CHORES = f"""
+    send S 'say hello'; send S 'ask make'; send S hold; send S 'say Shall I delete it?' --steer
+    send S "shell {edit(1, "$$")}"; approve S; deny S; interrupt S; session withdraw S; show S
+    dismiss S; stop S; resume S; fork S; rm S --force; session archive S; session unarchive S
+    session rename S NAME; session note S NAME; session cap S 5; session recover S --abandon
+    approvals set edits --session S --deadline 1h; approvals set ask --session S --deadline never
+    project add . --name NAME; new -a puppet 'say new'; merge S; away on; away off
+    runs stop f-1; runs resume f-1 --detach; runs say f-1 yes; runs rm f-1; git; crash; restart"""
+
+
+@pytest.mark.parametrize("seed", [1])
+def test_a_desk_that_has_followed_is_as_one_that_has_just_come(world, flows, seed):
+    chance, follower = random.Random(seed), Follower(world)
+    repo = Repo.make(world.work, world.env, {"a.txt": LINES})
+
+    def do(chore):
+        session = chance.choice(list(follower.desk.sessions.values()))
+        words = {"S": session.id, "NAME": f"n{chance.randrange(1000)}"}
+        match [words.get(word, word) for word in shlex.split(chore)]:
+            case ["git"]:
+                repo.git("switch", "-c", words["NAME"])
+                world.new(words["NAME"])
+            case ["crash"]:
+                kill(*filter(None, [session.runtime.agent_pid]))
+            case ["restart"]:
+                world.kill_daemon()
+            case argv:
+                world.run(*argv, "--json")  # a refusal is as good a step as any
+        follower.compare(chore)
+
+    stalled_work(world, "it")
+    for name in ("left", "right"):
+        world.new(name, f"shell {edit(1, name)}", "--worktree", "--wait")
+    flows.start('a("ask one")\nhuman("Go on?")')
+    world.new("asks", "ask two")
+    follower.compare("the beginning")
+    chores = [chore for line in CHORES.strip().splitlines() for chore in line.split(";")]
+    for chore in chance.sample(chores, len(chores)):
+        do(chore)
+
+
+def test_a_desk_keeps_only_the_latest_that_stopped_however_long_it_follows(world):
+    follower = Follower(world)
+    ids = []
+    for number in range(RECENT + 2):
+        ids.append(world.program(f"p{number}", "true")["id"])
+        world.until(ids[-1], lambda now: now.session.runtime.state == "ended")
+        follower.catch_up()
+    assert follower.desk.sessions.keys() == {*ids[2:]}
+    world.ok("rm", ids[-1])
+    follower.catch_up()
+    assert follower.desk.sessions.keys() == {*ids[1:-1]}

@@ -50,8 +50,8 @@ class Changes(Struct, kw_only=True):
 class Follow(Operation[Changes]):
     """Wait until a session, an item, a run or a work has changed since `cursor`, and say how.
 
-    Without a cursor, or with an earlier daemon's, it answers at once with all that are not over
-    and the latest that are. Text that is streaming in is no change.
+    It tells of all that are not over, and the latest that are: at once, without a cursor or with
+    an earlier daemon's. Text that is streaming in is no change.
     """
 
     verb = "overview.follow"

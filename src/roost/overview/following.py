@@ -13,7 +13,7 @@ from roost.core.calls import Call, handles
 from roost.core.events import Event
 from roost.core.store import Reader
 from roost.inbox import items
-from roost.overview import api
+from roost.overview import api, triggers
 from roost.overview.sizes import Sizes
 from roost.runs import hosts
 from roost.runs import rows as runs
@@ -22,18 +22,18 @@ from roost.sessions import rows, views
 from roost.sessions.api import WorkNote
 from roost.sessions.engine import Engine
 
-RECENT = 30  # stopped sessions, and ended runs, that a follower begins with
+RECENT = 30  # stopped sessions, and ended runs, that a follower has
 REMEMBERED = 2000  # ids; a follower that has missed more begins again
 GATHERING = 0.02  # seconds, in which the commits of one happening become one reply
 FEW = 50  # ids that can be read without holding up the loop
 
-_LISTED = f"""SELECT id FROM sessions WHERE runtime != 'ended'
+_OPEN = """SELECT id FROM sessions WHERE runtime != 'ended'
     UNION SELECT session FROM items INDEXED BY items_pending WHERE state = 'pending'
-    UNION SELECT * FROM (SELECT id FROM sessions
+    UNION SELECT id FROM runs WHERE state != 'ended'"""
+_LATEST = f"""SELECT * FROM (SELECT id FROM sessions
         WHERE runtime = 'ended' AND NOT hidden AND NOT archived
         ORDER BY updated DESC LIMIT {RECENT})
-    UNION SELECT id FROM runs WHERE state != 'ended'
-    UNION SELECT * FROM (SELECT id FROM runs WHERE state = 'ended' AND how != 'refused'
+    UNION ALL SELECT * FROM (SELECT id FROM runs WHERE state = 'ended' AND how != 'refused'
         ORDER BY updated DESC LIMIT {RECENT})"""
 _PROMPT = "SELECT substr(text, 1, 300) FROM messages WHERE turn = ?"
 
@@ -52,10 +52,12 @@ class Following:
         self._daemon = secrets.token_hex(4)
         self._count = self._forgotten = 0
         self._noted: dict[str, int] = {}  # the count at each id's last change, oldest first
+        self._latest: set[str] = set()  # those that are over, and are still listed
         self._changed = asyncio.Event()
         self._sizes = Sizes(engine, tasks, self.note)
         engine.log.listeners.append(self._heard)
         engine.log.watchers += [self.note, self._sizes.stir]
+        triggers.install(self._store, self.note)
 
     def note(self, id: str) -> None:
         self._count += 1
@@ -77,13 +79,17 @@ class Following:
                 self._changed.clear()
                 await self._changed.wait()
                 await asyncio.sleep(GATHERING)
+        latest = {id for (id,) in self._store.run(_LATEST)}
+        for id in latest ^ self._latest:
+            self.note(id)
+        self._latest = latest
         cursor, touched = self._cursor(), self._since(request.cursor)
         if touched is None:
             self._listed()
         if touched is not None and len(touched) <= FEW:
-            changes = _read(self._store, cursor, touched)
+            changes = _read(self._store, cursor, touched, latest)
         else:
-            changes = await self._store.read(lambda store: _read(store, cursor, touched))
+            changes = await self._store.read(lambda store: _read(store, cursor, touched, latest))
         is_work = "SELECT 1 FROM works WHERE id = ?"
         if changes.whole or any(self._store.value(is_work, id) for id in changes.touched):
             changes.stalled = self._stalled()
@@ -103,22 +109,31 @@ class Following:
         return list(itertools.takewhile(lambda id: self._noted[id] > seen, reversed(self._noted)))
 
 
-def _read(store: Reader, cursor: str, touched: list[str] | None) -> api.Changes:
-    ids = [id for (id,) in store.run(_LISTED)] if touched is None else touched
-    found = [row for id in ids if (row := rows.get(store, id))]
+def _read(store: Reader, cursor: str, touched: list[str] | None, latest: set[str]) -> api.Changes:
+    ids = [*(id for (id,) in store.run(_OPEN)), *latest] if touched is None else touched
+    found = {id: row for id in ids if (row := rows.get(store, id))}
     # What a run's session asks and spends shows in the run too.
-    ids = list(dict.fromkeys([*ids, *(row.run for row in found if row.run)]))
-    listed = (row for row in found if not row.hidden and not row.archived)
-    sessions = [views.session(store, row, brief=True) for row in listed]
+    ids = list(dict.fromkeys([*ids, *(row.run for row in found.values() if row.run)]))
+    asked = [items.view(store, row) for id in ids for row in items.pending(store, id)]
+    kept = latest | {item.session for item in asked}
+    sessions = [
+        views.session(store, row, brief=True)
+        for row in found.values()
+        if not (row.hidden or row.archived) and (row.runtime != "ended" or row.id in kept)
+    ]
     turns = {one.id: one.last_turn for one in sessions if one.state == "working" and one.last_turn}
-    ran = (run for id in ids if (run := runs.get(store, id)) and run.how != "refused")
+    ran = filter(None, (runs.get(store, id) for id in ids))
     return api.Changes(
         cursor=cursor,
         whole=touched is None,
         touched=ids,
         sessions=sessions,
-        runs=[run_views.run(store, row, brief=True) for row in ran],
-        items=[items.view(store, row) for id in ids for row in items.pending(store, id)],
+        runs=[
+            run_views.run(store, row, brief=True)
+            for row in ran
+            if row.state != "ended" or row.id in kept
+        ],
+        items=asked,
         prompts={id: store.value(_PROMPT, turn.id) or "" for id, turn in turns.items()},
         stalled=None,
         away=hosts.everywhere(store).all,

@@ -10,6 +10,7 @@ from roost.core.schema import (
     comments,
     gateway,
     history,
+    latest,
     memory,
     notify,
     peers,
@@ -38,4 +39,4 @@ _FIRST = (
     work,
 )
 
-MIGRATIONS = ("".join(part.TABLES for part in _FIRST), comments.TABLES)
+MIGRATIONS = ("".join(part.TABLES for part in _FIRST), comments.TABLES, latest.TABLES)
