@@ -123,16 +123,13 @@ def _read(store: Reader, cursor: str, touched: list[str] | None, latest: set[str
     ]
     turns = {one.id: one.last_turn for one in sessions if one.state == "working" and one.last_turn}
     ran = filter(None, (runs.get(store, id) for id in ids))
+    listed = (row for row in ran if row.state != "ended" or row.id in kept)
     return api.Changes(
         cursor=cursor,
         whole=touched is None,
         touched=ids,
         sessions=sessions,
-        runs=[
-            run_views.run(store, row, brief=True)
-            for row in ran
-            if row.state != "ended" or row.id in kept
-        ],
+        runs=[run_views.run(store, row, brief=True) for row in listed],
         items=asked,
         prompts={id: store.value(_PROMPT, turn.id) or "" for id, turn in turns.items()},
         stalled=None,
