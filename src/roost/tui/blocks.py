@@ -93,7 +93,8 @@ def _head(block: Block, opened: bool, width: int) -> Content:
     note = text.flat(block.note, "$tone-failed" if failed else text.MUTED)
     about = text.flat(block.about, text.MUTED if quiet or block.kind == "calls" else "")
     if about:
-        note = note.truncate(width // 3, ellipsis=True)
+        spare = width - head.cell_length - about.cell_length - 4
+        note = note.truncate(max(width // 3, spare), ellipsis=True)
         room = width - head.cell_length - note.cell_length - 4
         head += Content("  ") + about.truncate(max(room, 1), ellipsis=True)
     return (head + "  " + note).truncate(width, ellipsis=True)

@@ -72,6 +72,7 @@ class Footer(Widget):
         return drawn.rstrip()
 
     def on_click(self, event: events.Click) -> None:
+        self.render()  # an offer may have been replaced by one that looks the same
         for cells, offer in self._spots:
             if event.x - self.gutter.left in cells:
                 self.app.take(offer)

@@ -1,6 +1,7 @@
 """Markdown as Rich draws it. The full client uses this too, so it does without Textual."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import cast
 
 from pygments.token import Token
@@ -52,8 +53,8 @@ def styles(colours: Mapping[str, str]) -> Theme:
 
 
 def document(text: str, code: SyntaxTheme | str = "ansi_dark") -> Markdown:
-    drawn = _Document("", code_theme=cast(str, code), hyperlinks=False)
-    drawn.parsed = parse(text)
+    drawn = copy(_BLANK)
+    drawn.parsed, drawn.code_theme = parse(text), cast(str, code)
     for token in (child for block in drawn.parsed for child in block.children or []):
         if token.type == "image":  # which Rich would move to the start of its paragraph
             token.type, token.tag, token.children = "text", "", None
@@ -85,3 +86,6 @@ class _Table(TableElement):
 class _Document(Markdown):
     elements = Markdown.elements | {"heading_open": _Heading, "table_open": _Table}
     elements |= {"fence": _Code, "code_block": _Code}
+
+
+_BLANK = _Document("", hyperlinks=False)  # to copy, since each new one would build a parser

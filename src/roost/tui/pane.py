@@ -67,8 +67,9 @@ class Pane(Vertical):
 
     def offer(self, offers: Iterable[Offer], rank: Rank = "own") -> None:
         """Replace those of this rank. Each is in the palette, and with a key in the footer."""
-        self.ranked[rank], self._ready_at = list(offers), 0
-        self.refresh_bindings()
+        before, self.ranked[rank], self._ready_at = self.ranked[rank], list(offers), 0
+        if _hints(before) != _hints(self.ranked[rank]):
+            self.refresh_bindings()
 
     def enter(self) -> None:
         """Take the focus."""
@@ -115,6 +116,10 @@ class Broken(Pane):
     def compose(self) -> ComposeResult:
         yield Static(self._why, classes="empty")
         self.offer([Command("Try again", partial(self.app.go, self.place, replace=True), "r")])
+
+
+def _hints(offers: list[Offer]) -> list[tuple[str, str]]:
+    return [(offer.key, offer.label) for offer in offers]
 
 
 def is_field(widget: Widget | None) -> bool:

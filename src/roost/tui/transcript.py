@@ -1,8 +1,10 @@
 """Blocks as one scrolling widget. Each is painted once, and only the lines in sight are drawn."""
 
+import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 from rich.segment import Segment
@@ -11,7 +13,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size
 from textual.message import Message
-from textual.reactive import var
+from textual.reactive import reactive, var
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
@@ -40,6 +42,7 @@ class Transcript(ScrollView, can_focus=True):
     ]
 
     at_end = var(True)
+    marked = reactive("")
 
     @dataclass
     class RanOut(Message):
@@ -53,7 +56,7 @@ class Transcript(ScrollView, can_focus=True):
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self.cwd = self.marked = ""
+        self.cwd = ""
         self._blocks: Sequence[Block] = ()
         self._opened: set[str] = set()
         self._cursor = self._sought = ""
@@ -61,6 +64,8 @@ class Transcript(ScrollView, can_focus=True):
         self._look: tuple[int, str] = (0, "")  # the width and theme that they were painted for
         self._rows: list[tuple[Block | None, Strip]] = []
         self._tops: dict[str, int] = {}
+        self._rest: asyncio.Handle | None = None  # for what is still to be painted
+        self._ground = Style()  # `rich_style`, which is too slow to ask for at each line
 
     def watch_at_end(self) -> None:
         self.post_message(self.Moved())
@@ -114,21 +119,25 @@ class Transcript(ScrollView, can_focus=True):
 
     def _lay_out(self) -> None:
         """From the end upwards, so that a long transcript shows its last screen at once."""
+        if self._rest:
+            self._rest.cancel()
         width, height = self.scrollable_content_region.size
         if width < 16:
             return
-        known = self._painted if self._look == (width, self.app.theme) else {}
-        self._look, self._painted = (width, self.app.theme), {}
+        if self._look != (look := (width, self.app.theme)):
+            self._look, self._painted, self._ground = look, {}, self.rich_style
+        known, self._painted, blank = self._painted, {}, Strip.blank(width, self._ground)
         painter, parts = Painter(self, self.cwd), list[list[tuple[Block | None, Strip]]]()
         deadline, lines = time.monotonic() + SLICE, 0
         for key in reversed(list(self._walk(self._blocks, 0))):
             if not key:
-                parts.append([(None, Strip.blank(width, self.rich_style))])
+                parts.append([(None, blank)])
                 continue
             block, opened, indent = key
             if (rows := known.get(key)) is None:
                 if self.at_end and lines > height and time.monotonic() > deadline:
-                    self.call_after_refresh(self._lay_out)
+                    loop = asyncio.get_running_loop()
+                    self._rest = loop.call_later(SLICE, self.call_later, self._lay_out)
                     break
                 rows = painter.indented(painter.lines(block, opened, width - indent - 1), indent)
             self._painted[key], lines = rows, lines + len(rows)
@@ -138,7 +147,7 @@ class Transcript(ScrollView, can_focus=True):
     def _place(self, rows: list[tuple[Block | None, Strip]], height: int) -> None:
         """What is at the top of the screen stays there."""
         top, before, stuck = round(self.scroll_y), self._tops, self.at_end
-        self._rows, self._tops = rows, {}
+        shown, self._rows, self._tops = self._rows[top : top + height], rows, {}
         for at, (block, _) in enumerate(rows):
             if block:
                 self._tops.setdefault(block.id, at)
@@ -152,12 +161,15 @@ class Transcript(ScrollView, can_focus=True):
         self.virtual_size = Size(self._look[0], len(rows))
         self.scroll_target_y = self.scroll_y = max(min(top, len(rows) - height), 0)
         self.at_end = top >= len(rows) - height
-        self.refresh()
+        top = round(self.scroll_y)
+        for at, (old, new) in enumerate(zip_longest(shown, rows[top : top + height]), top):
+            if old != new:
+                self.refresh_line(at)
 
     def render_line(self, y: int) -> Strip:
-        at, width = y + round(self.scroll_y), self.size.width
+        at, width = y + round(self.scroll_y), self._look[0]
         if at >= len(self._rows):
-            return Strip.blank(width, self.rich_style)
+            return Strip.blank(self.size.width, self.rich_style)
         block, row = self._rows[at]
         if block and block.id == self._cursor and self._tops[block.id] == at and self.has_focus:
             row = self._tinted(row, "transcript--cursor")
@@ -167,7 +179,7 @@ class Transcript(ScrollView, can_focus=True):
             start, end = span[0], row.cell_length if span[1] < 0 else span[1]
             chosen = self._tinted(row.crop(start, end), "transcript--cursor")
             row = Strip.join([row.crop(0, start), chosen, row.crop(end)])
-        return row.adjust_cell_length(width, self.rich_style).apply_offsets(0, at)
+        return row.adjust_cell_length(width, self._ground).apply_offsets(0, at)
 
     def _tinted(self, row: Strip, component: str) -> Strip:
         tint = Style(bgcolor=self.get_component_rich_style(component).bgcolor)
@@ -184,6 +196,7 @@ class Transcript(ScrollView, can_focus=True):
         block = self._rows[at][0] if 0 <= at < len(self._rows) else None
         if block and block.folds and self._tops[block.id] == at:
             self._cursor = block.id
+            self.refresh()
             self.action_toggle_block()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

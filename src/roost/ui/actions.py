@@ -114,6 +114,8 @@ async def perform(desk: Desk, request: Operation[Any], key: str, agreed: str = "
         await desk.call(way_on)  # it only clears the way
         return await perform(desk, request, key)
     words = [getattr(reply, "summary", ""), *getattr(reply, "notes", [])]
+    if isinstance(reply, review.Worked) and reply.handed:
+        words.append(f"{reply.session.name} has been asked to resolve that. Merge when it is done.")
     return Outcome("\n".join(filter(None, words)), _leads_to(request, reply))
 
 
