@@ -123,6 +123,15 @@ def test_several_people_attach_and_one_only_watches(world):
     assert narrow.ended() == 0
 
 
+def test_a_report_of_focus_does_not_take_the_size(world):
+    world.program("s", "sh", "-c", "echo ready; cat")
+    narrow = Viewer(world, "s", size=(60, 20)).sees("ready")
+    wide = Viewer(world, "s", size=(120, 30)).sees("ready")
+    narrow.type("\x1b[I")
+    wide.sees("^[[I")
+    assert world.screen("s").size.cols == 120
+
+
 def test_a_stalled_viewer_stalls_nothing_and_then_catches_up(world):
     world.program("s", *SHELL)
     viewer = Viewer(world, "s").sees("$")

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 TICKET_LIFE = 60.0
 BACKLOG = 256 << 10  # the most that is queued for a live viewer
-NOT_TEXT = (b"\x1b[I", b"\x1b[O", b"\x1b[<", b"\x1b[M")  # focus, and the mouse
+FOCUS = (b"\x1b[I", b"\x1b[O")
+NOT_TEXT = (*FOCUS, b"\x1b[<", b"\x1b[M")  # and the mouse
 LAST_OUTPUT = 5.0  # seconds for a slow viewer to see how the program ended
 FRAME = 0.03  # seconds between frames
 
@@ -111,7 +112,8 @@ class Viewers:
             return viewer.peer.close()
         keys, colours, leaving = viewer.keystrokes.feed(data)
         if keys and not viewer.read_only:
-            if not self._fits(viewer):
+            # A repaint makes some terminals report focus: two would take the size in turns.
+            if not self._fits(viewer) and not keys.startswith(FOCUS):
                 self._resize(*viewer.size)
             self._keyboard.press(keys)
             if not keys.startswith(NOT_TEXT):
