@@ -1,5 +1,6 @@
 """The page's terminal."""
 
+import signal
 import sys
 
 from playwright.sync_api import expect
@@ -17,12 +18,24 @@ def run(page, command):
 def test_a_terminal_is_live_through_restarts_until_its_program_exits(world, site):
     id = world.program("sh", *SHELL)["id"]
     world.ok("session", "input", "sh", "echo before-$((6*7))", "--enter")
-    page = site.open(f"/terminal/{id}")
+    page = site.open()
     screen, note = page.locator(".xterm-rows"), page.locator(".tty-note")
+
+    def stall(route):  # on the last file before the terminal connects
+        response = route.fetch()
+        site.web.process.send_signal(signal.SIGSTOP)
+        route.fulfill(response=response)
+
+    page.route("**/xterm.css", stall, times=1)
+    page.goto(f"/terminal/{id}")
+    try:
+        expect(page.locator(".xterm textarea")).to_be_focused()
+        page.keyboard.type("echo typed-$((1+1))\n")
+    finally:
+        site.web.process.send_signal(signal.SIGCONT)
     expect(screen).to_contain_text("before-42")
-    page.set_viewport_size({"width": 1000, "height": 600})
-    page.keyboard.type("echo typed-$((1+1))\n")
     expect(screen).to_contain_text("typed-2")
+    page.set_viewport_size({"width": 1000, "height": 600})
     while world.screen("sh").size.cols > 90:
         page.wait_for_timeout(20)
 
@@ -48,6 +61,9 @@ def test_a_terminal_is_live_through_restarts_until_its_program_exits(world, site
     page.evaluate(paste, "echo one\x1d-$((1))\necho two-$((2))")
     page.keyboard.press("Enter")
     expect(screen).to_contain_text("one-1two-2")  # as one paste, with no prompt between
+
+    run(page, r"printf '\U1F680\e[3Gbeside\n'")
+    expect(screen).to_contain_text("\U0001f680beside")  # with no gap, so it took two cells
 
     world.kill_daemon()
     run(page, "echo alive-$((2+3))")

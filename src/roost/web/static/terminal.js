@@ -38,7 +38,8 @@ export default function (element, signal) {
   element.addEventListener("copy", () => terminal.clearSelection());
   element.querySelector(".tty-enter").onclick = () => terminal.focus();
   // Someone who is going down the list, or on a phone, has not asked to type.
-  const browsing = document.querySelector(".row:focus-visible") || matchMedia("(pointer: coarse)").matches;
+  const browsing =
+    document.querySelector(".row:focus-visible") || matchMedia("(pointer: coarse)").matches;
   if ("focus" in element.dataset && !browsing) terminal.focus();
 }
 
@@ -87,7 +88,8 @@ function open(element, signal) {
 function widenEmoji(terminal) {
   const widths = terminal._core.unicodeService._activeProvider;
   const old = widths.wcwidth.bind(widths);
-  widths.wcwidth = (code) => (code > 0xff && WIDE_EMOJI.test(String.fromCodePoint(code)) ? 2 : old(code));
+  widths.wcwidth = (code) =>
+    code > 0xff && WIDE_EMOJI.test(String.fromCodePoint(code)) ? 2 : old(code);
 }
 
 // xterm.js heeds only the wheel, which is also how a full-screen program is told to scroll.
@@ -99,7 +101,13 @@ function scrollByTouch(screen, terminal) {
     const lines = Math.trunc((from - clientY) / height);
     from -= lines * height;
     if (terminal.buffer.active.type === "normal") return terminal.scrollLines(lines);
-    const wheel = { clientX, clientY, deltaY: lines, deltaMode: WheelEvent.DOM_DELTA_LINE, bubbles: true };
+    const wheel = {
+      clientX,
+      clientY,
+      deltaY: lines,
+      deltaMode: WheelEvent.DOM_DELTA_LINE,
+      bubbles: true,
+    };
     if (lines) target.dispatchEvent(new WheelEvent("wheel", wheel));
   });
 }
@@ -107,24 +115,31 @@ function scrollByTouch(screen, terminal) {
 function theme(screen) {
   const entries = COLOURS.map((name) => {
     screen.style.color = `var(--${name})`;
-    return [name.replace(/-(.)/, (_, first) => first.toUpperCase()), getComputedStyle(screen).color];
+    return [
+      name.replace(/-(.)/, (_, first) => first.toUpperCase()),
+      getComputedStyle(screen).color,
+    ];
   });
   return Object.fromEntries(entries);
 }
 
-// Returns a way to send keys. Those typed with no connection are dropped: they would come unseen.
+// Returns a way to send keys. Those typed while it reconnects are dropped: they would come unseen.
 function connect(element, terminal, signal) {
   const note = element.querySelector(".tty-note");
   const url = `${location.origin.replace("http", "ws")}/live/terminal/${element.dataset.session}`;
   const tell = (to, message) => to.readyState === WebSocket.OPEN && to.send(message);
   const size = () => JSON.stringify({ cols: terminal.cols, rows: terminal.rows });
   let socket;
+  let ahead = []; // what is typed until the first connection opens
 
   function attach() {
     if (signal.aborted) return;
     const own = (socket = Object.assign(new WebSocket(url), { binaryType: "arraybuffer" }));
     let painted = false;
-    own.onopen = () => own.send(size());
+    own.onopen = () => {
+      for (const message of [size(), ...(ahead ?? [])]) own.send(message);
+      ahead = null;
+    };
     own.onmessage = ({ data }) => {
       if (typeof data === "string") {
         own.onclose = null;
@@ -142,6 +157,7 @@ function connect(element, terminal, signal) {
       terminal.write(new Uint8Array(data), () => tell(own, taken));
     };
     own.onclose = () => {
+      ahead = null;
       note.textContent = "Reconnecting…";
       setTimeout(attach, RETRY);
     };
@@ -151,6 +167,7 @@ function connect(element, terminal, signal) {
   terminal.onResize(() => tell(socket, size()));
   signal.addEventListener("abort", () => socket.close());
   return (bytes) => {
+    if (ahead) return ahead.push(bytes);
     for (let at = 0; at < bytes.length; at += CHUNK) tell(socket, bytes.subarray(at, at + CHUNK));
   };
 }
