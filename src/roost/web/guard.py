@@ -35,6 +35,7 @@ HEADERS = {
     b"cross-origin-resource-policy": b"same-origin",
     b"cache-control": b"no-store",
 }
+FILE_HEADERS = HEADERS | {b"cache-control": b"private, no-cache"}  # kept while their ETag holds
 
 
 class Guard:
@@ -48,7 +49,8 @@ class Guard:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 own = dict(message["headers"])
-                added = (header for header in HEADERS.items() if header[0] not in own)
+                usual = FILE_HEADERS if b"etag" in own else HEADERS
+                added = (header for header in usual.items() if header[0] not in own)
                 message["headers"] = [*message["headers"], *added]
             await send(message)
 

@@ -84,6 +84,7 @@ def test_a_request_that_is_not_the_page_s_own_is_refused_with_no_effect(world, w
     assert tunnelled.json()["data"]["items"][0]["id"] == item.id
     assert "default-src 'self'" in tunnelled.headers["content-security-policy"]
     assert tunnelled.headers["cache-control"] == "no-store"
+    assert web.http.get("/static/xterm/index.js").headers["cache-control"] == "private, no-cache"
 
 
 def test_a_cookie_outlives_the_server_until_it_is_old_or_signed_out(world, web):
