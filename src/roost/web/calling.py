@@ -16,15 +16,11 @@ from roost.core.errors import Code, RoostError
 from roost.core.operations import Operation
 from roost.gateway.api import Answered
 from roost.sdk.client import Client
-from roost.web import answers, openapi, operations, uploads
+from roost.web import answers, operations, uploads
 from roost.web.racing import first
 
 
 def routes(client: Client) -> list[BaseRoute]:
-    async def describe(request: Request) -> Response:
-        servers = [{"url": request.state.origin}]
-        return answers.json(await asyncio.to_thread(openapi.document) | {"servers": servers})
-
     async def upload(request: Request) -> Response:
         name, data = request.query_params.get("name", ""), await request.body()
         return answers.success(await asyncio.to_thread(uploads.keep, client.home, name, data))
@@ -38,7 +34,6 @@ def routes(client: Client) -> list[BaseRoute]:
         return answers.success(reply)
 
     return [
-        Route("/openapi.json", describe),
         Route("/uploads", upload, methods=["POST"]),
         *(
             Route(f"/{verb}", partial(call, operation), methods=["POST"])

@@ -1,26 +1,31 @@
 """The operations' declarations, as an OpenAPI document."""
 
+import asyncio
 import inspect
 from functools import cache
 from typing import Any, Literal, get_type_hints
 
 import msgspec
 from msgspec import Struct
+from starlette.requests import Request
+from starlette.responses import Response
 
 from roost import __version__
 from roost.agents.api import Json
 from roost.commands.execute import JSON_VERSION
 from roost.core.errors import Code
 from roost.core.operations import Operation, Option, reply_type
-from roost.web import operations
+from roost.web import answers, held, operations, uploads
 
 ABOUT = "Roost's operations. Paths and environments are those of the `roost web` that serves them."
 REF = "#/components/schemas/{name}"
+TEXT: Json = {"type": "string"}
+FAILURE = {"$ref": "#/components/responses/Failure"}
 KEY = {
     "name": "Idempotency-Key",
     "in": "header",
     "description": "Do it only once, however often this key is given.",
-    "schema": {"type": "string"},
+    "schema": TEXT,
 }
 
 
@@ -33,11 +38,17 @@ class Failure(Struct):
     details: dict[str, Any]
 
 
+async def describe(request: Request) -> Response:
+    servers = [{"url": request.state.origin}]
+    return answers.json(await asyncio.to_thread(_document) | {"servers": servers})
+
+
 @cache
-def document() -> Json:
+def _document() -> Json:
     offered = list(operations.offered().values())
-    types = [Failure, *(kind for one in offered for kind in (one, reply_type(one)))]
-    (failure, *refs), schemas = msgspec.json.schema_components(types, ref_template=REF)
+    pairs = [kind for one in offered for kind in (one, reply_type(one))]
+    types = [Failure, uploads.Uploaded, *pairs]
+    (failure, uploaded, *refs), schemas = msgspec.json.schema_components(types, ref_template=REF)
     paths = {}
     for operation, request, reply in zip(offered, refs[::2], refs[1::2], strict=True):
         _explain(operation, schemas[request["$ref"].rpartition("/")[2]])
@@ -46,7 +57,7 @@ def document() -> Json:
         "openapi": "3.1.0",
         "info": {"title": "Roost", "version": __version__, "description": ABOUT},
         "security": [{"token": []}],
-        "paths": paths,
+        "paths": paths | _others(uploaded),
         "components": {
             "schemas": schemas,
             "parameters": {"Key": KEY},
@@ -65,11 +76,46 @@ def _post(operation: type[Operation[Any]], request: Json, reply: Json) -> Json:
         "summary": " ".join(summary.split()),
         "description": more,
         "parameters": [{"$ref": "#/components/parameters/Key"}] * operation.mutates,
-        "requestBody": {"required": True, "content": {"application/json": {"schema": request}}},
+        "requestBody": {"required": True} | _holding(request),
         "responses": {
             "200": _envelope("It was done.", "data", reply),
-            "default": {"$ref": "#/components/responses/Failure"},
+            "default": FAILURE,
         },
+    }
+
+
+def _others(uploaded: Json) -> Json:
+    """The routes that are not operations."""
+    query = {"in": "query", "schema": TEXT}
+    verb = {"name": "do", "in": "path", "required": True, "schema": TEXT | {"enum": held.VERBS}}
+    place = {"type": "object", "properties": {"workspace": TEXT, "slot": TEXT}}
+    reply = {"type": "object", "properties": {"ok": {"type": "boolean"}, "why": TEXT}}
+    answer = {"description": "The host's reply, or why it refused."} | _holding(reply)
+    events = {"description": "The events are `record`, `standing`, `gone` and `again`."}
+    upload = {
+        "operationId": "upload",
+        "summary": "Keep a file for a day, for the `files` of `session.send`.",
+        "parameters": [query | {"name": "name", "required": True}],
+        "requestBody": _holding(TEXT | {"format": "binary"}, "application/octet-stream"),
+        "responses": {"200": _envelope("It was kept.", "data", uploaded), "default": FAILURE},
+    }
+    ask = {
+        "operationId": "held.ask",
+        "summary": "Ask something of a workspace's host as its frontend, with the verb's fields.",
+        "parameters": [verb],
+        "requestBody": _holding(place),
+        "responses": {"200": answer, "default": answer},
+    }
+    stream = {
+        "operationId": "held.stream",
+        "summary": "Hear what that frontend is told.",
+        "parameters": [query | {"name": name} for name in place["properties"]],
+        "responses": {"200": events | _holding(TEXT, held.EVENTS), "default": answer},
+    }
+    return {
+        "/api/uploads": {"post": upload},
+        "/api/held/{do}": {"post": ask},
+        "/api/held/stream": {"get": stream},
     }
 
 
@@ -87,4 +133,8 @@ def _explain(operation: type[Operation[Any]], schema: Json) -> None:
 def _envelope(about: str, name: Literal["data", "error"], held: Json) -> Json:
     fields = {"ok": {"const": name == "data"}, "version": {"const": JSON_VERSION}, name: held}
     schema = {"type": "object", "properties": fields, "required": list(fields)}
-    return {"description": about, "content": {"application/json": {"schema": schema}}}
+    return {"description": about} | _holding(schema)
+
+
+def _holding(schema: Json, kind: str = "application/json") -> Json:
+    return {"content": {kind: {"schema": schema}}}

@@ -12,7 +12,8 @@ from roost.core.operations import Operation
 LOCAL = (
     *("client.", "daemon.stop", "daemon.restart"),  # about the server's own connection
     *("session.attach", "account.login", "account.logout", "api.complete"),  # for a terminal here
-    *("tools.", "run.enrol", "run.plant", "run.uproot"),  # for agents and flows
+    "tools.",  # for agents
+    *("run.enrol", "run.plant", "run.uproot", "run.role", "run.check"),  # for flows
 )
 
 

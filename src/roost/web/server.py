@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.routing import Mount
+from starlette.routing import Mount, Route
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from roost.core import websites
@@ -20,7 +20,7 @@ from roost.core.errors import Code, RoostError
 from roost.core.paths import Home
 from roost.core.style import Style
 from roost.ui.desk import Desk
-from roost.web import answers, calling, pages, uploads, viewer
+from roost.web import answers, calling, openapi, pages, uploads, viewer
 from roost.web.guard import MAX_BODY, Guard
 from roost.web.held import Held
 from roost.web.passes import HANG_UP, Passes
@@ -77,9 +77,10 @@ async def _serve(desk: Desk, listener: socket.socket, ready: Ready) -> None:
 
 
 def _configure(desk: Desk) -> uvicorn.Config:
-    api = Mount("/api", routes=[*Held(desk.client).routes(), *calling.routes(desk.client)])
+    described = Route("/openapi.json", openapi.describe)
+    api = [described, *Held(desk.client).routes(), *calling.routes(desk.client)]
     app = Starlette(
-        routes=[api, *viewer.routes(desk), *pages.routes(desk)],
+        routes=[Mount("/api", routes=api), *viewer.routes(desk), *pages.routes(desk)],
         exception_handlers={RoostError: answers.failed, HTTPException: answers.failed},
     )
     return uvicorn.Config(
