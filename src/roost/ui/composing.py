@@ -76,11 +76,11 @@ def asking(question: str) -> list[Block]:
     ]
 
 
-async def answered(desk: Desk, aside: Aside) -> list[Block]:
+async def answered(desk: Desk, aside: Aside, key: str | None = None) -> list[Block]:
     """The question with its answer, or with why there is none."""
     question, answer = asking(aside.text)
     try:
-        reply = await desk.call(aside)
+        reply = await desk.call(aside, key)
     except RoostError as error:
         return [question, replace(answer, tone="failed", text=error.message, cut=error.recover)]
     text, notes = reply.answer[:MOST_ANSWERED], [] if reply.forked else [UNFORKED]

@@ -28,7 +28,7 @@ def routes(client: Client) -> list[BaseRoute]:
     async def call(operation: type[Operation[Any]], request: Request) -> Response:
         asked = _request(operation, await fields_of(request))
         calling = client.call(asked, request.headers.get("idempotency-key") or None)
-        reply = await (first(calling, _hang_up(request)) if asked.waits else calling)
+        reply = await (first(calling, hang_up(request)) if asked.waits else calling)
         if isinstance(reply, Answered) and reply.spill:
             await asyncio.to_thread(_unspill, reply)
         return answers.success(reply)
@@ -61,7 +61,7 @@ def _request(operation: type[Operation[Any]], fields: Json) -> Operation[Any]:
     return request
 
 
-async def _hang_up(request: Request) -> NoReturn:
+async def hang_up(request: Request) -> NoReturn:
     await request.receive()  # after the body, only that can come
     raise ClientDisconnect
 

@@ -1,13 +1,16 @@
 """One tab's WebSocket, over which its list and its view are pushed.
 
 tab → server   {visible}, with {url, visit, width} to look at a place, or with {next: true}
-server → tab   {list, title, now}; {view, visit}; {go} or {said}, in answer to `next`
+server → tab   {now}, with {list, banner, summary}, {view, visit}, or {go} or {said} for `next`
+
+Each of the tab's messages is answered at once, by which it knows that the socket is alive.
 """
 
 import asyncio
 import logging
 from contextlib import aclosing, suppress
 from importlib import import_module
+from typing import get_args
 
 import msgspec
 from msgspec import Struct
@@ -17,10 +20,12 @@ from roost.core import clock
 from roost.core.errors import Code, RoostError
 from roost.ui import everywhere, triage
 from roost.ui.desk import Desk
-from roost.ui.places import Place
-from roost.web.page import Page
+from roost.ui.places import Place, View
+from roost.web.page import Page, templates
 
 logger = logging.getLogger(__name__)
+VIEWS = {name: import_module(f"roost.web.views.{name}") for name in get_args(View)}
+_GONE = (WebSocketDisconnect, RuntimeError)  # as a tab goes, and at any use of its socket after
 
 
 class Said(Struct):
@@ -45,7 +50,7 @@ class Tab:
         await self._socket.accept()
         async with asyncio.TaskGroup() as tasks:
             listing = tasks.create_task(self._push_list())
-            with suppress(msgspec.DecodeError):
+            with suppress(msgspec.DecodeError, *_GONE):
                 async for text in self._socket.iter_text():
                     await self._heed(msgspec.json.decode(text, type=Said), tasks)
             for task in filter(None, [listing, self._viewing]):
@@ -61,8 +66,8 @@ class Tab:
                 self._viewing.cancel()
             self._viewing = tasks.create_task(self._push_view(said.url, said.visit, said.width))
         if not said.next:
-            return
-        if row := triage.next_needing(triage.grouped(self._desk), self._place.id):
+            await self._send()
+        elif row := triage.next_needing(triage.grouped(self._desk), self._place.id):
             await self._send(go=row.place.url)
         else:
             await self._send(said=triage.CALM)
@@ -70,22 +75,23 @@ class Tab:
     async def _push_list(self) -> None:
         desk, page = self._desk, Page(self._desk, Place(), self._visible)
         async for _ in desk.changes():
-            html = page.draw(
-                "list.html",
-                groups=(groups := triage.grouped(desk)),
-                titles=triage.TITLES,
-                banner=everywhere.banner(desk),
-                actions=everywhere.actions(desk),
+            groups, actions = triage.grouped(desk), everywhere.actions(desk)
+            await self._send(
+                list=page.draw("list.html", groups=groups, titles=triage.TITLES, actions=actions),
+                banner=templates.get_template("banner.html").render(banner=everywhere.banner(desk)),
+                summary={
+                    "title": triage.title(groups),
+                    "waiting": len(groups.get("needs", [])),
+                    "stale": bool(desk.trouble),
+                },
             )
-            await self._send(list=html, title=triage.title(groups), now=clock.now())
 
     async def _push_view(self, url: str, visit: int, width: int) -> None:
         """A view that fails says why in its own place, and leaves the rest of the tab working."""
         page, last = Page(self._desk, Place(), self._visible, width), None
         try:
             page.place = self._place = Place.at(url)
-            view = import_module(f"roost.web.views.{page.place.view}")
-            async with aclosing(view.show(page)) as drawings:
+            async with aclosing(VIEWS[page.place.view].show(page)) as drawings:
                 async for html in drawings:
                     if html != last:
                         await self._send(view=(last := html), visit=visit)
@@ -98,5 +104,6 @@ class Tab:
         await self._send(view=page.draw("refused.html", error=refusal), visit=visit)
 
     async def _send(self, **message: object) -> None:
-        with suppress(WebSocketDisconnect, RuntimeError):  # the tab has gone, as `_listen` will see
+        message["now"] = clock.now()
+        with suppress(*_GONE):  # as `serve` will see
             await self._socket.send_text(msgspec.json.encode(message).decode())

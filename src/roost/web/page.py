@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Callable
+from pathlib import Path
 
 import jinja2
 import msgspec
@@ -15,6 +16,8 @@ from roost.ui.desk import Desk
 from roost.ui.marking import previewed
 from roost.ui.places import DESTINATIONS, NEXT_KEY, Place
 from roost.web import prose
+
+SOURCES = {one.name: one.read_text() for one in Path(__file__).parent.glob("templates/*.html")}
 
 
 def _inert(value: object) -> object:
@@ -31,7 +34,7 @@ def _digest(request: Operation[msgspec.Struct]) -> str:
 
 
 templates = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
+    loader=jinja2.DictLoader(SOURCES),
     autoescape=True,
     finalize=_inert,
     undefined=jinja2.StrictUndefined,

@@ -8,12 +8,14 @@ from playwright.sync_api import expect
 from roost.inbox.api import AwaitItem
 from roost.runs.api import ListRuns
 from tests.support.browser import HOSTILE, fits
+from tests.support.repo import Repo
 
 SCHEMA = {
     "properties": {
         f"a.{HOSTILE}": {"enum": ["2", "1", HOSTILE]},
         "copies": {"type": "integer", "minimum": 3},
         "token": {"format": "password"},
+        **{name: {} for name in ("id", "elements", "action", "reset", "matches")},  # a form's own
     },
 }
 
@@ -49,6 +51,9 @@ def test_an_answer_is_exact_and_clears_everywhere(world, site):
     page.keyboard.press("ArrowUp")  # round to the last
     form = world.item("fix")
     page.get_by_label("copies").fill("1")
+    page.reload()
+    expect(page.get_by_role("radio").last).to_be_checked()
+    expect(page.get_by_role("button", name="Fill in")).to_be_enabled()
     page.get_by_label("token").fill("hunter2")
     page.keyboard.press("Enter")
     expect(page.locator(".ask .error")).to_contain_text("less than the minimum")
@@ -65,7 +70,16 @@ def test_a_phone_starts_a_session_from_a_draft_and_a_flow_that_was_trusted(world
     page = site.open("/new", phone=True)
     expect(page.get_by_label("Prompt", exact=True)).to_be_focused()
     page.keyboard.insert_text("say a\nsay b")
+    page.get_by_text("More options").tap()
+    page.get_by_label("Approvals").select_option("Ask me")
     page.reload()
+    expect(page.get_by_label("Approvals")).to_have_value("ask")
+    expect(page.get_by_label("Approvals")).to_be_visible()
+
+    eager = Repo.make(world.rig.root / "eager", world.env, {"a": "a"})
+    world.ok("config", "set", "worktree", "true")
+    page.get_by_label("Project").fill(str(eager.path))
+    expect(page.get_by_label("In a worktree")).to_be_checked()
     page.get_by_label("Project").fill("/no/such")
     page.get_by_role("button", name="Start").click()
     expect(page.get_by_role("alert").filter(has_text="does not exist")).to_be_visible()

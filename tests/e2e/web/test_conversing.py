@@ -11,6 +11,11 @@ PASTE = """(field, kind) => {
     const how = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
     field.dispatchEvent(new (kind === "paste" ? ClipboardEvent : DragEvent)(kind, how));
 }"""
+FILL_STORAGE = """() => {
+    for (let size = 1 << 22; size; size >>= 1) {
+        try { localStorage.filler = (localStorage.filler ?? "") + "x".repeat(size); } catch {}
+    }
+}"""
 HIDE = """hidden => {
     Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
     document.dispatchEvent(new Event("visibilitychange"));
@@ -52,6 +57,7 @@ def test_a_person_writes_attaches_queues_withdraws_and_sends_once(world, site):
     expect(page.locator(".queue li span")).to_have_text(["日本 a say one", "second thoughts"])
     expect(page.get_by_role("button", name="Steer")).to_be_visible()
     expect(field).to_have_value("")
+    page.route("**/session.withdraw", lambda route: (route.fetch(), route.abort()), times=1)
     page.get_by_role("button", name="Withdraw").last.click()
     expect(field).to_have_value("second thoughts")
 
@@ -91,7 +97,9 @@ def test_a_long_hostile_conversation_is_read_on_a_phone(world, site):
     page.goto(f"/session/s?seq={hit}")
     expect(page.locator(".said-marked")).to_have_text("Paragraph 20.")
     expect(page.locator(".said-marked")).to_be_in_viewport()
+    page.evaluate(FILL_STORAGE)
     (field := page.get_by_label("Message", exact=True)).fill("say one")
+    page.get_by_text("storage is full").tap()
     field.press("Enter")
     expect(field).to_have_value("say one\n")
     page.get_by_role("button", name="Send").tap()
@@ -117,6 +125,12 @@ def test_a_real_subagent_has_its_calls_inside_and_a_side_question_is_answered_be
     page.keyboard.press("s")
     page.keyboard.type("say: **beside**\n")
     expect(page.locator("#aside strong")).to_have_text("beside")
+    with page.expect_request("**/aside"):
+        page.keyboard.type("slow: 600\n")  # still unanswered when the server stops
+    page.reload()
+    expect(page.locator("#aside .answers > *")).to_have_text(
+        ["say: **beside**", "beside", "slow: 600", "Asking…"]
+    )
     page.get_by_label("Message", exact=True).fill("turn left"), page.keyboard.press("Control+s")
     expect(page.locator(".queue small")).to_have_text("steering")
     page.keyboard.press("Escape"), page.keyboard.press("x")

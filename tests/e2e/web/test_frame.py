@@ -1,6 +1,7 @@
 """The page's list, keys and palette, and how it is kept current."""
 
 import random
+import signal
 
 from playwright.sync_api import expect
 
@@ -23,6 +24,7 @@ def test_triage_by_keyboard_alone_through_restarts_of_the_daemon_and_the_server(
     expect(names(page, "Needs you")).to_have_text(["first", "second"])
     expect(page.get_by_role("region", name="Working")).to_contain_text("<script>alert(2)</script>")
     expect(page).to_have_title("(2) Roost")
+    expect(page.locator("#home .ask-command")).to_have_text(["make", "deploy"])
 
     for key, session in (("n", first), ("n", second), ("k", first)):
         page.keyboard.press(key)
@@ -39,10 +41,10 @@ def test_triage_by_keyboard_alone_through_restarts_of_the_daemon_and_the_server(
     page.keyboard.press("Control+k")
     page.keyboard.type("rename")
     page.keyboard.press("Enter")
-    page.get_by_label("Name").fill("first")
+    page.get_by_label("Name", exact=True).fill("first")
     page.keyboard.press("Enter")
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("first")
-    page.get_by_label("Name").fill("renamed")
+    page.get_by_label("Name", exact=True).fill("renamed")
     world.kill_daemon()
     site.web.restart()
     page.keyboard.press("Enter")
@@ -51,6 +53,8 @@ def test_triage_by_keyboard_alone_through_restarts_of_the_daemon_and_the_server(
     expect(page).to_have_title("(1) Roost")
 
     world.ok("daemon", "stop")
+    expect(page).to_have_title("(1) Roost · out of date")
+    page.set_viewport_size({"width": 390, "height": 844})
     page.get_by_role("button", name="Start the daemon").click()
     expect(page.locator("#banner")).to_have_count(0)
     world.ok("rm", "renamed", "--force")
@@ -64,6 +68,33 @@ def test_triage_by_keyboard_alone_through_restarts_of_the_daemon_and_the_server(
     assert fits(phone)
     phone.get_by_role("link", name="Back to the list").tap()
     expect(names(phone, "Needs you")).to_be_visible()
+
+
+def test_a_tab_is_never_stale_unawares_and_follows_an_upgrade(site, world):
+    world.new("s", "ask make")
+    page = site.open("/session/s")
+    page.get_by_label("Message", exact=True).fill("half a thought")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("region", name="Conversation")).to_be_focused()
+    expect(page.get_by_role("button", name="Allow")).to_be_enabled()
+    page.clock.install()
+
+    site.web.process.send_signal(signal.SIGSTOP)  # its socket stays open, and says nothing
+    try:
+        page.keyboard.type("cy")  # the card is of a view that has been left
+        page.go_back()
+        page.clock.fast_forward("01:00")
+        expect(page).to_have_title("(1) Roost · out of date")
+        expect(page.locator("#offline")).to_be_visible()
+    finally:
+        site.web.process.send_signal(signal.SIGCONT)
+    expect(page).to_have_title("(1) Roost")
+    assert world.item("s").text == "make"
+
+    page.evaluate("document.body.dataset.edition = 'earlier'")
+    site.web.restart()
+    expect(page.locator("body")).not_to_have_attribute("data-edition", "earlier")
+    expect(page.get_by_label("Message", exact=True)).to_have_value("half a thought")
 
 
 def tree(chance, ids, depth=0):

@@ -1,39 +1,33 @@
 // Carries out the buttons and forms of templates/actions.html, each press once.
 
-import { kept, restoreDrafts, sending } from "./drafts.js";
+import { clearDraft, restoreDrafts, saveDraft, typedIn } from "./drafts.js";
+import { kept } from "./kept.js";
 import { go } from "./live.js";
-import { toast } from "./toasts.js";
+import { newKey, post, sentences } from "./posting.js";
+import { complain, toast } from "./toasts.js";
 
-const TRIES = 60;
-const RETRY = 500; // ms
-const UNREACHED = {
-  code: "UNAVAILABLE",
-  message: "could not reach `roost web`",
-  recover: "Try again: it will not be done twice.",
-};
 const asking = document.getElementById("asking");
+const buttonKeys = new Map();
 
 // `source` has the attributes of the macro `does`. Resolves to whether it was done.
-export async function act(
-  source,
-  entries = {},
-  failed = (words) => toast(words, { failed: true }),
-) {
+export async function act(source, entries = {}, failed = complain) {
   if (source.ariaBusy) return false;
-  const name = keyName(source);
-  const key = kept.get(name) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  // A form's key lasts as its draft does, so that sending it again after a reload repeats nothing.
+  const keys = source.matches("form") ? kept : buttonKeys;
+  const key = keys.get(keyName(source)) ?? newKey();
+  keys.set(keyName(source), key);
   const { do: verb, fields, done } = source.dataset;
   const request = { do: verb, fields: JSON.parse(fields), entries, key };
   const from = location.pathname;
-  // A form's key lasts as its draft does, so that sending it again after a reload repeats nothing.
-  if (source.matches("form")) kept.set(name, key);
+
   source.ariaBusy = "true";
-  let answer = await post(request);
+  let answer = await post("/act", request);
   while (answer.question && (await agrees(answer.question))) {
-    answer = await post({ ...request, agreed: answer.question });
+    answer = await post("/act", { ...request, agreed: answer.question });
   }
   source.ariaBusy = null;
-  kept.set(name, answer.error?.code === "UNAVAILABLE" && key);
+
+  if (answer.error?.code !== "UNAVAILABLE") keys.delete(keyName(source));
   if (answer.error) failed(sentences(answer.error));
   if (answer.error || answer.question) return false;
   if (answer.said || done) toast(answer.said || done);
@@ -43,37 +37,28 @@ export async function act(
 
 export function ask(template) {
   asking.replaceChildren(template.content.cloneNode(true));
+  asking.ariaLabel = asking.querySelector("h2")?.textContent;
   restoreDrafts(asking);
   asking.showModal();
 }
 
-const keyName = (source) => `key:${source.getAttribute("id")}`;
-
-function sentences({ message, recover }) {
-  return `${message[0].toUpperCase()}${message.slice(1)}\n${recover}`.trim();
-}
-
-async function post(request) {
-  const headers = { "content-type": "application/json" };
-  for (let tries = 0; tries < TRIES; tries++) {
-    try {
-      const response = await fetch("/act", {
-        method: "POST",
-        headers,
-        body: JSON.stringify(request),
-      });
-      return await response.json();
-    } catch {
-      await new Promise((resolve) => setTimeout(resolve, RETRY));
-    }
+// Call it for a field that a script has changed.
+export function edited(field) {
+  kept.delete(keyName(field.form)); // it is another request now
+  // An option and words of your own take each other's place.
+  for (const rival of field.closest("fieldset:has([type=radio])")?.elements ?? []) {
+    if (rival.type === field.type) continue;
+    if (rival.type === "radio") rival.checked = false;
+    else rival.value = "";
   }
-  return { error: UNREACHED };
+  saveDraft(field);
 }
+
+const keyName = (source) => `key:${source.id}`;
 
 function agrees(question) {
-  const dialog = document.createElement("dialog");
-  dialog.append(document.getElementById("question").content.cloneNode(true));
-  dialog.querySelector("p").textContent = question;
+  const dialog = document.getElementById("question").content.firstElementChild.cloneNode(true);
+  dialog.querySelector("p").textContent = dialog.ariaLabel = question;
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
@@ -87,49 +72,45 @@ function agrees(question) {
 // A name or a value that an agent chose travels as JSON, since what is shown of it is not exact.
 function entriesOf(form, submitter) {
   const entries = {};
-  for (const field of form.querySelectorAll("[name]")) {
+  for (const field of form.querySelectorAll("[name]:not([type=checkbox]:indeterminate)")) {
     const name = field.dataset.name ? JSON.parse(field.dataset.name) : field.name;
     const exact = (field.selectedOptions?.[0] ?? field).dataset.value;
     const value = exact ? JSON.parse(exact) : field.value;
-    const chosen = field.matches("button") ? field === submitter : field.checked;
-    if (field.matches("[data-switch]")) entries[name] = chosen;
-    else if (value === "" || (field.matches("button, [type=radio], [type=checkbox]") && !chosen))
-      continue;
+    const passedOver =
+      field.matches("button, [type=radio], [type=checkbox]") &&
+      !field.checked &&
+      field !== submitter;
+    if (field.matches("[data-switch]")) entries[name] = field.checked;
+    else if (value === "" || passedOver) continue;
     else if (field.matches("[type=checkbox], [data-list]")) (entries[name] ??= []).push(value);
     else entries[name] = value;
   }
   return entries;
 }
 
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (form.matches("[action]")) {
-    event.preventDefault();
-    go(`${form.getAttribute("action")}?${new URLSearchParams(new FormData(form))}`, {
-      replace: true,
-    });
-  }
-  if (!form.matches("[data-do]")) return;
-  event.preventDefault();
-  const clear = sending(form);
+async function submit(form, submitter) {
+  const [entries, sent] = [entriesOf(form, submitter), typedIn(form)];
   const slot = form.querySelector(".error");
   slot?.replaceChildren();
-  const failed = (words) => {
-    if (slot?.checkVisibility() || slot?.parentElement.checkVisibility()) slot.textContent = words;
-    else toast(words, { failed: true });
-  };
-  if (!(await act(form, entriesOf(form, event.submitter), failed))) return;
-  clear();
-  form.closest("dialog")?.close();
-  form.dispatchEvent(new Event("done"));
-});
-
-document.addEventListener("input", ({ target }) => {
-  if (target.form) kept.set(keyName(target.form), null); // it is another request now
-  // An option and words of your own take each other's place.
-  for (const rival of target.closest("fieldset:has([type=radio])")?.elements ?? []) {
-    if (rival.type === target.type) continue;
-    if (rival.type === "radio") rival.checked = false;
-    else rival.value = "";
+  function failed(words) {
+    if (!slot || !form.checkVisibility()) return complain(words);
+    slot.textContent = words;
+    slot.scrollIntoView({ block: "nearest" });
   }
+  if (!(await act(form, entries, failed))) return;
+  const current = document.getElementById(form.id) ?? form; // one may have left, and come back
+  clearDraft(current, sent);
+  current.closest("dialog")?.close();
+  current.dispatchEvent(new CustomEvent("done", { detail: entries }));
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.matches("[data-do]")) submit(form, event.submitter);
+  else if (form.matches("[action]")) {
+    const query = new URLSearchParams(new FormData(form));
+    go(`${form.getAttribute("action")}?${query}`, { replace: true });
+  } else return;
+  event.preventDefault();
 });
+document.addEventListener("input", ({ target }) => target.form && edited(target));

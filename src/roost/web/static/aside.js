@@ -1,46 +1,52 @@
-// Side questions, answered beside the conversation. They are there again when one comes back.
+// Side questions, answered beside the conversation. They are kept until the panel is closed.
 
-const asked = new Map(); // by session, the element that holds them
+import { clearDraft, typedIn } from "./drafts.js";
+import { kept } from "./kept.js";
+import { newKey, post, sentences } from "./posting.js";
 
 export default function (panel, signal) {
   const { session } = panel.dataset;
-  const input = panel.querySelector("input");
-  if (asked.has(session)) panel.querySelector(".answers").replaceWith(asked.get(session));
   const answers = panel.querySelector(".answers");
-  panel.hidden = !asked.has(session);
+  const form = panel.querySelector("form");
+  const name = `asides:${session}`;
+  const asked = () => kept.get(name) ?? [];
 
-  function add(className, textContent) {
-    return answers.appendChild(
-      Object.assign(document.createElement("div"), { className, textContent }),
-    );
+  // One that has no answer yet is asked by its key, and so only once.
+  async function show({ text, key, html }) {
+    const pair = panel.querySelector("template").content.cloneNode(true);
+    const [question, answer] = pair.children;
+    question.textContent = text;
+    answers.append(pair);
+    question.scrollIntoView();
+    const reply = html ? { html } : await post("/aside", { session, text, key });
+    answer.className = reply.error ? "error" : "";
+    if (reply.error) return answer.replaceChildren(sentences(reply.error));
+    answer.innerHTML = reply.html;
+    question.scrollIntoView();
+    const all = asked().map((one) => (one.key === key ? { ...one, ...reply } : one));
+    if (all.length) kept.set(name, all);
   }
 
-  panel.querySelector("form").addEventListener("submit", async (event) => {
+  function open({ target }) {
+    if (!target.matches("[data-aside]")) return;
+    panel.hidden = false;
+    form.question.focus();
+  }
+
+  form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const body = JSON.stringify({ session, text: input.value });
-    const question = add("said said-user verbatim", input.value);
-    const answer = add("state working", "Asking…");
-    asked.set(session, answers);
-    input.value = "";
-    question.scrollIntoView();
-    const headers = { "content-type": "application/json" };
-    const response = await fetch("/aside", { method: "POST", headers, body }).catch(() => null);
-    answer.className = response?.ok ? "" : "error";
-    if (response?.ok) answer.innerHTML = await response.text();
-    else answer.textContent = "The answer was lost on its way. Ask again.";
-    question.scrollIntoView();
+    const one = { text: form.question.value, key: newKey() };
+    kept.set(name, [...asked(), one]);
+    clearDraft(form, typedIn(form));
+    show(one);
   });
   panel.querySelector("header button").addEventListener("click", () => {
     panel.hidden = true;
-    asked.delete(session);
+    answers.replaceChildren();
+    kept.delete(name);
+    document.querySelector("[data-aside]").focus();
   });
-  document.addEventListener(
-    "click",
-    ({ target }) => {
-      if (!target.matches("[data-aside]")) return;
-      panel.hidden = false;
-      input.focus();
-    },
-    { signal },
-  );
+  document.addEventListener("click", open, { signal });
+  panel.hidden = !asked().length;
+  asked().forEach(show);
 }

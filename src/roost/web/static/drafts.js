@@ -1,42 +1,52 @@
-// What is typed into a form with `data-draft` stays in this browser until it has been sent.
+// What is entered in a form with `data-draft` stays in this browser until it has been sent.
 
-const TYPED = "textarea[name], input[name][type=text], input[name][type=number]";
+import { kept } from "./kept.js";
+
+const TYPED = "[name]:is(textarea, [type=text], [type=number])";
+const TICKED = "[type=radio], [type=checkbox]";
+// A dialog asks for its choices afresh: one that was cancelled may have had "force" ticked.
+const DRAFTED = `[data-draft] :is(${TYPED}, :is(${TICKED}, select):not(dialog *))`;
 const restored = new WeakSet();
 
-export const kept = {
-  get: (name) => JSON.parse(localStorage.getItem(name)),
-  set(name, value) {
-    if (value) localStorage.setItem(name, JSON.stringify(value));
-    else localStorage.removeItem(name);
-  },
-};
-
-const nameOf = (field) => `draft:${field.form.getAttribute("id")}:${field.name}`;
-const save = (field) => kept.set(nameOf(field), field.value !== field.defaultValue && field.value);
+const draftOf = (form) => `draft:${form.id}`;
+const propertyOf = (field) => (field.matches(TICKED) ? "checked" : "value");
+const slotOf = (field) => field.name + (field.dataset.value ?? "");
 
 export function restoreDrafts(root) {
-  for (const field of root.querySelectorAll(`form[data-draft] :is(${TYPED})`)) {
-    if (!restored.has(field)) field.value = kept.get(nameOf(field)) ?? field.value;
+  for (const field of root.querySelectorAll(DRAFTED)) {
+    if (restored.has(field)) continue;
     restored.add(field);
+    const entered = kept.get(draftOf(field.form))?.[slotOf(field)];
+    if (entered === undefined) continue;
+    field[propertyOf(field)] = entered;
+    field.closest("form details")?.setAttribute("open", ""); // nothing is sent unseen
   }
 }
 
-// Returns a function that clears what the form holds now, and leaves whatever is typed after it.
-export function sending(form) {
-  const sent = Array.from(form.querySelectorAll(TYPED), (field) => [field, field.value]);
-  const names = sent.map(([field]) => nameOf(field));
-  return () => {
-    const rests = sent.map(([{ value }, text]) =>
-      value.startsWith(text) ? value.slice(text.length) : value,
-    );
-    form.reset();
-    sent.forEach(([field], index) => {
-      if (rests[index]) field.value = rests[index];
-      kept.set(names[index], form.matches("[data-draft]") && rests[index]);
-    });
-  };
+// With the others of its name, which a choice changes too.
+export function saveDraft({ form, name }) {
+  const draft = kept.get(draftOf(form)) ?? {};
+  for (const field of form.querySelectorAll(DRAFTED)) {
+    if (field.name !== name) continue;
+    if (field.matches(TYPED) && field.value === field.defaultValue) delete draft[slotOf(field)];
+    else draft[slotOf(field)] = field[propertyOf(field)];
+  }
+  if (Object.keys(draft).length) kept.set(draftOf(form), draft);
+  else kept.delete(draftOf(form));
 }
 
-document.addEventListener("input", ({ target }) => {
-  if (target.matches(`form[data-draft] :is(${TYPED})`)) save(target);
-});
+export const typedIn = (form) => Array.from(form.querySelectorAll(TYPED), ({ value }) => value);
+
+// `sent` is what `typedIn` gave as it was sent. Whatever has been typed since then stays.
+export function clearDraft(form, sent) {
+  const rests = typedIn(form).map((text, index) =>
+    text.startsWith(sent[index]) ? text.slice(sent[index].length) : text,
+  );
+  form.reset();
+  kept.delete(draftOf(form));
+  form.querySelectorAll(TYPED).forEach((field, index) => {
+    if (!rests[index]) return;
+    field.value = rests[index];
+    saveDraft(field);
+  });
+}

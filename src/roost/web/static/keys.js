@@ -1,5 +1,6 @@
 // Single keys: each presses whatever on the page has it as its `data-key`.
 
+import { focusView, leaveField } from "./focus.js";
 import { back } from "./live.js";
 import { move } from "./list.js";
 import { openPalette } from "./palette.js";
@@ -20,7 +21,9 @@ export function press(node) {
 
 // The view's come before those that work everywhere.
 export const offered = (selector) =>
-  ["#view", "#side"].flatMap((root) => [...document.querySelectorAll(`${root} :is(${selector})`)]);
+  ["#view:not([inert])", "#notices", "#side"].flatMap((root) => [
+    ...document.querySelectorAll(`${root} :is(${selector})`),
+  ]);
 
 export function showKeys() {
   const keyed = Map.groupBy(offered("[data-key]"), (node) => node.dataset.key);
@@ -37,22 +40,26 @@ export function showKeys() {
 
 function leave(target) {
   const menu = document.querySelector(".menu[open]");
-  if (menu) menu.open = false;
-  else if (target.matches(TYPING)) target.blur();
+  if (menu) {
+    menu.open = false;
+    if (menu.contains(target)) menu.querySelector("summary").focus();
+  } else if (target.matches(TYPING)) leaveField(target);
   else if (!clearToasts() && location.pathname !== "/") back();
 }
 
 function heed(event) {
   const { key, target } = event;
   const command = event.ctrlKey || event.metaKey;
+  const alt = event.altKey && /\w/.test(key); // many a Mac types a bracket with Option
   if (command && key === "Enter" && target.form) target.form.requestSubmit();
   else if (document.querySelector("dialog[open]") || target.matches("[data-keyboard] *"))
     return false;
   else if (command && (key === "k" || key === "p")) openPalette();
   else if (key === "Escape") leave(target);
-  else if (command || event.altKey || target.matches(TYPING)) return false;
+  else if (command || alt || target.matches(TYPING)) return false;
   else if (key in STEPS) move(STEPS[key]);
   else if (key in ARROWS && target.matches("#list .row")) move(ARROWS[key]);
+  else if (key === "Enter" && target.matches("#list .row[aria-current]")) focusView();
   else {
     const node = offered("[data-key]").find((one) => one.dataset.key === key);
     if (!node) return false;

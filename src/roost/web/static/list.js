@@ -1,10 +1,9 @@
 // The list's current row, and the ages that tick everywhere.
 
-import { go, now } from "./live.js";
+import { go, narrow, now } from "./live.js";
 
 const UNITS = Object.entries({ d: 86400, h: 3600, m: 60, s: 1 });
 const list = document.getElementById("list");
-const narrow = matchMedia("(width < 800px)");
 
 const current = () => document.getElementById(`row-${location.pathname.split("/")[2]}`);
 
