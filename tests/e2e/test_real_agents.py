@@ -201,6 +201,18 @@ def test_overwriting_a_file_shows_what_would_be_lost_and_shows_it_once(world, ri
     assert (file.read_text(), world.out("show", "s").count("+new")) == ("kept\nnew\n", 1)
 
 
+def test_a_patch_that_adds_a_file_or_moves_one_onto_another_shows_what_would_be_lost(world, rig):
+    rig.install("codex")
+    for name, content in {"a": b"precious\n", "b": b"moved\n", "c": b"\xff"}.items():
+        (world.work / name).write_bytes(content)
+    patch = "*** Add File: a\n+new\n*** Update File: b\n*** Move to: c\n@@\n-moved\n+on\n"
+    command = f"apply_patch <<'END'\n*** Begin Patch\n{patch}*** End Patch\nEND"
+    world.new("s", f"tool: exec_command {json.dumps({'cmd': command})}", agent="codex")
+    item = world.item("s")
+    assert "\n-precious\n" in item.text and f"Replaces all of {world.work}/c" in item.note
+    assert world.inspect("s").session.reason == "Edit a, b, c"
+
+
 def test_a_model_chosen_in_the_conversation_outlasts_its_process(world, rig):
     rig.install("claude")
     world.new("s", "say: hi", "--wait", agent="claude/sonnet")

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roost.agents.api import Choice, Field
+from roost.agents.diffs import unified
 from roost.core.errors import RoostError
 from roost.core.paths import Home
 from roost.core.style import Style
@@ -12,7 +13,7 @@ from roost.inbox import answers
 from roost.inbox.api import Item
 from roost.runs.api import Start
 from roost.sessions.api import New
-from roost.ui import items
+from roost.ui import diffs, items
 from roost.ui.actions import filled
 from roost.ui.desk import Desk
 
@@ -74,6 +75,14 @@ def test_nothing_in_a_command_is_invisible():
     command = "ls\u200e\xa0-l\U000e0041\u200d\x1b \u26a0\ufe0f"
     card = items.of_item(DESK, item("approval", command, format="command"))
     assert card.text == "ls\\u200e\\xa0-l\\U000e0041\u200d\\x1b \u26a0\ufe0f"
+
+
+def test_a_files_name_cannot_pass_for_another_and_a_note_names_first_those_left_out():
+    paths = ["safe\n+++ x\t.txt", *map(str, range(20))]
+    diff = "".join(unified(path, None, "x\n") for path in paths[:-1])
+    card = items.of_item(DESK, item("approval", diff, format="diff", paths=paths))
+    assert diffs.parse(card.text)[0].path == "safe\\n+++ x\\t.txt"
+    assert card.notes[0].text.endswith(", 19, 0, 1, 2, 3, 4, 5, 6, 7 and 11 more")
 
 
 @pytest.mark.parametrize(

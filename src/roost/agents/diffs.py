@@ -6,13 +6,24 @@ import difflib
 # changed middle is shown as removed and added whole: longer, but just as exact.
 MAX_LINE_PAIRS = 1_000_000
 CONTEXT = 3
+NOTHING = "/dev/null"
+_BREAKS = str.maketrans({"\n": "\\n", "\t": "\\t"})  # either would end a name early
+
+
+def header(old: str, new: str) -> str:
+    return f"--- {old.translate(_BREAKS)}\n+++ {new.translate(_BREAKS)}\n"
+
+
+def created(diff: str, paths: list[str]) -> list[str]:
+    """Those that it names only on its new side."""
+    rows = set(diff.split("\n")) if paths else set()
+    sides = {path: header(path, path).split("\n")[:2] for path in paths}
+    return [path for path, (old, new) in sides.items() if new in rows and old not in rows]
 
 
 def unified(path: str, old: str | None, new: str | None) -> str:
     """The diff of one file. `None` stands for a file that does not exist."""
     before, after = _lines(old), _lines(new)
-    header = f"--- {'/dev/null' if old is None else path}\n"
-    header += f"+++ {'/dev/null' if new is None else path}\n"
     skipped = max(_shared(before, after) - CONTEXT, 0)
     before, after = before[skipped:], after[skipped:]
     if (tail := _shared(before[::-1], after[::-1]) - CONTEXT) > 0:
@@ -22,7 +33,7 @@ def unified(path: str, old: str | None, new: str | None) -> str:
     else:
         matcher = difflib.SequenceMatcher(None, before, after)
         groups = [list(group) for group in matcher.get_grouped_opcodes(CONTEXT)]
-    lines = [header]
+    lines = [header(NOTHING if old is None else path, NOTHING if new is None else path)]
     for group in groups:
         first, last = group[0], group[-1]
         removed, added = _range(first[1], last[2], skipped), _range(first[3], last[4], skipped)

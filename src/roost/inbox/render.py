@@ -1,6 +1,7 @@
 """Items, for people. What is to be approved is always shown whole."""
 
 import math
+import os
 
 import msgspec
 
@@ -16,6 +17,8 @@ _DONE = {"allow": "allowed", "always": "always allowed", "deny": "denied", "answ
 
 def summary(request: Request) -> str:
     """One line that tells an item from others. Not what to approve it by: that is `card`."""
+    if request.format == "diff" and request.paths:
+        return line(f"Edit {some([*map(os.path.basename, request.paths)])}", SUMMARY_CELLS)
     quoted = request.format in ("command", "text")
     return line(f"{request.title}: {request.text}" if quoted else request.title, SUMMARY_CELLS)
 

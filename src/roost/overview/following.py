@@ -121,7 +121,8 @@ def _read(store: Reader, cursor: str, touched: list[str] | None, latest: set[str
         for row in found.values()
         if not (row.hidden or row.archived) and (row.runtime != "ended" or row.id in kept)
     ]
-    turns = {one.id: one.last_turn for one in sessions if one.state == "working" and one.last_turn}
+    working = (one for one in sessions if one.state == "working" and not one.pauses)
+    turns = {one.id: one.last_turn for one in working if one.last_turn}
     ran = filter(None, (runs.get(store, id) for id in ids))
     listed = (row for row in ran if row.state != "ended" or row.id in kept)
     return api.Changes(

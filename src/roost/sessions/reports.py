@@ -9,7 +9,7 @@ from roost.agents.adapter import Report
 from roost.agents.api import Reasoning, Spent, Subagent, Task, Text
 from roost.core import clock
 from roost.core.events import Event
-from roost.inbox.overwrites import with_diff
+from roost.inbox.overwrites import with_losses
 from roost.sessions import handover, limits, origins, readings, rows, views
 from roost.sessions.api import (
     ActivityChanged,
@@ -115,8 +115,8 @@ class Reports:
             case signals.Windows():
                 readings.record(store, session.account, session.agent, signal.windows, "session")
             case signals.Ask() if not self._it.held.ending:
-                if signal.overwrite:
-                    signal.request = with_diff(signal.request, signal.overwrite, session.cwd)
+                if signal.request.format == "diff":
+                    signal.request = with_losses(signal.request, signal.overwrite, session.cwd)
                     signal.request = self.echoes.masked(signal.request)
                 self._engine.decide(session, inbox.ask(session.id, self._turn_id(), signal))
             case signals.Using():

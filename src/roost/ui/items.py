@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from roost.core.style import Style, plain
+from roost.core.style import Style, plain, some
 from roost.inbox import render as inbox
 from roost.inbox.api import Approve, AwaitItem, Deny, Item
 from roost.sessions import api
@@ -27,6 +27,7 @@ from roost.usage.api import Cap
 SETTLING = 0.7
 # As much as is quick to draw. A longer text comes in parts.
 _PART = re.compile(r"(?:.{0,200}\n|.{1,200}){1,500}")
+MOST_NAMED = 10  # files, in a note that must leave room for their diff
 _WORD = re.compile(r"[^\W\d_]+")
 _REASON = Control("reason", "Reason", hint="Optional: tell the agent why, or what to do instead")
 _GO_ON = "Go on where you left off."
@@ -116,7 +117,7 @@ def of_item(desk: Desk, item: Item, part: int = 1) -> Card:
     view: Literal["run", "session"] = "run" if item.session == item.run else "session"
     return Card(
         id=item.id,
-        title=spelled(item.title),
+        title=spelled(item.title).replace("\n", "\\n"),
         asker=Link(item.session_name, Place(view, item.session)),
         place=here,
         since=item.asked_at,
@@ -133,9 +134,9 @@ def of_item(desk: Desk, item: Item, part: int = 1) -> Card:
 
 
 def _seen_from(item: Item, cwd: str) -> Item:
-    """Its title names a file from the session's directory. `paths` are those named nowhere else."""
+    """Its files are named from the session's directory: first those that its text leaves out."""
     title, paths = item.title, []
-    for path in item.paths:
+    for path in sorted(item.paths, key=lambda path: f" {path}\n" in item.text):
         short = path.removeprefix(f"{cwd}/") if cwd and "/../" not in path else path
         if title.endswith(f" {path}"):
             title = title.removesuffix(path) + short
@@ -157,7 +158,7 @@ def _loses_words(text: str) -> bool:
 def _notes(item: Item, style: Style) -> list[Note]:
     notes = [Note(spelled(item.note))] if item.note else []
     if item.paths:
-        notes.append(Note(spelled(f"Touches {', '.join(map(style.path, item.paths))}")))
+        notes.append(Note(spelled(f"Touches {some([*map(style.path, item.paths)], MOST_NAMED)}")))
     if item.state != "pending":
         return [*notes, *[Note(item.why)] * bool(item.why), _ending(item, style)]
     if item.grant in _GRANTS:
@@ -243,5 +244,7 @@ def _past(pause: api.Pause, id: str) -> Action:
         return Action("Switch agent", api.Switch(id, ""), "a", (agent,))
     # The cap may be that of the session that started this one, which only `next` says.
     holder = pause.next.format(name=id).split()[-2]
+    if "DOLLARS" not in pause.next:  # no cap could be enforced
+        return Action("Remove the cap", Cap(holder, "off"), "y", tone="primary")
     cap = Control("dollars", "New cap", required=True, hint="In dollars, or off")
     return Action("Raise the cap", Cap(holder), "y", (cap,), tone="primary")

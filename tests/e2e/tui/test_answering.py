@@ -4,6 +4,7 @@ import json
 
 from roost.inbox.api import Approve, AwaitItem
 from roost.tui.items import CardView
+from tests.e2e.test_usage import has_cost
 from tests.support.pilot import HOSTILE, INERT, opened, piloted
 
 SCHEMA = {
@@ -84,12 +85,24 @@ async def test_an_option_takes_one_press_and_prose_takes_a_yes(world):
 @piloted
 async def test_a_session_without_an_item_says_what_leads_on(world):
     failed, lost = world.new("failed", "fail: 500", agent="demo"), world.new("lost", "die 3")
+    capped = world.new("capped", f"say busy\n{has_cost(2)}\nhold", "--cap", "1")
+    unmetered = world.new("unmetered", "say free", "--cap", "1")
+    world.ok("send", "unmetered", "say held")
     async with opened(world, f"/session/{failed['id']}") as tui:
         await answer(tui, "Its turn failed", "y")
         await tui.sees("Go on where you left off.")
         await tui.go(f"/session/{lost['id']}")
         await answer(tui, "A message is in doubt", "d")
         await tui.loses("A message is in doubt")
+        await tui.go(f"/session/{capped['id']}")
+        await answer(tui, "y Raise the cap", "y")
+        await tui.sees("New cap")
+        await tui.type("5\n")
+        await tui.loses("Raise the cap")
+        await tui.go(f"/session/{unmetered['id']}")
+        await answer(tui, "y Remove the cap", "y")
+        await tui.loses("Remove the cap")
+    assert [world.inspect(name).session.cap for name in ("capped", "unmetered")] == [5, None]
 
 
 @piloted

@@ -89,6 +89,7 @@ def _request(kind: str, tool: Tool, dialect: dialects.Dialect) -> Request:
         request.title, request.text, request.format = "Edit files", diff, "diff"
         request.paths = tools.paths(tool.details)
         request.grant = "exact" if kind == "edit" else "wider"  # a command may come with a diff
+        request.note = "Always allows every edit." * (kind == "edit")
     elif kind == "execute" and isinstance(command := given.get("command", tool.title), str):
         request.title, request.text, request.format = "Run a command", command, "command"
         request.note = str(given.get("description") or prose)

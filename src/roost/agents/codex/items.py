@@ -104,5 +104,5 @@ def edit(changes: list[Json]) -> Edit:
                 parts.append(diffs.unified(path, text, None))
             case _:
                 hunks = text.removesuffix(f"\n\nMoved to: {moved}")
-                parts.append(f"--- {path}\n+++ {moved or path}\n{hunks}")
+                parts.append(diffs.header(path, moved or path) + hunks)
     return Edit("".join(parts), paths)
