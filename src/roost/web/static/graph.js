@@ -12,7 +12,8 @@ function beside(graph, from, [right, down]) {
     const [otherX, otherY] = corner(node);
     return { node, dx: otherX - x, dy: otherY - y };
   }).filter(({ dx, dy }) => dy * down > 0 || (dy === 0 && dx * right > 0));
-  return ahead.sort((a, b) => Math.abs(a.dy) - Math.abs(b.dy) || Math.abs(a.dx) - Math.abs(b.dx))[0]?.node;
+  return ahead.sort((a, b) => Math.abs(a.dy) - Math.abs(b.dy) || Math.abs(a.dx) - Math.abs(b.dx))[0]
+    ?.node;
 }
 
 // The server lays it out, for the width that it is told on each visit.
@@ -20,7 +21,8 @@ function keepFitted(graph, signal) {
   const view = graph.closest("#view");
   let resizing;
   function refit() {
-    if (graph.isConnected && view.clientWidth !== Number(graph.dataset.width)) go(location.pathname + location.search);
+    if (graph.isConnected && view.clientWidth !== Number(graph.dataset.width))
+      go(location.pathname + location.search);
   }
   const observer = new ResizeObserver(() => {
     clearTimeout(resizing);
