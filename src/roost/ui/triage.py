@@ -1,12 +1,11 @@
 """The one list: what needs you, what is working, and what is done."""
 
-import os
 import re
 from typing import Literal
 
 from msgspec import Struct
 
-from roost.core.style import dollars, line, some
+from roost.core.style import dollars, line
 from roost.inbox import render as inbox
 from roost.inbox.api import Item
 from roost.overview.api import Size
@@ -137,12 +136,10 @@ def of_run(desk: Desk, run: Run) -> Row:
 
 
 def _why(desk: Desk, session: Session) -> str:
-    if (asked := desk.items.get(session.id)) and asked[0].paths:
-        return f"Edit {some([os.path.basename(path) for path in asked[0].paths])}"
     why = sessions.why(session, desk.style)
     if prompt := desk.prompts.get(session.id):
         return f"{why} · {prompt}" if why else prompt
-    return why if asked else EMPHASIS.sub("", why)
+    return why if session.id in desk.items else EMPHASIS.sub("", why)
 
 
 def _of_work(work: WorkNote) -> Row:
