@@ -78,7 +78,7 @@ def _for_now(shown: Shown) -> list[Action]:
         doubt = f"This may have had its effect already: {line(some(shown.undecided), SHORT)}"
         return [
             Action("Retry", api.Resume(run.id, retry=True), "o", limits, doubt, "primary"),
-            Action("Abandon the step", api.Resume(run.id, abandon=True), "", limits, doubt),
+            Action("Abandon the step", api.Resume(run.id, abandon=True), "A", limits, doubt),
         ]
     label = "Raise the budget" if limits else "Resume"
     return [Action(label, api.Resume(run.id), "o", limits, tone="primary")]
@@ -120,10 +120,13 @@ def _saying(shown: Shown) -> Action:
 
 
 def _limits(run: Run) -> tuple[Control, ...]:
-    now = {name: f"Now {limit}. " for name, _, limit, _ in _spending(run, 0) if limit}
     return tuple(
-        Control(f"budget.{name}", label, hint=f"{now.get(name, '')}none lifts it")
-        for name, label in LIMITS.items()
+        Control(
+            f"budget.{name}",
+            LIMITS[name],
+            hint=f"Now {limit}. Write none to lift it." if limit else "Now without a limit",
+        )
+        for name, _, limit, _ in _spending(run, 0)
     )
 
 
@@ -153,8 +156,11 @@ def _time(seconds: float) -> str:
 def _overview(shown: Shown, late: float) -> list[Section]:
     run = shown.run
     why = Line("", text=cut(run.why))
+    undecided = shown.undecided[: render.SHOWN_SESSIONS] if run.next else []
+    doubted = [Line(line(about, 200), tone="needs") for about in undecided]
     return [
         Section("Why it stopped", [why] if run.why and run.how != "done" else []),
+        Section("May have had its effect already", doubted),
         Section("Result", _result(run.result)),
         Section("Task", cut(run.task, SHORT)),
         _budget(run, late),
