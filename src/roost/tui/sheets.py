@@ -186,11 +186,16 @@ class GraphView(Scrolled):
             self._bands[top] = pictures.band(self._layout_of, range(top, top + BAND))
         return pictures.row(self._bands[top], self._graph.nodes, y, self.selected)
 
+    def point_at(self, id: str) -> None:
+        if id != self.selected:
+            self.selected = id
+            self._reveal()
+            self.refresh()
+
     def select(self, id: str) -> None:
-        self.selected = id
+        """As the person's own choice."""
+        self.point_at(id)
         self.post_message(self.Selected(id))
-        self._reveal()
-        self.refresh()
 
     def action_move(self, right: int, down: int) -> None:
         boxes = self._layout_of.boxes

@@ -1,6 +1,7 @@
 """One task of a work, and what its owner can do with it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import msgspec
 
@@ -17,6 +18,7 @@ from roost.ui.triage import Tone
 EVENTS = 30
 SHORT = 2000  # characters of a signal, or of a check's output
 REASON = Control("reason", "Why", hint="Optional")
+NOTES = Control("notes", "Notes", "text", required=True)
 LOOKS: dict[str, tuple[str, Tone]] = {
     "accepted": ("✓", "done"),
     "submitted": ("◆", "needs"),
@@ -49,13 +51,14 @@ async def read(desk: Desk, work: api.Work, id: str) -> list[Section]:
     except RoostError as error:
         return [Section("", [Line(error.message, tone="failed")])]
     task, offers = detail.task, tuple(_actions(detail)) * (work.state == "open")
-    about, tone = joined(state(task), line(task.reason, 200)), LOOKS[state(task)][1]
+    reason = line(task.reason, 200).replace(f"{id}.", "attempt ")
+    about, tone = joined(state(task), reason), LOOKS[state(task)][1]
     first = Line(f"#{tree.number(id)} {task.title}", about, tone=tone, offers=offers)
     events = list(map(_event, history.events))
     sections = [
         Section("", [first]),
         _submission(detail.submission),
-        Section("Signals", [signal(work.id, one) for one in detail.signals]),
+        Section("Signals", list(map(signal, detail.signals))),
         Section("Details", cut(detail.body)),
         Section("", list(_facts(desk, detail))),
         Section("History", events, f"And {history.remaining:,} earlier." * bool(history.remaining)),
@@ -63,51 +66,30 @@ async def read(desk: Desk, work: api.Work, id: str) -> list[Section]:
     return [one for one in sections if one.body]
 
 
-def verdicts(task: str, revision: int) -> tuple[Action, ...]:
-    notes = (Control("notes", "Notes", "text", required=True),)
-    return (
-        Action("Accept", api.Judge(task, revision, "accept"), "y", tone="primary", done="Accepted"),
-        Action("Ask to revise", api.Judge(task, revision, "revise"), "d", notes, done="Sent back"),
-        Action("Reject", api.Judge(task, revision, "reject"), "", notes, tone="danger"),
-    )
-
-
-def doubt(attempt: api.Attempt) -> tuple[Action, ...]:
-    id = attempt.id
-    return (
-        Action(f"Let {attempt.session_name} go on", api.Reconcile(id, "resume"), tone="primary"),
-        Action("Make it ready again", api.Reconcile(id, "release")),
-        Action("Count it as failed", api.Reconcile(id, "fail")),
-    )
-
-
-def signal(work: str, one: api.Signal) -> Line:
-    sender = one.by.removeprefix("agent:")
-    label, text = f"Signal from {sender}", cut(one.text, SHORT)
-    if one.to or one.acknowledged_at:
-        return Line(label, f"to {one.to_name}", text, "quiet")
-    reply = api.Send(work, "", sender, one.task)
-    words = (Control("text", "Answer", "text", required=True),)
-    offers = (
-        Action("Answer", reply, controls=words, tone="primary", done="Sent"),
-        Action("Dealt with", api.Acknowledge(one.id)),
-    )
-    return Line(label, "", text, "needs", place(one.task) if one.task else None, offers=offers)
+def signal(one: api.Signal) -> Line:
+    label = f"Signal from {one.by.removeprefix('agent:')}"
+    return Line(label, f"to {one.to_name}" * bool(one.to), cut(one.text, SHORT))
 
 
 def _actions(detail: api.Detail) -> Iterator[Action]:
     task, attempt, submission = detail.task, detail.attempt, detail.submission
     if submission and submission.state == "pending":
-        yield from verdicts(task.id, submission.revision)
+        judge = partial(api.Judge, task.id, submission.revision)
+        yield Action("Accept", judge("accept"), "y", tone="primary", done="Accepted")
+        yield Action("Ask to revise", judge("revise"), "d", (NOTES,), done="Sent back")
+        yield Action("Reject", judge("reject"), "", (NOTES,), tone="danger")
     elif attempt and attempt.state == "uncertain":
-        yield from doubt(attempt)
+        settle = partial(api.Reconcile, attempt.id)
+        yield Action(f"Let {attempt.session_name} go on", settle("resume"), tone="primary")
+        yield Action("Make it ready again", settle("release"))
+        yield Action("Count it as failed", settle("fail"))
     elif attempt and attempt.state == "working":
         warning = f"Take it from {attempt.session_name}, so that another can claim it?"
         yield Action("Take back", api.Unclaim(attempt.id), warning=warning)
     elif task.state == "failed":
         yield Action("Retry", api.Retry(task.id), "o", tone="primary")
     if task.state not in ("accepted", "cancelled"):
-        warning = f"Cancel {line(task.title, 80)} for good?"
+        warning = f"Drop #{tree.number(task.id)} for good? {line(task.title, 80)}"
         yield Action("Drop", api.Drop(task.id), "", (REASON,), warning, "danger")
 
 
@@ -142,6 +124,6 @@ def _submission(one: api.Submission | None) -> Section:
 
 
 def _event(event: api.WorkEvent) -> Line:
-    what = render.happened(event).removeprefix(f"{event.attempt or event.task} ")
+    what = render.happened(event).partition(" ")[2]  # less the id of the task or the attempt
     why = line(event.text or event.reason, 200) * (event.kind != "task_added")
     return Line(what, f"{age(clock.now() - event.at)} ago", why)

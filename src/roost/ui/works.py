@@ -36,21 +36,21 @@ class Viewed(Struct, frozen=True):
     graph: Graph
     note: str
 
-    @property
-    def first(self) -> str:
-        """The task to begin with: one that waits for the owner, or else the most pressing."""
+    def suggested(self, last: str) -> str:
+        """The task to show while none has been chosen, where `last` was shown until now.
+
+        Once that is settled, the next that waits for the owner takes its place.
+        """
         waiting = [one.place.query["task"] for one in self.stalls if one.place]
+        if last and (last in waiting or not waiting):
+            return last
         nodes = self.graph.nodes
         pressing = sorted(nodes, key=lambda id: (nodes[id].faint, _PRESSING.index(nodes[id].tone)))
         return next(iter(waiting + pressing), "")
 
-    def waiting(self, selected: str) -> list[Section]:
-        """Keys act only on the selected task, which has its own actions beside it."""
-        lines = []
-        for one in self.stalls:
-            offers = () if selected and one.place == tasks.place(selected) else one.offers
-            lines.append(replace(one, offers=tuple(replace(offer, key="") for offer in offers)))
-        return [Section("", lines)] * bool(lines)
+    @property
+    def waiting(self) -> list[Section]:
+        return [Section("", self.stalls)] * bool(self.stalls)
 
 
 async def followed(desk: Desk, given: str) -> AsyncIterator[Viewed]:
@@ -90,29 +90,33 @@ def viewed(desk: Desk, work: api.Work, found: list[api.Task], stalls: list[Line]
 
 
 async def _stalls(desk: Desk, id: str) -> list[Line]:
+    """They only lead to a task, so that nobody judges one while another's submission is shown."""
     if not (kinds := {note.kind for note in desk.stalled if note.id == id}):
         return []
     polled = await desk.call(api.Poll(id, limit=STALLS))
-    doubts = (
-        _stall(one.task, f"#{tree.number(one.task)} is in doubt", one.reason, tasks.doubt(one))
-        for one in polled.held
-        if one.state == "uncertain"
-    )
-    reviews = (
-        _stall(
-            one.task,
-            f"Review #{tree.number(one.task)}",
-            one.title,
-            tasks.verdicts(one.task, one.revision),
-        )
-        for one in polled.reviews
-        if "review" in kinds
-    )
-    return [*doubts, *(tasks.signal(id, one) for one in polled.signals), *reviews]
+    doubts = (one for one in polled.held if one.state == "uncertain")
+    reviews = polled.reviews if "review" in kinds else []
+    return [
+        *(_stall(one.task, "Settle", one.reason) for one in doubts),
+        *(_unanswered(id, one) for one in polled.signals),
+        *(_stall(one.task, "Review", one.title) for one in reviews),
+    ]
 
 
-def _stall(task: str, label: str, note: str, offers: tuple[Action, ...]) -> Line:
-    return Line(label, line(note, 200), tone="needs", place=tasks.place(task), offers=offers)
+def _stall(task: str, verb: str, note: str) -> Line:
+    label = f"{verb} #{tree.number(task)}"
+    return Line(label, line(note, 200), tone="needs", place=tasks.place(task))
+
+
+def _unanswered(work: str, signal: api.Signal) -> Line:
+    reply = api.Send(work, "", signal.by.removeprefix("agent:"), signal.task)
+    words = (Control("text", "Answer", "text", required=True),)
+    offers = (
+        Action("Answer", reply, controls=words, tone="primary", done="Sent"),
+        Action("Dealt with", api.Acknowledge(signal.id)),
+    )
+    place = tasks.place(signal.task) if signal.task else None
+    return replace(tasks.signal(signal), tone="needs", place=place, offers=offers)
 
 
 def _heading(desk: Desk, work: api.Work) -> Heading:
@@ -125,11 +129,11 @@ def _heading(desk: Desk, work: api.Work) -> Heading:
             Control("after", "After", hint="Numbers of tasks, such as 1,2"),
         )
         more.append(Action("Add a task", api.Add(work.id, ""), "+", controls))
-        if work.counts.get("accepted") == _wanted(work):
+        if any(work.counts.values()) and work.counts.get("accepted", 0) == _wanted(work):
             actions.append(Action("Complete", api.Complete(work.id), "o", tone="primary"))
-        warning = "Cancel all of its tasks that have not been accepted? It cannot be opened again."
+        warning = "Drop all of its tasks that have not been accepted? It cannot be opened again."
         cancelling = api.Cancel(work.id)
-        more.append(Action("Cancel the work", cancelling, "", (tasks.REASON,), warning, "danger"))
+        more.append(Action("Give it up", cancelling, "", (tasks.REASON,), warning, "danger"))
     return Heading(row, list(filter(None, facts)), [], actions, more)
 
 
@@ -169,10 +173,8 @@ async def listed(desk: Desk, place: Place) -> AsyncIterator[list[Section]]:
         runs = [_run(desk, one) for one in ran.runs]
         offers = [Link("Run a flow", Place("flow"), "F")]
         offers += [Link("Show all", place.having(all=1), "a")] * bool(runs and not everything)
-        found.works.sort(key=lambda work: work.state != "open")
-        works = sorted(
-            (_work(desk, one) for one in found.works), key=lambda one: one.tone != "needs"
-        )
+        works = [_work(desk, one) for one in found.works]
+        works.sort(key=lambda one: (one.tone != "needs", one.tone != "working"))
         omitted = f"And {found.omitted:,} earlier." * bool(found.omitted)
         yield [
             Section("Runs", runs, "" if runs else NO_RUNS, tuple(offers)),

@@ -58,7 +58,7 @@ async def test_a_run_is_followed_and_steered_from_its_tabs(world, flows):
         arrived()
         flows.kill("f-2")
         await tui.go("/run/f-2")
-        await tui.sees("killed by signal", "o Retry")
+        await tui.sees("killed by signal", "effect already", "o Retry", "A Abandon")
         await tui.press("o")
         await tui.sees("may have had its effect")
         await tui.press("y")
@@ -101,3 +101,25 @@ async def test_a_work_is_moved_through_by_arrows_and_settled_by_keys(world, monk
         world.sdk.call(api.AddBatch(work, more))
         await tui.go(f"/work/{work}?task={work}-1000")
         await tui.sees("1 of 1,000 accepted", "┏ ▷ #1000", "#1000 Chore 994")
+
+
+@piloted
+async def test_submissions_come_up_one_after_another_until_the_work_can_be_completed(
+    world, monkeypatch
+):
+    monkeypatch.setattr(SETTLING, 0)
+    call = world.sdk.call
+    work = call(api.Create("Chores", [api.NewTask("Sweep"), api.NewTask("Dust")])).work.id
+    world.new("ann")
+    for task in (f"{work}-1", f"{work}-2"):
+        call(api.Claim(work, task, session="ann"))
+        call(api.Report(f"{task}.1", "Did it", ["Look"]))
+    async with opened(world, f"/work/{work}") as tui:
+        for seen in ("#1 Sweep  submitted", "#2 Dust  submitted"):
+            await tui.sees(seen)
+            assert tui.text().count("Reject") == 1
+            await tui.press("ctrl+k")
+            await tui.type("Drop\n\n")
+        await tui.sees("2 cancelled", "o Complete")
+        await tui.press("o")
+        await tui.sees("completed")

@@ -77,6 +77,7 @@ def test_a_work_is_settled_by_keyboard_and_stays_usable_with_a_thousand_tasks(si
     fill(page, title="Announce", after="4,5")
     expect(view.locator(f"[id='{work}-6']")).to_contain_text("after 4, 5")
     in_doubt(world, work)
+    view.get_by_role("link", name="Settle #7").click()
     press(page, "Make it ready again")
     expect(view.locator(".work-legend")).to_contain_text("4 ready")
 

@@ -14,6 +14,8 @@ from roost.tui.sheets import GraphView, SheetView
 from roost.ui import tasks, works
 from roost.ui.actions import Action
 
+TALL = 36  # rows, in which a task that nobody chose still leaves room for the picture
+
 
 class View(Pane):
     DEFAULT_CSS = """
@@ -38,13 +40,16 @@ class View(Pane):
         self.run_worker(self._follow_task)  # type: ignore[arg-type]
         picture = self.query_one(GraphView)
         async for viewed in works.followed(self.desk, self.place.id):
-            first, self._viewed = not self._viewed, viewed
+            self._viewed = viewed
             self.query_one(HeadingBar).show(viewed.heading)
             legend = Content("  ").join(text.toned(words, tone) for words, tone in viewed.legend)
             lines = filter(None, [legend, text.muted(viewed.note)])
             self.query_one("#legend", Static).update(Content("\n").join(lines))
-            if first and viewed.stalls and not picture.selected:
-                picture.selected = viewed.first
+            stalls = self.query_one("#stalls", SheetView)
+            stalls.display = bool(viewed.stalls)
+            stalls.show(viewed.waiting)
+            if "task" not in self.place.query and (viewed.stalls or self.app.size.height >= TALL):
+                picture.point_at(viewed.suggested(picture.selected))
             await picture.show(viewed.graph)
             self._stale.set()
 
@@ -63,10 +68,9 @@ class View(Pane):
             id = self.query_one(GraphView).selected
             sections = await tasks.read(self.desk, viewed.work, id)
             if id == self.query_one(GraphView).selected:
-                stalls, task = self.query(SheetView)
-                for sheet, shown in ((stalls, viewed.waiting(id)), (task, sections)):
-                    sheet.display = bool(shown)
-                    sheet.show(shown)
+                task = self.query_one("#task", SheetView)
+                task.display = bool(sections)
+                task.show(sections)
                 actions = [one for one in task.offers if isinstance(one, Action)]
                 if actions != offered:
                     guard.stir()

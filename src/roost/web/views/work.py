@@ -11,11 +11,12 @@ ROOMY, ASIDE = 900, 360  # pixels: of a view in which a task stands beside the p
 
 
 async def show(page: Page) -> AsyncIterator[str]:
-    selected, beside = page.place.query.get("task", ""), page.width >= ROOMY
+    selected = chosen = page.place.query.get("task", "")
+    beside = page.width >= ROOMY
     room = sheets.room(page.width - ASIDE * beside)
     async for viewed in works.followed(page.desk, page.place.id):
-        if beside and not selected:
-            selected = viewed.first
+        if beside and not chosen:
+            selected = viewed.suggested(selected)
         layout = await asyncio.to_thread(viewed.graph.laid_out, room)
         sections = await tasks.read(page.desk, viewed.work, selected)
         drawn = {"viewed": viewed, "layout": layout, "sections": sections}
