@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from roost.core import config, files, processes
+from roost.core import config, files
 from roost.core.errors import RoostError
 from roost.core.paths import Home
 
@@ -52,6 +52,8 @@ def shows_token(home: Home, session: str) -> bool:
 
 def serving(home: Home) -> list[Serving]:
     """The oldest first. One that was killed has left its note, so each is checked."""
+    from roost.core import processes  # and so psutil, which a daemon starts without
+
     found = []
     for note in directory(home).glob(f"server-*/{NOTE}"):
         with suppress(FileNotFoundError):
@@ -65,6 +67,8 @@ def serving(home: Home) -> list[Serving]:
 
 @contextmanager
 def announced(home: Home, url: str) -> Iterator[Serving]:
+    from roost.core import processes
+
     this = Serving(url, pid := os.getpid(), processes.start_of(pid))
     own = tokens(home, pid).parent
     shutil.rmtree(own, ignore_errors=True)  # of a server that was killed, and had the same pid
