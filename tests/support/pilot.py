@@ -59,11 +59,15 @@ class Watched(RoostApp):
 
 class Tui:
     def __init__(self, app, pilot):
-        self.app, self.pilot = app, pilot
+        self.app, self.pilot, self._text = app, pilot, ""
         self.click, self.resize = pilot.click, pilot.resize_terminal
 
     def text(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        """Between two panes nothing can be drawn, and a terminal goes on showing the last."""
+        compositor = self.app.screen._compositor
+        if all(widget.is_attached for widget in compositor.visible_widgets):
+            self._text = "\n".join(strip.text for strip in compositor.render_strips())
+        return self._text
 
     def check(self):
         for error in self.app.raised:

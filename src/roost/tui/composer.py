@@ -106,6 +106,9 @@ class Composer(VerticalGroup):
     class Sent(Message):
         pass
 
+    class Attached(Message):
+        """Its files have changed, and with them its offers."""
+
     def __init__(self, pane: Pane, model: composing.Composer) -> None:
         super().__init__()
         self.model, self._pane, self._drafts = model, pane, pane.app.drafts
@@ -162,8 +165,9 @@ class Composer(VerticalGroup):
         ]
         newest = filter(None, (self._withdrawal(one, "Withdraw", "u") for one in queue))
         each = (self._withdrawal(one, f"Withdraw “{one.preview[:50]}”") for one in queue)
-        detach = Command("Detach the files", lambda: self._leave_out(self._files))
-        return [*found, *islice(newest, 1), *filter(None, each), detach]
+        if files := self._files:
+            found.append(Command("Detach the files", partial(self._leave_out, files)))
+        return [*found, *islice(newest, 1), *filter(None, each)]
 
     def take_focus(self) -> None:
         self.screen.set_focus(self.words)  # at once, since the next key is meant for it
@@ -247,6 +251,7 @@ class Composer(VerticalGroup):
         self._drafts[self._names["files"]] = "\0".join(paths)
         for one in self._showing():
             one.show(one.model)
+            one.post_message(self.Attached())
 
     def on_text_area_changed(self) -> None:
         self._keep_words()

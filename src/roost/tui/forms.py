@@ -63,6 +63,7 @@ class Form(VerticalGroup):
         self._fields = [field_for(one, given.get(one.name, one.default)) for one in controls]
         self._widest = max((cells(_caption(one)) for one in controls), default=0)
         self._problem = Static(classes="problem")
+        self._needed: Field | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._row(field) for field in self._fields if not field.asks.rare)
@@ -96,13 +97,12 @@ class Form(VerticalGroup):
     def action_submit(self, event: Message | None = None) -> None:
         if event:
             event.stop()
-        for field in self._fields:
-            if field.asks.required and field.entry in ("", []):
-                self.complain(f"Still needed: {field.asks.label}")
-                field.enter()
-                return
-        self.complain("")
-        self.post_message(self.Submitted(self.entries()))
+        self._needed = next(filter(_lacks, self._fields), None)
+        self.complain(f"Still needed: {self._needed.asks.label}" if self._needed else "")
+        if self._needed:
+            self._needed.enter()
+        else:
+            self.post_message(self.Submitted(self.entries()))
 
     @on(Input.Changed)
     @on(TextArea.Changed)
@@ -110,6 +110,9 @@ class Form(VerticalGroup):
     @on(Choices.Changed)
     def _edited(self, event: Message) -> None:
         event.stop()
+        if self._needed and not _lacks(self._needed):
+            self._needed = None
+            self.complain("")
         self.post_message(self.Changed())
 
     def _row(self, field: Field) -> HorizontalGroup:
@@ -149,6 +152,10 @@ class KeptForm(Form):
         self._sent = await app.act(self._action, entries) is not None
         if self._sent:
             self._drafts[self._key] = ""
+
+
+def _lacks(field: Field) -> bool:
+    return field.asks.required and field.entry in ("", [])
 
 
 def _caption(control: Control) -> str:

@@ -1,20 +1,25 @@
 """Keeping a key that was meant for what was there earlier from answering what has just come."""
 
 import time
+from typing import TYPE_CHECKING, cast
 
 from textual.events import Key
 from textual.message import Message
+from textual.widget import Widget
 
-from roost.tui.pane import Command, Pane
+from roost.tui.pane import Command
 from roost.ui.actions import Action
 from roost.ui.items import SETTLING
+
+if TYPE_CHECKING:
+    from roost.tui.app import RoostApp
 
 
 class Guard:
     """Its owner subscribes `heard` to the app's messages, and calls `stir` when something comes."""
 
-    def __init__(self, pane: Pane) -> None:
-        self._pane = pane
+    def __init__(self, owner: Widget) -> None:
+        self._owner = owner
         self.stir()
 
     @property
@@ -31,8 +36,8 @@ class Guard:
 
     def over(self, action: Action) -> Command:
         def take() -> None:
-            if self.settled:
-                self._pane.app.take(action)
+            if self.settled and self._owner.is_attached:
+                cast("RoostApp", self._owner.app).take(action)
             self.stir()  # so that a key that is held down answers nothing more
 
         return Command(action.label, take, action.key, weighty=not action.asks)

@@ -21,6 +21,7 @@ class HeadingBar(VerticalGroup):
     def __init__(self) -> None:
         super().__init__()
         self._tabs: list[Content] = []
+        self._shown: Heading | None = None
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup():
@@ -29,6 +30,9 @@ class HeadingBar(VerticalGroup):
         yield Static(classes="facts")
 
     def show(self, heading: Heading) -> None:
+        if heading == self._shown:
+            return
+        self._shown = heading
         pane, row = self.query_ancestor(Pane), heading.row
         state = text.toned(f"{text.MARKS[row.tone]} {row.state}", row.tone)
         name = text.flat(row.name, "bold").truncate(40, ellipsis=True)

@@ -1,14 +1,11 @@
 """Cards, one at a time, so that a key can mean only the one that is on the screen."""
 
-import time
 from functools import partial
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.content import Content
-from textual.events import Key
-from textual.message import Message
 from textual.visual import VisualType
 from textual.widget import Widget
 from textual.widgets import Static
@@ -16,14 +13,14 @@ from textual.widgets import Static
 from roost.core.style import count
 from roost.tui import diffs, text
 from roost.tui.forms import KeptForm
+from roost.tui.guard import Guard
 from roost.tui.keys import Chip
 from roost.tui.markdown import document
 from roost.tui.pane import Command, Offer, Pane
 from roost.ui import items
-from roost.ui.actions import Action
 from roost.ui.answers import Pick
 from roost.ui.desk import Desk
-from roost.ui.items import SETTLING, Card
+from roost.ui.items import Card
 from roost.ui.places import Link
 
 
@@ -97,16 +94,12 @@ class CardView(VerticalGroup):
     def __init__(self, pane: Pane, card: Card, more: list[Offer], named: bool) -> None:
         super().__init__(classes=card.tone)
         self.card, self._pane, self._more, self._named = card, pane, more, named
-        self._stirred = time.monotonic()
+        self.guard = Guard(self)
         self._form = card.form and KeptForm(card.form, pane.app.drafts, f"item:{card.id}")
         self._body = VerticalScroll(classes="body")
         self._notes = Static(classes="notes")
         self._warnings = Static()
         self._below = Static(classes="below")
-
-    @property
-    def settled(self) -> bool:
-        return time.monotonic() - self._stirred > SETTLING
 
     def compose(self) -> ComposeResult:
         card = self.card
@@ -132,8 +125,8 @@ class CardView(VerticalGroup):
             yield HorizontalGroup(*map(self._chip, answers), classes="keys")
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._stir)  # it cannot be read before it has been drawn
-        self.app.message_signal.subscribe(self, self._heard, immediate=True)
+        self.call_after_refresh(self.guard.stir)  # it cannot be read before it has been drawn
+        self.app.message_signal.subscribe(self, self.guard.heard, immediate=True)
         for changing in ("scroll_y", "virtual_size"):
             self.watch(self._body, changing, self.on_resize)
         self._update()
@@ -153,25 +146,9 @@ class CardView(VerticalGroup):
         await asides.mount_all(map(self._aside, more))
         self._update()
 
-    def _stir(self) -> None:
-        self._stirred = time.monotonic()
-
-    def _heard(self, message: Message) -> None:
-        """Typing that began before this came goes on being for something else."""
-        if isinstance(message, Key) and message.is_printable and not self.settled:
-            self._stir()
-
-    def _guarded(self, action: Action) -> Command:
-        def take() -> None:
-            if self.settled and self.is_attached:
-                self._pane.app.take(action)
-            self._stir()  # so that a key that is held down answers nothing more
-
-        return Command(action.label, take, action.key, weighty=not action.asks)
-
     def _answers(self) -> list[Offer]:
         filling = [Command("Fill in", self._form.enter, "y")] if self._form else []
-        return [*filling, *map(self._guarded, self.card.actions), *self.card.links]
+        return [*filling, *map(self.guard.over, self.card.actions), *self.card.links]
 
     def _update(self) -> None:
         """Warnings stay in sight, however long the text is."""
@@ -183,7 +160,7 @@ class CardView(VerticalGroup):
             ]
             place.update(Content("\n").join(notes))
             place.display = bool(notes)
-        picks = [self._guarded(one.action) for one in self.card.picks]
+        picks = [self.guard.over(one.action) for one in self.card.picks]
         copy = partial(self.app.copy_to_clipboard, self.card.text)
         copying = [Command("Copy what it asks", copy)] * bool(self.card.text)
         self._pane.offer([*self._answers(), *picks, *self._more, *copying], "urgent")
@@ -191,7 +168,7 @@ class CardView(VerticalGroup):
     def _pick(self, pick: Pick) -> Chip:
         key, about = (pick.action.key, "bold $primary"), text.muted(pick.about)
         label = Content.assemble(key, " ", text.inert(pick.action.label), "  ", about)
-        return Chip(label, self._guarded(pick.action).run)
+        return Chip(label, self.guard.over(pick.action).run)
 
     def _aside(self, offer: Offer) -> Chip:
         return Chip(text.keyed(offer.key, offer.label), lambda: self._pane.app.take(offer))

@@ -1,5 +1,6 @@
 """What shows one place, and what it offers to do there."""
 
+import re
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -46,6 +47,13 @@ class Pane(Vertical):
 
     FOCUS: ClassVar[str] = "*"
     app: "RoostApp"
+
+    def __init_subclass__(cls) -> None:
+        """Textual scopes styles by the name of their class, so each `View` gets one of its own."""
+        if cls.__name__ == "View":
+            cls.__name__ = cls.__module__.rpartition(".")[2].title() + "Pane"
+            cls.DEFAULT_CSS = re.sub(r"\bView\b", cls.__name__, vars(cls).get("DEFAULT_CSS", ""))
+        super().__init_subclass__()
 
     def __init__(self, desk: Desk, place: Place) -> None:
         super().__init__()

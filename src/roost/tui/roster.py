@@ -62,8 +62,9 @@ class Roster(ScrollView, can_focus=True):
         # To look at a row marks it as seen, which must not move it from under the cursor.
         before = {(row.id, row.since): at for at, row in enumerate(self.groups.get("done", []))}
         groups.get("done", []).sort(key=lambda row: before.get((row.id, row.since), -1))
-        self.groups = groups
-        self._arrange()
+        if groups != self.groups:
+            self.groups = groups
+            self._arrange()
 
     def narrow_to(self, words: str) -> None:
         self._words = words.casefold().split()

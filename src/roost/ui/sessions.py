@@ -62,7 +62,8 @@ def _for_now(session: Session) -> list[Action]:
             Action("Send it again", api.Recover(id, resend=True), tone="primary"),
             Action("Go on without it", api.Recover(id, abandon=True)),
         ]
-    if session.runtime.state in ("ended", "lost") or session.pauses:
+    limited = any(pause.cause == "limit" for pause in session.pauses)  # resuming lifts no cap
+    if session.runtime.state in ("ended", "lost") or limited:
         found.append(Action("Resume", api.Resume(id), "o", tone="primary"))
     elif session.last_turn and session.last_turn.status in ("queued", "running"):
         found.append(Action("Interrupt", api.Interrupt(id), "x"))

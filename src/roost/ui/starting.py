@@ -195,7 +195,11 @@ def _param(param: runs.Param) -> Control:
 
 
 def _plain(default: str) -> str:
-    return re.sub(r"^timedelta\((\w+)=(\d+)\)$", r"\2 \1", default)
+    try:
+        value = ast.literal_eval(default)
+    except (ValueError, SyntaxError, TypeError):
+        return re.sub(r"^timedelta\((\w+)=(\d+)\)$", r"\2 \1", default)
+    return (", ".join(map(str, value)) or "none") if isinstance(value, list | tuple) else str(value)
 
 
 def _choices(type: str) -> list[str]:

@@ -19,7 +19,7 @@ SCHEMA = {
 
 async def answer(tui, seen, *keys):
     await tui.sees(seen)
-    await tui.until(lambda: any(card.settled for card in tui.app.pane.query(CardView)))
+    await tui.until(lambda: any(card.guard.settled for card in tui.app.pane.query(CardView)))
     await tui.press(*keys)
 
 
@@ -29,12 +29,19 @@ def closed(world, item):
 
 @piloted
 async def test_keys_answer_only_the_card_that_has_been_read(world, monkeypatch):
-    script = [f"ask first {HOSTILE}", "ask second", "ask third", f"form {json.dumps(SCHEMA)}"]
+    script = [
+        f"ask first {HOSTILE}{' and on' * 200} last",
+        "ask second",
+        "ask third",
+        f"form {json.dumps(SCHEMA)}",
+    ]
     id = world.new("fix", "\n".join(script))["id"]
     async with opened(world, f"/session/{id}") as tui:
-        await answer(tui, f"$ first {INERT}", "y")
+        await tui.sees(f"$ first {INERT}", "more lines")
+        await tui.press("end", "pagedown", "pagedown")
+        await answer(tui, " last", "y")
         with monkeypatch.context() as slow:
-            slow.setattr("roost.tui.items.SETTLING", 600)
+            slow.setattr("roost.tui.guard.SETTLING", 600)
             await tui.sees("$ second")
             second = world.item("fix")
             await tui.press("y", "y")
@@ -61,7 +68,9 @@ async def test_keys_answer_only_the_card_that_has_been_read(world, monkeypatch):
         await tui.sees(f"( ) {INERT}")
         await tui.press("y", "2", "tab", "1", "enter")
         await tui.sees("Still needed: token")
-        await tui.type("zzz\n")
+        await tui.type("zzz")
+        await tui.loses("Still needed")
+        await tui.press("enter")
         await tui.sees("less than the minimum")
         assert "zzz" not in tui.text() + "".join(tui.app.drafts.values())
         await tui.press("shift+tab", "4", "enter")

@@ -13,7 +13,7 @@ class Team(NamedTuple):
     me: HumanAgent
 
 @flow
-def run(agents: Team, task: str, times: int, loud: bool = False) -> str:
+def run(agents: Team, task: str, times: int, way: str = "fast", loud: bool = False) -> str:
     return task * times
 '''
 
@@ -34,6 +34,7 @@ async def test_a_draft_becomes_one_session_and_a_projects_flow_a_run(world):
         await tui.until(lambda: tui.app.focused)
         await tui.press("enter")
         await tui.until(lambda: "Times *" in tui.text() and tui.app.typing)
+        await tui.sees("by default fast")
         await tui.press("x", "enter", "2", "enter")
         await tui.until(lambda: tui.app.frame.place.view == "run")
         [run] = world.sdk.call(ListRuns()).runs

@@ -57,9 +57,8 @@ class View(Pane):
     async def _show(self, now: Conversation) -> None:
         before, self._now = self._now, now
         if not before:
-            await self.mount(Items(self.desk, now.composer.session), Composer(self, now.composer))
-        if not before or before.heading != now.heading:
-            self.query_one(HeadingBar).show(now.heading)
+            await self.mount(Composer(self, now.composer))
+        self.query_one(HeadingBar).show(now.heading)
         if self._seeking:
             self._seeking = False
             self._talk.seek(now.sought)
@@ -67,7 +66,10 @@ class View(Pane):
         self._talk.show(_framed(now))
         self.query_one(Composer).show(now.composer)
         self._show_aside()
+        if not before:  # last, since keys that were typed ahead go on at the first offer
+            await self.mount(Items(self.desk, now.composer.session), after="#reading")
 
+    @on(Composer.Attached)
     def _show_aside(self) -> None:
         """And what is offered, which has the way to close it."""
         if not (now := self._now):
@@ -100,6 +102,9 @@ class View(Pane):
         link = now and (now.earlier if event.at_top else now.later)
         if link and link.place != self.place:
             self._move(link.place)
+        elif now:  # a long card is read on from the conversation's end
+            for body in self.query("CardView > .body"):
+                body.scroll_relative(y=(body.size.height - 1) * (-1 if event.at_top else 1))
 
     def on_composer_sent(self) -> None:
         if self._now and self._now.later:
