@@ -5,9 +5,8 @@ from functools import partial
 
 import msgspec
 
-from roost.core import clock
 from roost.core.errors import RoostError
-from roost.core.style import age, count, line
+from roost.core.style import count, line
 from roost.teamwork.work import api, render, tree
 from roost.ui.actions import Action, Control
 from roost.ui.desk import Desk
@@ -54,7 +53,7 @@ async def read(desk: Desk, work: api.Work, id: str) -> list[Section]:
     reason = line(task.reason, 200).replace(f"{id}.", "attempt ")
     about, tone = joined(state(task), reason), LOOKS[state(task)][1]
     first = Line(f"#{tree.number(id)} {task.title}", about, tone=tone, offers=offers)
-    events = list(map(_event, history.events))
+    events = [_event(desk, one) for one in history.events]
     sections = [
         Section("", [first]),
         _submission(detail.submission),
@@ -123,7 +122,7 @@ def _submission(one: api.Submission | None) -> Section:
     return Section("Submission", lines)
 
 
-def _event(event: api.WorkEvent) -> Line:
+def _event(desk: Desk, event: api.WorkEvent) -> Line:
     what = render.happened(event).partition(" ")[2]  # less the id of the task or the attempt
     why = line(event.text or event.reason, 200) * (event.kind != "task_added")
-    return Line(what, f"{age(clock.now() - event.at)} ago", why)
+    return Line(what, desk.style.time(event.at), why)

@@ -98,7 +98,7 @@ async def _stalls(desk: Desk, id: str) -> list[Line]:
     reviews = polled.reviews if "review" in kinds else []
     return [
         *(_stall(one.task, "Settle", one.reason) for one in doubts),
-        *(_unanswered(id, one) for one in polled.signals),
+        *(_unanswered(id, one, keyed=one is polled.signals[0]) for one in polled.signals),
         *(_stall(one.task, "Review", one.title) for one in reviews),
     ]
 
@@ -108,12 +108,19 @@ def _stall(task: str, verb: str, note: str) -> Line:
     return Line(label, line(note, 200), tone="needs", place=tasks.place(task))
 
 
-def _unanswered(work: str, signal: api.Signal) -> Line:
+def _unanswered(work: str, signal: api.Signal, keyed: bool) -> Line:
     reply = api.Send(work, "", signal.by.removeprefix("agent:"), signal.task)
     words = (Control("text", "Answer", "text", required=True),)
     offers = (
-        Action("Answer", reply, controls=words, tone="primary", done="Sent"),
-        Action("Dealt with", api.Acknowledge(signal.id)),
+        Action(
+            "Answer",
+            reply,
+            "r" * keyed,
+            words,
+            tone="primary",
+            done="Sent. It waits until it is dealt with.",
+        ),
+        Action("Dealt with", api.Acknowledge(signal.id), "e" * keyed),
     )
     place = tasks.place(signal.task) if signal.task else None
     return replace(tasks.signal(signal), tone="needs", place=place, offers=offers)

@@ -94,7 +94,7 @@ async def test_a_work_is_moved_through_by_arrows_and_settled_by_keys(world, monk
         await tui.loses("blocked")
         await tui.press("down")
         await tui.sees("#5 Release  waiting", "┏ ○ #5 after 2, 3, 4")
-        await tui.press("shift+tab", "right", "right", "enter")
+        await tui.press("e")
         await tui.loses("Which dialect?")
 
         more = [api.NewTask(f"Chore {number}") for number in range(995)]

@@ -68,10 +68,10 @@ class View(Pane):
             id = self.query_one(GraphView).selected
             sections = await tasks.read(self.desk, viewed.work, id)
             if id == self.query_one(GraphView).selected:
-                task = self.query_one("#task", SheetView)
+                stalls, task = self.query(SheetView)
                 task.display = bool(sections)
                 task.show(sections)
-                actions = [one for one in task.offers if isinstance(one, Action)]
+                actions = [one for one in task.offers + stalls.offers if isinstance(one, Action)]
                 if actions != offered:
                     guard.stir()
                 self.offer(map(guard.over, offered := actions))
