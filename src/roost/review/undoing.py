@@ -6,9 +6,11 @@ import shlex
 import time
 
 import msgspec
+from msgspec.structs import replace
 
 from roost.agents.catalog import BUILT_IN
 from roost.core.errors import Code, RoostError
+from roost.core.operations import offer
 from roost.core.store import Reader
 from roost.core.style import some
 from roost.projects.work.undoing import Undo
@@ -42,7 +44,8 @@ async def plan(engine: Engine, session: SessionRow, request: api.Undo) -> Undo:
         everything = f"`roost undo {name} --turn {number} --all` takes those back too."
         why = f"changed during turn {number}, but perhaps not by {session.name}"
         if not files:
-            raise RoostError(Code.CONFLICT, f"{some(left)} {why}", everything, files=left)
+            way_on = offer("Undo it all the same?", replace(request, turn=number, all=True))
+            raise RoostError(Code.CONFLICT, f"{some(left)} {why}", everything, files=left, **way_on)
         notes = [f"Left as they are: {some(left)}, which {why}. {everything}"] * bool(left)
     return Undo(
         name=session.name,

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+from roost.review.api import Undo
 from tests.support.repo import LINES, edit
 
 
@@ -115,6 +116,16 @@ def test_undo_leaves_what_others_changed_during_the_turn(world, repo):
     assert set(repo.files()) == {".gitignore", "a.txt", "third"}
     world.ok("undo", "s", "--all")
     assert repo.git("status", "--short") == ""
+
+
+def test_undo_offers_to_take_back_what_may_not_be_the_agents(world, repo):
+    world.new("s", "run: touch never", agent="demo")
+    waiting = world.item("s")
+    repo.write({"mine": "1"})
+    world.ok("deny", waiting.id)
+    world.ok("wait", "s")
+    offer = world.fails(1, "CONFLICT", "undo", "s")["details"]["offer"]
+    assert world.sdk.call(Undo(**offer["fields"])).files == ["mine"]
 
 
 def test_a_busy_session_is_neither_undone_nor_merged(world, repo, sprout):
