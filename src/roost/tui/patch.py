@@ -165,8 +165,8 @@ class Patch(ScrollView, can_focus=True):
         return next(self._entries.index(one) for one in wanted if one in self._entries)
 
     def _lay_out(self, first: int) -> None:
-        ends = (line for file in self.files for line in file.lines[-3:])
-        self._digits = len(str(max((max(line.old, line.new) for line in ends), default=0)))
+        numbers = (max(line.old, line.new) for file in self.files for line in file.lines)
+        self._digits = len(str(max(numbers, default=0)))
         self._rows.cache_clear()
         room = self._width - self._gutter - 2
 

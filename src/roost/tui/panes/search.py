@@ -39,15 +39,15 @@ class View(Pane):
     #asked Words:focus { background: $primary 20%; }
     #asked Select { width: 18; margin-left: 1; }
     #asked SelectCurrent { padding: 0 1 !important; }
-    View Sections:blur > .option-list--option-highlighted { background: $selected; }
+    #hits:blur > .option-list--option-highlighted { background: $selected; }
     """
     _stale = True
 
     def compose(self) -> ComposeResult:
         typed = safe(self.place.query.get("q", ""))
         yield HorizontalGroup(Words(typed, search.HINT, name="q", compact=True), id="asked")
-        yield Static(id="summary", classes="muted")
-        yield Sections(self._go)
+        yield Static(id="found", classes="muted")
+        yield Sections(self._go, id="hits")
 
     async def follow(self) -> None:
         self.offer([Command("Edit the search", self.enter, "/")])
@@ -88,7 +88,7 @@ class View(Pane):
             sections = [(one.name, list(map(_row, one.matches))) for one in results.groups]
             if more := results.more:
                 sections.append(("", [(text.flat(more.label, "$primary"), more.place)]))
-            self.query_one("#summary", Static).update(text.inert(results.summary))
+            self.query_one("#found", Static).update(text.inert(results.summary))
             self.query_one(Sections).show(sections)
             self._stale = False
 
