@@ -38,7 +38,8 @@ export default function (review, signal) {
     form.dataset.fields = JSON.stringify({ ...JSON.parse(form.dataset.fields), spot });
     const quoted = line.cloneNode(true);
     for (const name of ["id", "tabindex"]) quoted.removeAttribute(name);
-    form.querySelector(".field > span").textContent = `${line.closest(".diff").ariaLabel}:${spot.line}`;
+    form.querySelector(".field > span").textContent =
+      `${line.closest(".diff").ariaLabel}:${spot.line}`;
     form.querySelector(".field > span").after(quoted);
     ask(template);
   }
@@ -62,7 +63,9 @@ export default function (review, signal) {
   function typed(event) {
     const { key, target } = event;
     const next = key in STEPS && nearest(STOPS, STEPS[key]);
-    const buttons = target.matches(".review-remark") ? target.querySelectorAll(".buttons > button") : [];
+    const buttons = target.matches(".review-remark")
+      ? target.querySelectorAll(".buttons > button")
+      : [];
     if (next) focus(next, "nearest");
     else if (key === "Enter" && target.dataset.spot) comment(target);
     else if (key === "Enter" && buttons[0]) buttons[0].click();
@@ -73,10 +76,12 @@ export default function (review, signal) {
 
   review.addEventListener("click", pressed, { signal });
   review.addEventListener("keydown", typed, { signal });
-  const unfolded = ({ target }) => target.matches(".review-turns[open]") && target.querySelector("a").focus();
+  const unfolded = ({ target }) =>
+    target.matches(".review-turns[open]") && target.querySelector("a").focus();
   document.addEventListener("toggle", unfolded, { signal, capture: true });
   // The arrows go on working when what had the focus has gone, as a deleted comment does.
-  const regain = () => document.activeElement === document.body && review.focus({ preventScroll: true });
+  const regain = () =>
+    document.activeElement === document.body && review.focus({ preventScroll: true });
   review.tabIndex = -1;
   document.addEventListener("drawn", regain, { signal });
   regain();

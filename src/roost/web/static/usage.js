@@ -3,5 +3,7 @@
 const NEIGHBOURS = { ArrowLeft: "previousElementSibling", ArrowRight: "nextElementSibling" };
 
 export default function (chart) {
-  chart.addEventListener("keydown", ({ target, key }) => target[NEIGHBOURS[key]]?.closest("g")?.focus());
+  chart.addEventListener("keydown", ({ target, key }) =>
+    target[NEIGHBOURS[key]]?.closest("g")?.focus(),
+  );
 }
