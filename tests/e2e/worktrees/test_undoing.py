@@ -121,6 +121,7 @@ def test_undo_leaves_what_others_changed_during_the_turn(world, repo):
 def test_undo_offers_to_take_back_what_may_not_be_the_agents(world, repo):
     world.new("s", "run: touch never", agent="demo")
     waiting = world.item("s")
+    world.ok("inbox")  # a file's time can be a tick behind, and must fall within the wait
     repo.write({"mine": "1"})
     world.ok("deny", waiting.id)
     world.ok("wait", "s")
