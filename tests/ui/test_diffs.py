@@ -106,3 +106,8 @@ def test_marking_changes_no_text(old, new, path):
     for file, lines in previewed(unified(path, old, new)):
         spelled = ["".join(span.text for span in spans).replace("␍", "\r") for _, spans in lines]
         assert spelled == [line.text for line in file.lines]
+
+
+def test_both_names_of_a_moved_file_are_seen_from_the_directory():
+    [(file, _)] = previewed("--- /work/a\n+++ /work/sub/b\n@@\n-x\n+y\n", "/work")
+    assert file.title == "a → sub/b"

@@ -40,8 +40,8 @@ class Sections(OptionList):
         Binding("k", "cursor_up", show=False),
     ]
 
-    def __init__(self, go: Callable[[Place], None], id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, go: Callable[[Place], None]) -> None:
+        super().__init__()
         self._go = go
         self._rows: list[tuple[Content, Place | None, bool]] = []
 

@@ -44,11 +44,15 @@ def previewed(diff: str, cwd: str = "") -> Iterator[tuple[File, list[Marked]]]:
     """Every line of every file, with paths as seen from `cwd`. Only the first are marked."""
     room = PREVIEWED
     for file in parse(diff):
-        if cwd and "/../" not in file.path:
-            file.path = file.path.removeprefix(f"{cwd}/") or file.path
+        file.path = _within(cwd, file.path)
+        file.renamed_from = file.renamed_from and _within(cwd, file.renamed_from)
         rest = [(line, [Span(line.text)]) for line in file.lines[room:]]
         yield file, (marked(file.path, file.lines[:room]) if room else []) + rest
         room = max(room - len(file.lines) - 1, 0)
+
+
+def _within(cwd: str, path: str) -> str:
+    return (path.removeprefix(f"{cwd}/") or path) if cwd and "/../" not in path else path
 
 
 def marked(path: str, lines: Sequence[Line]) -> list[Marked]:

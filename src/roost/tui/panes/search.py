@@ -39,7 +39,7 @@ class View(Pane):
     #asked Words:focus { background: $primary 20%; }
     #asked Select { width: 18; margin-left: 1; }
     #asked SelectCurrent { padding: 0 1 !important; }
-    #hits:blur > .option-list--option-highlighted { background: $selected; }
+    View Sections:blur > .option-list--option-highlighted { background: $selected; }
     """
     _stale = True
 
@@ -47,7 +47,7 @@ class View(Pane):
         typed = safe(self.place.query.get("q", ""))
         yield HorizontalGroup(Words(typed, search.HINT, name="q", compact=True), id="asked")
         yield Static(id="found", classes="muted")
-        yield Sections(self._go, id="hits")
+        yield Sections(self._go)
 
     async def follow(self) -> None:
         self.offer([Command("Edit the search", self.enter, "/")])
