@@ -42,6 +42,8 @@ def test_an_answer_is_exact_and_clears_everywhere(world, site):
     expect(phone.locator(".ask")).to_contain_text("Allowed by")
     expect(page.locator(".ask-command")).to_have_text("second")
     second = world.item("fix")
+    page.set_viewport_size({"width": 844, "height": 390})
+    expect(page.locator("#send")).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Deny").click()
     page.get_by_label("Reason").fill("not that")
     page.keyboard.press("Enter")

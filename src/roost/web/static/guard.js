@@ -1,8 +1,9 @@
 // What has `data-guard` ignores presses at first: they were meant for whatever stood there before.
+// It does so again when that attribute changes.
 
 const SETTLING = 700; // ms
 const view = document.getElementById("view");
-const appeared = new WeakSet();
+const stood = new WeakMap(); // by element, its `data-guard`
 const settling = new Map(); // by element, its timer
 
 export const guarded = (node) => settling.has(node.closest("[data-guard]"));
@@ -18,8 +19,8 @@ function guard(node) {
 
 view.addEventListener("drawn", () => {
   for (const node of view.querySelectorAll("[data-guard]")) {
-    if (!appeared.has(node)) guard(node);
-    appeared.add(node);
+    if (stood.get(node) !== node.dataset.guard) guard(node);
+    stood.set(node, node.dataset.guard);
     node.ariaDisabled = settling.has(node) || null;
   }
 });

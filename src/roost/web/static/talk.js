@@ -7,6 +7,7 @@ export default function (scroller, signal) {
   let stuck = true;
   let asked = scroller.dataset.asked;
   let marks = []; // blocks in sight, each with where it was
+  let unfolded = [];
   let put = 0; // where this script last left the scroller
 
   const top = (node) => node.getBoundingClientRect().top;
@@ -35,12 +36,15 @@ export default function (scroller, signal) {
 
   function drawing() {
     scrolled();
+    unfolded = scroller.querySelectorAll(".talk > [open]");
     const blocks = stuck ? [] : [...scroller.querySelectorAll(".talk > .said")];
     const inSight = blocks.filter((node) => node.getBoundingClientRect().bottom > top(scroller));
     marks = inSight.slice(0, 5).map((node) => [node, top(node)]);
   }
 
   function drawn() {
+    // A call that is being read stays in sight when it is gathered with others.
+    for (const node of unfolded) node.parentElement?.closest("details")?.setAttribute("open", "");
     const moved = asked !== (asked = scroller.dataset.asked);
     const [node, was] = marks.find(([node]) => node.parentElement?.matches(".talk")) ?? [];
     if (moved && (!asked.includes("around=") || (!node && !stuck))) seek();
