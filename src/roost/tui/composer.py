@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 from rich.text import Text
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, VerticalGroup
@@ -50,7 +50,10 @@ class Words(TextArea):
         self._composer = composer
         self.move_cursor(self.document.end)
 
-    def on_focus(self) -> None:
+    @on(events.Focus)
+    @on(events.Key)
+    def _catch_up(self) -> None:
+        """At a key too, since few terminals tell when a person comes back from another window."""
         self._composer.catch_up()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -71,6 +74,7 @@ class Words(TextArea):
     def on_paste(self, event: events.Paste) -> None:
         """A dropped file comes as its path. Among words, any but an image's is meant as a word."""
         event.stop()
+        self._catch_up()
         paths = _dropped(event.text)
         if paths and (not self.text or all(path.lower().endswith(IMAGES) for path in paths)):
             event.prevent_default()
@@ -265,6 +269,7 @@ class Composer(VerticalGroup):
     def _change(self, words: str) -> None:
         self._drafts[self._names["message"]] = words
         for one in self._showing():
+            one._kept = words
             one.words.load_text(words)
             one.words.move_cursor(one.words.document.end)
 

@@ -69,7 +69,8 @@ class Offers:
         left = _keyed([*urgent, *self._bound(), *here])
         if app.typing:
             leave = replace(self._back, label="Leave the field")
-            return [one for one in left if len(one.key) > 1], [leave, self._palette]
+            usable = [one for one in left if len(one.key) > 1 and one.key != leave.key]
+            return usable, [leave, self._palette]
         right: list[Offer] = [self._back] if app.entered else []
         if app.frame.place.view == "home":
             left += [*DESTINATIONS, self._filter]

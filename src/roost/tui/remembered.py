@@ -49,7 +49,7 @@ class Remembered(UserDict[str, str]):
         try:
             saved = msgspec.json.decode(self._path.read_bytes(), type=dict[str, str])
         except (OSError, msgspec.DecodeError):
-            saved = {}
+            saved = self.data
         self.data = {key: text for key, text in (saved | self._unsaved).items() if text}
 
     def save(self) -> None:

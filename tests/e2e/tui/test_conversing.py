@@ -1,6 +1,7 @@
 from textual import events
 from textual._xterm_parser import XTermParser
 
+from roost.tui.remembered import Remembered
 from tests.support import talking
 from tests.support.pilot import HOSTILE, INERT, WIDE, opened, piloted
 
@@ -105,3 +106,17 @@ async def test_a_long_hostile_conversation_is_read_opened_and_asked_about(world)
         await tui.sees("Side question─", "puppet cannot answer a side question")
         await tui.press("X")
         await tui.loses("Side question─")
+
+
+@piloted
+async def test_a_draft_goes_on_from_where_another_window_left_it(world):
+    name = f"message:{world.new('s')['id']}"
+    async with opened(world, "/session/s") as tui:
+        await tui.sees("Message s")
+        await tui.type("rone")
+        tui.app.save()
+        other = Remembered(world.state / "tui" / "drafts.json")
+        other[name] += " two"
+        other.save()
+        await tui.type(" three")
+        await tui.sees("one two three")
