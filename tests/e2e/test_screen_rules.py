@@ -10,6 +10,9 @@ import psutil
 import pytest
 
 from roost.agents.terminal.records import HOOK
+from roost.core.style import Style
+from roost.ui import items
+from roost.ui.desk import Desk
 from tests.e2e.test_crashes import Killer
 from tests.support import tui
 from tests.support.world import freeze, kill, relax
@@ -42,6 +45,8 @@ def test_a_dialog_needs_you_and_no_message_is_typed_into_it_or_onto_a_draft(worl
     assert (session["state"], session["reason"]) == ("needs_approval", "a dialog")
     assert "roost attach s" in world.fails(6, "INTERACTION_REQUIRED", "wait", "s")["recover"]
     assert "roost attach s" in world.out("inbox")
+    card = items.of_session(Desk(world.home, "test", Style()), world.inspect("s").session)
+    assert (card.text, card.actions, card.links[0].place.view) == ("a dialog", [], "terminal")
     detection = world.ok("session", "detection", "s")
     assert (detection["rule"], detection["rules"][0]["text"]) == ("a dialog", "Sure? y/n")
     assert "matched: Sure? y/n" in world.out("session", "detection", "s")

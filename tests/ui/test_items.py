@@ -9,7 +9,7 @@ from roost.agents.diffs import unified
 from roost.core.errors import RoostError
 from roost.core.paths import Home
 from roost.core.style import Style
-from roost.inbox import answers
+from roost.inbox import answers, render
 from roost.inbox.api import Item
 from roost.runs.api import Start
 from roost.sessions.api import New
@@ -73,7 +73,8 @@ def test_a_form_has_its_defaults_unless_they_are_unticked():
 
 def test_nothing_in_a_command_is_invisible():
     command = "ls\u200e\xa0-l\U000e0041\u200d\x1b \u26a0\ufe0f"
-    card = items.of_item(DESK, item("approval", command, format="command"))
+    card = items.of_item(DESK, asked := item("approval", command, format="command"))
+    assert render.body(asked, Style()) == f"$ {card.text}"
     assert card.text == "ls\\u200e\\xa0-l\\U000e0041\u200d\\x1b \u26a0\ufe0f"
 
 

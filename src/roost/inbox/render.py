@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 
 import msgspec
 
@@ -13,6 +14,18 @@ from roost.inbox.api import Dismissed, Item, Items
 
 SUMMARY_CELLS = 200
 _DONE = {"allow": "allowed", "always": "always allowed", "deny": "denied", "answer": "answered"}
+# What takes no room, or passes for a space. A joiner stays where it can shape an emoji or a script.
+_INVISIBLE = re.compile(
+    r"[\xa0\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2000-\u200b\u200e\u200f"
+    r"\u2028-\u202f\u205f-\u206f\u2800\u3164\ufe00-\ufe0e\ufeff\uffa0\ufff9-\ufffb"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+    r"|(?<![^\0-\x7f])[\u200c\u200d\ufe0f]+"
+)
+
+
+def spelled(text: str) -> str:
+    """As `safe`, and with nothing in it that cannot be seen."""
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], safe(text))
 
 
 def summary(request: Request) -> str:
@@ -42,15 +55,15 @@ def left(until: float) -> str:
 def body(request: Request, style: Style) -> str:
     match request.format:
         case "command":
-            parts = [style.dim("$ ") + style.bold(safe(request.text))]
+            parts = [style.dim("$ ") + style.bold(spelled(request.text))]
         case "diff":
-            parts = [style.diff(request.text)]
+            parts = [style.diff(spelled(request.text))]
         case "markdown":
             parts = [style.markdown(request.text)]
         case _:
-            parts = [safe(request.text)]
+            parts = [spelled(request.text)]
     if request.note:
-        parts.append(style.dim(safe(request.note)))
+        parts.append(style.dim(spelled(request.note)))
     if request.kind == "question" and len(request.fields) == 1:
         return "\n".join([*parts, *choices(request.fields[0], style)])
     if request.kind == "question":

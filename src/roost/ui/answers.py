@@ -4,14 +4,13 @@ Keys and options travel quoted, so that each arrives as it was, whatever a widge
 make of its text.
 """
 
-import re
 from typing import Literal
 
 from msgspec import Struct
 
 from roost.agents.api import Field, Value
-from roost.core.style import safe
 from roost.inbox.api import AnswerItem, Item
+from roost.inbox.render import spelled
 from roost.ui.actions import Action, Control, Entry, Option
 
 Kind = Literal["line", "text", "secret", "number", "one", "many"]
@@ -27,12 +26,6 @@ _LIMITS = {
     "maxItems": "choose up to {}",
 }
 _TYPES = {"integer": "a whole number", "number": "a number", "array": "separated by commas"}
-# What takes no room, or passes for a space. A joiner stays where it can shape an emoji or a script.
-_INVISIBLE = re.compile(
-    r"[\xa0\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2000-\u200b\u200e\u200f"
-    r"\u2028-\u202f\u205f-\u206f\u2800\u3164\ufe00-\ufe0e\ufeff\uffa0\ufff9-\ufffb"
-    r"\U000e0000-\U000e0fff]|(?<![^\0-\x7f])[\u200c\u200d\ufe0f]+"
-)
 
 
 class Pick(Struct, frozen=True):
@@ -40,11 +33,6 @@ class Pick(Struct, frozen=True):
 
     action: Action
     about: str = ""
-
-
-def spelled(text: str) -> str:
-    """As `safe`, and with nothing in it that cannot be seen."""
-    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], safe(text))
 
 
 def picks(item: Item) -> list[Pick]:

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from roost.core.style import Style, plain, some
 from roost.inbox import render as inbox
 from roost.inbox.api import Approve, AwaitItem, Deny, Item
+from roost.inbox.render import spelled
 from roost.sessions import api
 from roost.sessions import render as sessions
 from roost.sessions.api import NEEDS_YOU, Session
 from roost.ui import answers, markdown
 from roost.ui.actions import Action, Control
-from roost.ui.answers import Pick, spelled
+from roost.ui.answers import Pick
 from roost.ui.desk import Desk
 from roost.ui.places import Link, Place
 from roost.ui.sessions import heading
@@ -211,7 +212,6 @@ def of_session(desk: Desk, session: Session) -> Card:
         notes = [Note(f"Next: {sessions.next_step(session)}")]
     elif session.pauses:
         title, actions = "Paused", [_past(pause, id) for pause in session.pauses]
-        usual *= any(pause.cause == "limit" for pause in session.pauses)  # resuming lifts no cap
     elif session.in_prose and session.state == "needs_approval" and turn:
         title = "It asks for your consent"
         actions = [
