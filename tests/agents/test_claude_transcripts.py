@@ -17,7 +17,7 @@ from roost.agents.api import (
     ToolCall,
     Unread,
 )
-from roost.agents.claude import Claude
+from roost.agents.claude import Claude, tools
 from roost.agents.signals import Ask, Began, Carry, Ended, Ready, Rejected, Taken
 from roost.core.errors import RoostError
 from tests.support.driver import Transcript, launch
@@ -210,6 +210,7 @@ def test_several_questions_are_answered_together():
     claude.answer(claude.all(Ask)[0], "answer", q1=["a", "b"], q2="so")
     answers = claude.sent[-1]["response"]["response"]["updatedInput"]["answers"]
     assert answers == {"Which?": "a, b", "Why?": "so"}
+    assert tools.summary({"questions": questions}) == "Which?"
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,16 @@ def test_a_person_writes_attaches_queues_withdraws_and_sends_once(world, site):
     expect(page.locator("#list .row.unseen")).to_have_count(0)
 
 
+def test_a_call_that_is_being_read_stays_open_when_it_is_gathered_with_others(world, site):
+    more = world.gate("more")
+    first, *rest = (talking.call(f"c{n}", "true", f"output {n}") for n in range(4))
+    world.new("s", "\n".join([first, "gate more", *rest]))
+    page = site.open("/session/s")
+    page.locator(".said-call.done > summary").click()
+    more()
+    expect(page.locator(".said-calls .said-call pre").first).to_be_visible()
+
+
 def test_a_long_hostile_conversation_is_read_on_a_phone(world, site):
     world.new("s", talking.numbered(200), "--wait")
     hit = next(one.seq for one in world.events("s", "text") if one.text == "Paragraph 20.\n")

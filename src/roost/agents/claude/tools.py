@@ -15,6 +15,9 @@ SUMMARY_KEYS = (
 
 
 def summary(arguments: Json) -> str:
+    match arguments:
+        case {"questions": [{"question": str(first)}, *_]}:
+            return first
     found = (arguments.get(key) for key in SUMMARY_KEYS)
     return next((value for value in found if isinstance(value, str)), "")
 
