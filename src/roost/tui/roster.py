@@ -130,7 +130,7 @@ class Roster(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
-        width, style = self.scrollable_content_region.width, self.visual_style
+        width, style = max(self.scrollable_content_region.width, 1), self.visual_style
         line = self._lines[y] if y < len(self._lines) else BLANK
         if isinstance(line, Row):
             chosen = line.id == self.selected

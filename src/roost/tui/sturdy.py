@@ -16,7 +16,9 @@ from rich.text import Text
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._styles_cache import StylesCache
 from textual.app import App
+from textual.events import Event
 from textual.keys import Keys
+from textual.screen import Screen
 from textual.signal import Signal
 from textual.widget import Widget
 
@@ -30,6 +32,15 @@ for sequence in ("\x1b\r", "\x1b[27;2;13~"):
     cast(dict[str, object], ANSI_SEQUENCES_KEYS)[sequence] = (Keys.ControlJ,)
 
 
+class _Lasting(Screen[None]):
+    app: "Sturdy"
+
+    async def on_event(self, event: Event) -> None:
+        """A resize draws its widgets in its own task, which their fault would end."""
+        with self.app.guarded():
+            await super().on_event(event)
+
+
 class Sturdy(App[None]):
     def __init__(self, report: Path) -> None:
         super().__init__()
@@ -37,6 +48,9 @@ class Sturdy(App[None]):
         self.faults = 0
         self._window_title = ""
         self._lent = self._clearing = False
+
+    def get_default_screen(self) -> Screen[None]:
+        return _Lasting(id="_default")
 
     @abstractmethod
     def recover(self, error: BaseException) -> None:

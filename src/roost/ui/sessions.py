@@ -79,11 +79,14 @@ def _more(session: Session) -> list[Action]:
     renamed = Control("name", "Name", required=True, default=session.name)
     model = Control("model", "Model", default=session.model or "")
     effort = Control("effort", "Effort", options=tuple(map(Option, ("low", "medium", "high"))))
+    rename = Action("Rename", api.Rename(id, session.name), controls=(renamed,))
     found = [
         Action("Fork", api.Fork(id), "f", (name, worktree) if session.branch else (name,)),
-        Action("Rename", api.Rename(id, session.name), controls=(renamed,)),
+        rename,
         Action("Change model", api.Set(id), controls=(model, effort), done="From its next turn on"),
     ]
+    if session.mode == "terminal" and not session.conversation:
+        found = [rename]  # a plain program has neither a model nor anything to fork
     if session.runtime.state != "ended":
         warning = f"End the processes of {session.name}? You can resume it."
         found.append(Action("Stop", api.Stop(id), "S", warning=warning))

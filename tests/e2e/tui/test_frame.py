@@ -52,6 +52,7 @@ async def test_the_list_follows_the_daemon_and_the_cursor_follows_its_row(world)
         await tui.press("escape", "slash", "q", "escape", "escape")
         await tui.sees("$ make one")
 
+        await tui.resize(20, 5)  # as when another pane of tmux is enlarged
         await tui.resize(*WIDE)
         await tui.sees("Needs you 2", "$ make one")
         await tui.press("escape")
@@ -147,6 +148,16 @@ async def test_a_fault_stays_in_its_pane_and_a_stopped_daemon_can_be_started(wor
     async def unworkable():
         raise ValueError("unworkable")
 
+    class Unsqueezable(Static):
+        def render_line(self, y):
+            if self.app.size != WIDE:
+                raise ValueError("unsqueezable")
+            return super().render_line(y)
+
+    async def squeeze():
+        await app.pane.mount(Unsqueezable("x"))
+        await tui.resize(WIDE[0] - 1, WIDE[1])
+
     class Unanswerable(ModalScreen):
         def on_screen_resume(self):
             raise ValueError("unanswerable")
@@ -159,6 +170,7 @@ async def test_a_fault_stays_in_its_pane_and_a_stopped_daemon_can_be_started(wor
             "uncomposable": lambda: app.pane.mount(Uncomposable()),
             "unworkable": lambda: app.pane.run_worker(unworkable()),
             "unanswerable": lambda: app.push_screen(Unanswerable()),
+            "unsqueezable": lambda: app.run_worker(squeeze()),
             "by zero": lambda: app.take(Command("", lambda: 1 / 0)),
         }
         for words, fault in faults.items():

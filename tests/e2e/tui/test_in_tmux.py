@@ -53,7 +53,7 @@ def test_a_day_in_a_real_terminal_leaves_it_as_it_was(world):
     assert window.facts("#{pane_title}") == "(1) Roost"
 
     window.press("j", "Enter")
-    window.sees("inner>", "comes back")
+    window.sees("inner>", "comes back", "enter Attach  S Stop")
     world.ok("session", "input", "shell", r"printf 'pushed\342\200\256%s\n' here", "--enter")
     window.sees("pushed", "here", "comes back")
     window.press("Enter")

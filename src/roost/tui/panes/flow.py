@@ -5,6 +5,7 @@ from textual.widgets import OptionList, Static
 
 from roost.tui import text
 from roost.tui.forms import Form
+from roost.tui.pane import Command
 from roost.tui.starting import Starting
 from roost.ui import starting
 from roost.ui.starting import Listed
@@ -29,6 +30,7 @@ class View(Starting):
         self._flows, where = library.flows, Form([library.where])
         flows = OptionList(*map(_drawn, library.flows), classes="flows", compact=True)
         await self.mount(Static("Run a flow", classes="title"), where, flows)
+        self.offer([Command("Choose", flows.action_select, "enter")])
         where.complain(library.trouble)
         if self.app.entered:
             self.enter()
