@@ -164,6 +164,7 @@ def test_a_desk_that_has_followed_is_as_one_that_has_just_come(world, flows, see
     flows.start('a("ask one")\nhuman("Go on?")')
     world.new("asks", "ask two")
     follower.compare("the beginning")
+    do("session rename ann anna")  # which shows in her work too
     chores = [chore for line in CHORES.strip().splitlines() for chore in line.split(";")]
     for chore in chance.sample(chores, len(chores)):
         do(chore)

@@ -23,6 +23,8 @@ _SHOWS_IN = (
     ("items", (), "NEW.session"),
     ("checkouts", ("branch", "base", "conflicts"), _IN_CHECKOUT),
     ("projects", ("name",), "id FROM sessions WHERE project = NEW.id"),
+    ("signals", ("by",), "NEW.work"),
+    ("attempts", ("session_name",), "NEW.work"),
     ("runs", ("state",), "id FROM works WHERE run = NEW.id"),
 )
 
