@@ -1,6 +1,7 @@
 """Widgets that draw only the rows in view: a sheet of sections, and a graph to move about in."""
 
 import asyncio
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -33,8 +34,8 @@ class Scrolled(ScrollView, can_focus=True):
         Binding("right", "move(1, 0)", show=False),
     ]
 
-    def row(self, y: int) -> Content | Strip:
-        raise NotImplementedError
+    @abstractmethod
+    def row(self, y: int) -> Content | Strip: ...
 
     def render_line(self, y: int) -> Strip:
         left, top = self.scroll_offset
