@@ -294,13 +294,13 @@ def in_plan_mode(rig):
     return json.dumps(rig.requests()[-1]).rpartition("<collaboration_mode>")[2].startswith("# Plan")
 
 
-def test_a_plan_waits_for_approval_and_accepting_it_leaves_plan_mode(start, rig, monkeypatch):
+def test_a_plan_waits_for_approval_and_accepting_it_leaves_plan_mode(start, rig):
     def decide(body):
         if "approve" in list(scripted_model.history(body))[-1][1]:
             return scripted_model.Reply(("built",))
         return scripted_model.Reply(("<proposed_plan>\n# Plan\n", "1. Build\n</proposed_plan>\n"))
 
-    monkeypatch.setattr(scripted_model, "decide", decide)
+    rig.model.decide = decide
     driver = start("codex", plan=True, effort="high")
     ask = asked(driver, "think")
     assert (ask.request.format, ask.request.text) == ("markdown", "# Plan\n1. Build\n")

@@ -211,8 +211,12 @@ def test_a_real_agent_in_mid_turn_is_forked_and_writes_and_saves_nothing(world, 
     world.new("fix", "say: the lexer", "--wait", *unsafe, agent=agent)
     cursor = world.ok("send", "fix", "slow: 600")["cursor"]
     world.next("fix", "text", cursor)
-    transcripts = sorted(Path(rig.home).rglob("*.jsonl"))
 
+    def transcripts():
+        """Claude Code also keeps the logs of its MCP servers as JSON lines, in its cache."""
+        return {path for path in Path(rig.home).rglob("*.jsonl") if "mcp-logs" not in str(path)}
+
+    before = transcripts()
     written = world.work / "written"
     asked = f"run: touch {shlex.quote(str(written))}\nsay: side"
     assert world.ok("aside", "fix", asked)["forked"]
@@ -221,7 +225,7 @@ def test_a_real_agent_in_mid_turn_is_forked_and_writes_and_saves_nothing(world, 
     assert {"say: the lexer", "slow: 600"} <= {text.strip() for text in shown}
 
     assert not world.ok("aside", "fix", asked, "--fresh")["forked"]
-    assert sorted(Path(rig.home).rglob("*.jsonl")) == transcripts
+    assert transcripts() == before
     saved = [path for kind in ("jsonl", "sqlite*") for path in Path(rig.home).rglob(f"*.{kind}")]
     assert not [path for path in saved if b"say: side" in path.read_bytes()]
 

@@ -141,7 +141,7 @@ def test_a_prompt_is_answered_in_either_place_whatever_the_daemon_does(world):
     assert sorted(path.name for path in world.work.iterdir()) == ["always", "copy", "proof"]
 
 
-def test_an_interrupt_takes_back_only_roosts_own_words(world, monkeypatch):
+def test_an_interrupt_takes_back_only_roosts_own_words(world, rig):
     asked, released, decide = threading.Semaphore(0), threading.Event(), scripted_model.decide
 
     def hesitate(body):
@@ -150,7 +150,7 @@ def test_an_interrupt_takes_back_only_roosts_own_words(world, monkeypatch):
             released.wait()
         return decide(body)
 
-    monkeypatch.setattr(scripted_model, "decide", hesitate)
+    rig.model.decide = hesitate
     new(world, "--size", "80x24")
     for text in ("hesitate " * 85, "hesitate\n" * 9):  # each comes back to the composer
         world.ok("send", "c", text)

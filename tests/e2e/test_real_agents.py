@@ -223,14 +223,14 @@ def test_a_model_chosen_in_the_conversation_outlasts_its_process(world, rig):
     assert "haiku" in rig.requests()[-1]["model"]
 
 
-def test_a_plan_waits_through_a_kill_and_interrupting_one_frees_the_queue(world, rig, monkeypatch):
+def test_a_plan_waits_through_a_kill_and_interrupting_one_frees_the_queue(world, rig):
     def decide(body):
         planning = list(scripted_model.history(body))[-1][1] == "think"
         plan = "<proposed_plan>\n1. Build\n</proposed_plan>\n"
         return scripted_model.Reply((plan if planning else "built",))
 
     rig.install("codex")
-    monkeypatch.setattr(scripted_model, "decide", decide)
+    rig.model.decide = decide
     world.new("s", "think", "--plan", agent="codex")
     first = world.item("s")
     world.ok("send", "s", "think")

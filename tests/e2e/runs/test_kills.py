@@ -199,7 +199,7 @@ def building(number):
 
 
 @pytest.mark.timeout(400)
-def test_claude_builds_and_codex_reviews_through_random_kills(world, rig, flows, monkeypatch):
+def test_claude_builds_and_codex_reviews_through_random_kills(world, rig, flows):
     enough, follow = threading.Event(), scripted_model.decide
 
     def reviewed(body):
@@ -211,7 +211,7 @@ def test_claude_builds_and_codex_reviews_through_random_kills(world, rig, flows,
         verdict = {"approved": enough.is_set(), "notes": building(int(found[0]) + 1)}
         return Reply(tuple(re.findall(".{1,30}", json.dumps(verdict))), delay=0.05)
 
-    monkeypatch.setattr(scripted_model, "decide", decide)
+    rig.model.decide = decide
     for agent in ("claude", "codex"):
         rig.install(agent)
     cast = ["-a", "builder=claude", "-a", "reviewer=codex", "--approvals", "all"]

@@ -22,7 +22,7 @@ def repo(world):
 
 
 @pytest.fixture
-def judge(rig, monkeypatch):
+def judge(rig):
     """Real Codex, picking the second candidate. Gives what it was asked."""
     asked, follow = [], scripted_model.decide
 
@@ -33,7 +33,7 @@ def judge(rig, monkeypatch):
         asked.append(text)
         return Reply((json.dumps({"winner": 2, "why": "It is neater."}),))
 
-    monkeypatch.setattr(scripted_model, "decide", decide)
+    rig.model.decide = decide
     rig.install("codex")
     return asked
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.test_crashes import arm_commit
-from tests.support import scripted_model
 from tests.support.repo import Repo
 from tests.support.scripted_model import Reply, call, history
 from tests.support.world import kill
@@ -247,10 +246,8 @@ def model(body):
     return call(*left[0], body) if left else Reply(("Done.",))
 
 
-def test_real_claude_and_codex_come_through_a_revise_a_conflict_and_kills(
-    world, rig, flows, team, monkeypatch
-):
-    monkeypatch.setattr(scripted_model, "decide", model)
+def test_real_claude_and_codex_come_through_a_revise_a_conflict_and_kills(world, rig, flows, team):
+    rig.model.decide = model
     rig.install("claude"), rig.install("codex")
     (world.stage / "plan.toml").write_text("""
         title = "Signing"
