@@ -31,9 +31,8 @@ def test_two_accounts_run_side_by_side_and_share_no_state(world, agent):
     assert [session["account"] for session in sessions] == ["a", "b"]
     assert sorted(rig.asked()) == [("a", "say: apple"), ("b", "say: banana")]
     assert all("Mind the zebra." in json.dumps(body) for body in rig.requests() if body)
-    for name, word in (("a", b"say: banana"), ("b", b"say: apple")):
-        kept = (path for path in files[name].rglob("*") if path.is_file())
-        assert not any(word in path.read_bytes() for path in kept)
+    assert not world.files_with("say: banana", files["a"])
+    assert not world.files_with("say: apple", files["b"])
     assert sorted(own.rglob("*")) == before
     limits = world.ok("account", "usage")["limits"]
     used = [(one["account"], one["used_percent"]) for one in limits if one["window"] == "5h"]

@@ -151,8 +151,7 @@ def test_a_secret_answer_arrives_through_a_crash_and_is_kept_nowhere(world):
     assert world.ok("wait", "s")["sessions"][0]["last_turn"]["text"] == "7"
     assert (world.stage / "received").read_text().count("hunter2") == 1
     world.ok("stop", "s")
-    for path in [*world.state.rglob("*"), *Path(world.home.runtime).rglob("*")]:
-        assert not path.is_file() or b"hunter2" not in path.read_bytes(), path
+    assert not world.files_with("hunter2")
 
 
 def test_a_secret_that_vanishes_on_its_way_ends_the_turn_and_says_so(world):

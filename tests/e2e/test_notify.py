@@ -35,11 +35,6 @@ def target(world, name, holds=lambda found: not found.waiting):
             return found
 
 
-def files_with(world, text):
-    files = [*world.state.rglob("*"), *Path(world.home.runtime).rglob("*")]
-    return [file for file in files if file.is_file() and text.encode() in file.read_bytes()]
-
-
 def test_a_night_s_needs_come_as_one_message_when_the_hours_begin(world, ntfy):
     world.move_clock(to=datetime.fromisoformat("2031-03-29T23:00+01:00"), ring=False)
     held = world.ok("notify", "hours", "8-22", env={"TZ": "Europe/Berlin"})["held_until"]
@@ -81,7 +76,7 @@ def test_a_night_s_needs_come_as_one_message_when_the_hours_begin(world, ntfy):
         assert not any(bad in part for bad in ("ghp_", "<!channel>", "@everyone", "<b>"))
 
     assert target(world, "phone").outcome == "sent"
-    [file] = files_with(world, "s3cr3tTopic")
+    [file] = world.files_with("s3cr3tTopic")
     assert (file.parent.name, file.stat().st_mode & 0o777) == ("targets", 0o600)
     assert "s3cr3t" not in world.out("notify", "list") + world.out("config", "get")
 
@@ -103,7 +98,7 @@ def test_an_item_is_told_once_through_a_crash_at_every_step(world, ntfy):
     assert ntfy.next("topic")[0] == "Roost: a test"
     world.ok("notify", "rm", "ntfy")
     assert all(check() for check in reached) and not any(point.exists() for point in spawns)
-    assert ntfy.of("topic").empty() and not files_with(world, "/topic")
+    assert ntfy.of("topic").empty() and not world.files_with("/topic")
 
 
 def test_a_hanging_endpoint_delays_nothing_and_only_a_certain_failure_is_retried(world, ntfy):

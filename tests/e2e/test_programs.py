@@ -114,8 +114,7 @@ def test_keys_have_names_and_what_is_typed_is_not_recorded(world):
     world.ok("session", "input", "s", "-", *keys, "--enter", stdin="hunter\n")
     world.ok("wait", "s")
     assert (world.work / "keys").read_bytes() == b"hunter\x1bOA\x03\x1bB\r"
-    for path in world.state.rglob("*"):
-        assert not path.is_file() or b"hunter" not in path.read_bytes(), path
+    assert not world.files_with("hunter", world.state)
 
 
 def test_input_is_typed_once_through_a_crash_at_each_step(world):

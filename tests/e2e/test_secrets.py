@@ -37,9 +37,7 @@ def test_a_secret_answer_is_never_shown_or_recorded_however_it_is_given(world):
     assert (world.stage / "received").read_text().count("hunter-") == 4
     assert world.text("s").count('"word": "(secret)"') == 4
     world.ok("stop", "s")
-    assert not [
-        file for file in world.state.rglob("*") if file.is_file() and b"hunter" in file.read_bytes()
-    ]
+    assert not world.files_with("hunter")
 
 
 def test_a_trace_and_the_log_are_redacted(world, flows):

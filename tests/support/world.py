@@ -187,6 +187,17 @@ class World:
                     found.append(process)
         return found
 
+    def files_with(self, text, *roots):
+        """Those under `roots`, or else among Roost's own. Files may come and go meanwhile."""
+        found = []
+        for root in roots or (self.state, self.home.runtime):
+            for directory, _, names in os.walk(root):
+                for path in (Path(directory, name) for name in names):
+                    with contextlib.suppress(FileNotFoundError):
+                        if path.is_file() and text.encode() in path.read_bytes():
+                            found.append(path)
+        return found
+
     def close(self):
         self.sdk.close()
         while processes := self.processes():

@@ -62,8 +62,7 @@ def test_a_spec_is_added_ruled_reviewed_refreshed_and_removed(world):
 
     world.ok("services", "rm", "pets")
     assert file.read_text().startswith("// mine\n") and not list(world.state.glob("specs/*.index"))
-    kept = (path.read_bytes() for path in world.state.rglob("*") if path.is_file())
-    assert not any(SECRET.encode() in data for data in kept)
+    assert not world.files_with(SECRET, world.state)
 
 
 def test_a_command_runs_where_it_was_added_until_it_is_removed(world):

@@ -14,7 +14,6 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from tests.e2e.test_authority import as_agent
-from tests.e2e.test_notify import files_with
 
 FETCH = """\
 import http.client, sys
@@ -93,7 +92,7 @@ def test_a_cookie_outlives_the_server_until_it_is_old_or_signed_out(world, web):
     cookie, *rules = answer.headers["set-cookie"].split("; ")
     assert {"HttpOnly", "SameSite=lax"} <= {*rules} and "Secure" not in rules
     assert web.client().get(web.at("//evil.invalid")).headers["location"] == "/evil.invalid"
-    assert not files_with(world, web.token) + files_with(world, cookie.partition("=")[2])
+    assert not world.files_with(web.token) + world.files_with(cookie.partition("=")[2])
     assert (
         "already serving" in world.fails(1, "CONFLICT", "web", "--port", str(web.port))["message"]
     )
