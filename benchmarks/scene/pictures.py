@@ -25,7 +25,7 @@ PAGES = {
 async def of_tui(stage, ids):
     world = SimpleNamespace(env=stage.env, work=stage.rig.work, home=Home(str(stage.home)))
     async with opened(world, f"/session/{ids['vat-rates']}", TERMINAL, "dark") as tui:
-        await tui.sees("no VAT rate is known", "+1 −1")
+        await tui.sees("no VAT rate is known", "+1 −1", "+3 −0", "+7 −5")
         tui.app.title = "roost"
         await tui.picture(IMAGES / "tui.png")
 
