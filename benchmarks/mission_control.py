@@ -211,6 +211,8 @@ def long_transcript(stage, frontend):
         frontend.press("U")
         frontend.sees("All time")
         stage.sdk.call(api.Send(LONG, f"work 20 {label}"))
+        while stage.sdk.call(api.Inspect(LONG)).session.state != "done":  # a wait would see it
+            frontend.rest()
         frontend.rest(1)
         frontend.sees(label.upper(), there=False)  # or it would time the list
         began = time.perf_counter()
