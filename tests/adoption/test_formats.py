@@ -154,14 +154,15 @@ def test_a_fork_has_its_sources_history_up_to_then_and_needs_its_file(rig, codex
         prompts(read(rig, fork))
 
 
-def test_a_process_counts_by_its_command_line_but_not_by_a_pid_that_it_inherited(rig):
+def test_a_process_counts_by_its_command_line_but_not_as_a_fork_or_by_an_inherited_pid(rig):
     (program := rig.bin / "claude").symlink_to("/bin/sh")
     how = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
     def holding():
         return [one.pid for id, one in holders.of("claude", rig.claude_home) if id == ID]
 
-    with subprocess.Popen([program, "-c", "echo; read x", f"--resume={ID}"], **how) as child:
+    forking = "(echo; read x); :"
+    with subprocess.Popen([program, "-c", forking, f"--resume={ID}"], **how) as child:
         child.stdout.readline()
         (registry := rig.claude_home / "sessions").mkdir()
         (registry / "torn.json").write_text("{")

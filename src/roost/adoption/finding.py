@@ -53,7 +53,8 @@ def discover(
         return within is None or Path(cwd).is_relative_to(within) or locate(cwd).root == within
 
     sources = _sources(home, settings, origin)
-    pids = {id: one.pid for source in sources for id, one in holders.of(source.kind, source.home)}
+    held = [one for source in sources for one in holders.of(source.kind, source.home)]
+    pids = {id: process.pid for id, process in reversed(held)}
     listed: list[api.Conversation] = []
     for found in _everything(sources):
         it = found.transcript

@@ -39,7 +39,7 @@ class _Entry(Struct, rename="camel"):
 
 
 def of(kind: str, directory: Path) -> list[tuple[str, psutil.Process]]:
-    """Each conversation that is open, with a process that has it."""
+    """Each conversation that is open, with a process that has it. The best evidence comes first."""
     running = list(_running(kind))
     held = list(_registered(directory) if kind == "claude" else _writing(running))
     # A command line stays as it was when its process moves on to another conversation. So it counts
@@ -79,8 +79,15 @@ def _running(kind: str) -> Iterator[tuple[psutil.Process, list[str]]]:
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if process.name().startswith(kind):
-                yield process, process.cmdline()
+            if process.name().startswith(kind) and not _is_fork(process, argv := process.cmdline()):
+                yield process, argv
+
+
+def _is_fork(process: psutil.Process, argv: list[str]) -> bool:
+    """Until it execs, a command that an agent starts has the agent's name, arguments and files."""
+    with suppress(psutil.Error):
+        return (parent := process.parent()) is not None and parent.cmdline() == argv
+    return False
 
 
 def _registered(directory: Path) -> Iterator[tuple[str, psutil.Process]]:
