@@ -259,7 +259,7 @@ async def test_a_server_that_talks_faster_than_it_is_heard_is_made_to_wait(gatew
     child = stdio.Child("yes", {})
     async with child.opened(gateway.use({"command": "yes"})):
         await until(child._chunks.qsize)
-        assert not child._stdout.is_reading()
+        assert child._stdout._paused  # early releases of 3.11 have no `is_reading` for a pipe
 
 
 @running

@@ -17,25 +17,25 @@ HOLE = "${_}"  # in a word's text, for what an expansion gives; it reads as an e
 
 # Each may come before a command, and is none itself.
 _RESERVED = ("!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done")
-_GAP = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
+_GAP = re.compile(r"(?>[ \t]|\\\n)*+(?:#[^\n]*)?")
 _HARMLESS = re.compile(r"(?:[12]?>&[12]|(?:[12]?>>?|&>|<)[ \t]*/dev/null)(?=[ \t\n;&|)]|\Z)")
 _REDIRECTION = re.compile(r"\d{0,4}(<<<|<<-?|[<>]&|>>|>\||<>|[<>](?!\())|&>>?")
 _OPERATOR = re.compile(r"&&|;;&?|;&|\|[|&]?|[;&\n()]")
 _BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
 _QUOTED = re.compile(r'[^"\\$`]+')
 _PATTERN = re.compile(r"[*?\[{]|\A=.")  # the last is zsh's
-_DOLLAR_QUOTE = re.compile(r"""\$(?:'(?:[^'\\]|\\.)*+'|(?="))""", re.DOTALL)
-_BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_DOLLAR_QUOTE = re.compile(r"""\$(?:'(?>[^'\\]|\\.)*+'|(?="))""", re.DOTALL)
+_BACKTICKS = re.compile(r"`((?>[^`\\]|\\.)*+)`", re.DOTALL)
 _NAME = re.compile(r"\w+|\{\w+\}|[@*#!-]")
 _NO_NAME = re.compile(r'\?|(?=[" |)/]|\\\||\Z)')  # the last status, or a pattern's end
 _ALL = re.compile(r"@|\{(?:@|\w+\[@\])")  # several words, even in quotes
 # How agents write a commit message. Old versions of bash would end it at an unpaired bracket.
-_MESSAGE = re.compile(r"\$\(cat <<'(\w+)'\n((?:(?!\1)(?:[^()\n]|\([^()\n]*+\))*+\n)*+)\1\n[ \t]*\)")
+_MESSAGE = re.compile(r"\$\(cat <<'(\w+)'\n((?>(?!\1)(?>[^()\n]|\([^()\n]*+\))*+\n)*+)\1\n[ \t]*\)")
 # These four hold words that are no commands. The bounds keep a failed search short.
-_ARITHMETIC = re.compile(r"""\(\((?:[^()'"`\\#]|(?<=[{$])#|\([^()'"`\\#]*+\)){0,500}+\)\)""")
-_ARRAY = re.compile(r"""(?<==)\((?:[^()'"\\#]|"[^"\\]*+"|'[^']*+'|\$\([^()]*+\)){0,2000}+\)""")
+_ARITHMETIC = re.compile(r"""\(\((?>[^()'"`\\#]|(?<=[{$])#|\([^()'"`\\#]*+\)){0,500}+\)\)""")
+_ARRAY = re.compile(r"""(?<==)\((?>[^()'"\\#]|"[^"\\]*+"|'[^']*+'|\$\([^()]*+\)){0,2000}+\)""")
 _TEST = re.compile(r"\[\[ (?:(?![<>]\()[^\n;]){0,500}? \]\]")
-_CASE = re.compile(r"(?:\s|#[^\n]*)*+(?:(?=esac\b)|\(?[^()\n;]*+\))")
+_CASE = re.compile(r"(?>\s|#[^\n]*)*+(?:(?=esac\b)|\(?[^()\n;]*+\))")
 
 
 class Unreadable(Exception):

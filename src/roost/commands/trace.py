@@ -19,7 +19,7 @@ from roost.runs.timeline import OPENING
 from roost.runs.trace import trace
 from roost.sessions import authority, origins
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_STRING = re.compile(rb'"(?>[^"\\]++|\\.)*+"')
 
 
 def write(home: Home, command: api.Trace, invocation: Invocation) -> Output:

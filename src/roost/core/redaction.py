@@ -49,10 +49,10 @@ _SHAPES = [
     for pattern in (
         rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))({'|'.join(_TOKENS)})",
         # A key that is cut off goes as far as its lines look like base64.
-        rf"(-----BEGIN {_KEY_LINE}(?:(?:(?!-----(?:BEGIN|END) )[\s\S])*+-----END {_KEY_LINE}"
-        r"|(?:[\s\S]{0,16}?[A-Za-z0-9+/=]{20,}+)*+))",
+        rf"(-----BEGIN {_KEY_LINE}(?:(?>(?!-----(?:BEGIN|END) )[\s\S])*+-----END {_KEY_LINE}"
+        r"|(?>[\s\S]{0,16}?[A-Za-z0-9+/=]{20,}+)*+))",
         _URL_PASSWORD,
-        r"(?i)authorization[\\\"'\]]{0,3} {0,3}[:=] {0,3}\\?[\"']?(?:(?:basic|bearer|token|bot|"
+        r"(?i)authorization[\\\"'\]]{0,3} {0,3}[:=] {0,3}\\?[\"']?(?>(?:basic|bearer|token|bot|"
         r"apikey|digest|negotiate) +)?+(?![$<{])([^\s\"'\\]{4,})",
         r"Bearer +([\w.~+/=-]{16,})",
         r"Cookie: ?([\w.-]++=[^\n\"']+)",
@@ -67,13 +67,13 @@ _NAMED = re.compile(r"(?<![\w-])([\w-]++)(?:[\\\"'\]]{0,3}[ \t]{0,20}(:?=>?|:)(?
 _FLAG = re.compile(r"--(?<![\w-]--)([\w-]++) (?!-)", re.ASCII)
 _VALUE = re.compile(
     r"""[ \t]*+(?:
-        \\"(?!\$)((?:[^\\\n]|\\(?!"))++)             # in quotes, within JSON
-        | "(?!\$[{(A-Z_])((?:[^"\\\n]|\\.)++)
+        \\"(?!\$)((?>[^\\\n]|\\(?!"))++)             # in quotes, within JSON
+        | "(?!\$[{(A-Z_])((?>[^"\\\n]|\\.)++)
         | '([^'\n]++)
         | (?:\*\*[ ])?`(?![$<])([^`\s]{6,}+)`         # in Markdown
         | (?!\$[{(A-Z_] | [<{\[(] | [A-Za-z_.]++[(\[]    # a variable, a placeholder or a call
             | (?i:str|string|bytes|bool|boolean|true|false|none|null|nil|await|new)\b)
-          ((?:[^\s"'`\\&]|&(?![&\s]|\w++=))++)
+          ((?>[^\s"'`\\&]|&(?![&\s]|\w++=))++)
     )""",
     re.VERBOSE,
 )

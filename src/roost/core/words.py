@@ -10,7 +10,7 @@ from roost.core.errors import Code, RoostError
 
 _PIECE = re.compile(
     r"""(?P<joint>\\\n) | (?P<space>[ \t\r\n]+) | (?P<operator>[|<>;]|&&)
-    | '(?P<single>[^']*)' | "(?P<double>(?:[^"\\]++|\\.)*+)" | \$'(?P<ansi>(?:[^'\\]++|\\.)*+)'
+    | '(?P<single>[^']*)' | "(?P<double>(?>[^"\\]++|\\.)*+)" | \$'(?P<ansi>(?>[^'\\]++|\\.)*+)'
     | (?P<unclosed>\$?'|") | (?P<substitution>\$\()
     | \\(?P<escaped>.) | (?P<plain>[^ \t\r\n|<>;&$'"\\]+|.)""",
     re.VERBOSE | re.DOTALL,

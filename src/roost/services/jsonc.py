@@ -15,7 +15,7 @@ from msgspec import Struct
 Place = tuple[str | int, ...]  # the keys and indexes that lead to a value
 
 _COMMENT = r"//[^\r\n]*+|/\*.*?\*/"
-_TOKEN = re.compile(rf'{_COMMENT}|"(?:[^"\\]++|\\.)*+"|[][{{}}:,]|[^][{{}}:,\s/]++', re.DOTALL)
+_TOKEN = re.compile(rf'{_COMMENT}|"(?>[^"\\]++|\\.)*+"|[][{{}}:,]|[^][{{}}:,\s/]++', re.DOTALL)
 _BLANK = re.compile(rf"(?>\s+|{_COMMENT})*+", re.DOTALL)
 REMARK = re.compile(r"//|#|[_$]*comment$", re.IGNORECASE)  # keys that stand in for comments
 # What comes along when a block is copied from a page or a chat, or typed as in another language.

@@ -16,7 +16,7 @@ from roost.core.errors import Code, RoostError
 from roost.services.entries import Service
 
 # `$${` is a literal `${`, and `{env:NAME}` is opencode's. A default may hold another reference.
-_REFERENCE = re.compile(r"\$(\$\{)|(?:\$\{|\{(?=env:))((?:[^{}]|\{[^{}]*+\})*+)\}")
+_REFERENCE = re.compile(r"\$(\$\{)|(?:\$\{|\{(?=env:))((?>[^{}]|\{[^{}]*+\})*+)\}")
 _VARIABLE = re.compile(r"(?:env:)?([A-Za-z_]\w*)(?::-(.*))?", re.DOTALL)
 _EDITORS = re.compile(r"(?:input|config|command):|workspace(?:Folder|Root)")
 # Gemini's, as all of a value. It is narrow, so as not to take a password for one.

@@ -120,7 +120,7 @@ def _of_git(rows: list[str], at: int) -> tuple[File, int]:
 
 def _unquoted(path: str) -> str:
     """Git quotes an unusual name as C does."""
-    if not re.fullmatch(r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2}|\\x[0-9a-f]{2})*+"', path):
+    if not re.fullmatch(r'"(?>[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2}|\\x[0-9a-f]{2})*+"', path):
         return path
     raw = codecs.decode(path[1:-1].encode(errors="replace"), "unicode_escape").encode("latin-1")
     return raw.decode(errors="backslashreplace")
