@@ -24,6 +24,21 @@ def rig(tmp_path):
     rig.close()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--usual", action="store_true", help="leave out what is marked `thorough`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--usual"):
+        items[:] = [item for item in items if not is_thorough(item)]
+
+
+def is_thorough(item):
+    if not (mark := item.get_closest_marker("thorough")):
+        return False
+    return not mark.args or any(case in mark.args for case in item.callspec.params.values())
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """In CI everything must be installed, so a skip is a failure."""

@@ -102,6 +102,7 @@ def test_a_model_error_fails_the_turn_and_says_why(start, agent):
     assert driver.turn("say: better").text == "better"
 
 
+@pytest.mark.thorough("opencode")
 def test_a_conversation_works_in_the_directory_that_it_is_resumed_or_forked_in(start, rig, agent):
     def works_in(driver, directory):
         name = f"made-{len(list(directory.glob('made-*')))}"

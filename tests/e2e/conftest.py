@@ -1,14 +1,26 @@
+import sys
+from contextlib import nullcontext
+
 import pytest
 
+from tests.support import templates
 from tests.support.hosts import Hosts
 from tests.support.runs import Flows
 from tests.support.web import Web
 from tests.support.world import World
 
 
+@pytest.fixture(scope="session")
+def template():
+    with templates.running() if sys.platform == "linux" else nullcontext() as address:
+        yield address
+
+
 @pytest.fixture
-def world(rig, monkeypatch):
+def world(rig, monkeypatch, request):
     world = World(rig)
+    if not request.node.get_closest_marker("usual_start"):
+        world.fork_from(request.getfixturevalue("template"))
     for name in ("PYTHONPATH", "ROOST_CLOCK"):  # for a supervisor that the SDK starts
         monkeypatch.setenv(name, world.env[name])
     yield world

@@ -171,6 +171,7 @@ def test_a_secret_that_vanishes_on_its_way_ends_the_turn_and_says_so(world):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.thorough(2)
 def test_random_kills_lose_and_repeat_nothing(world, seed):
     names = ["a", "b", "c"]
     runtimes = [world.new(name)["runtime"] for name in names]
@@ -204,6 +205,7 @@ def test_random_kills_lose_and_repeat_nothing(world, seed):
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
+@pytest.mark.thorough("opencode")
 def test_random_kills_under_a_real_agent(world, rig, agent):
     rig.install(agent)
     runtime = world.new("real", agent=agent)["runtime"]

@@ -16,6 +16,8 @@ from roost.usage import prices
 from tests.support.site.sitecustomize import UNLISTED
 from tests.support.world import World, alive, kill, relax
 
+pytestmark = pytest.mark.usual_start
+
 
 def test_help_status_and_doctor_start_no_daemon(world):
     for argv in (

@@ -45,6 +45,7 @@ def conversations(world):
 
 
 @pytest.mark.parametrize("agent", MODELS)
+@pytest.mark.thorough("opencode", "qwen")
 def test_a_conversation_from_its_first_dialog_to_its_resumption(world, agent):
     install(world, agent)
     world.new("t", f"say: alpha\n{LONG}", "--terminal", agent=f"{agent}/{MODELS[agent]}")

@@ -139,6 +139,7 @@ def test_rm_refuses_work_under_way_and_leaves_nothing(world):
     assert world.new("s")["name"] == "s"
 
 
+@pytest.mark.usual_start
 def test_an_agent_gets_its_clients_environment_and_never_the_daemons(world):
     world.ok("daemon", "start", env={"DAEMON_KEY": "daemon-secret", "LANGUAGE_KEY": "too"})
     assert not {"DAEMON_KEY", "LANGUAGE_KEY"} & set(psutil.Process(world.daemon().pid).environ())

@@ -55,6 +55,7 @@ def test_a_question_is_answered_from_the_inbox(world, agent):
     assert "Blue" in world.ok("wait", "q")["sessions"][0]["last_turn"]["text"]
 
 
+@pytest.mark.thorough("opencode")
 def test_steering_joins_the_turn_and_interrupt_ends_it(world, agent):
     world.new("s", "run: touch first\nslow: 10", agent=agent)
     item = world.item("s")
@@ -74,6 +75,7 @@ def test_steering_joins_the_turn_and_interrupt_ends_it(world, agent):
     assert world.answer("s", "say: onward") == "onward"
 
 
+@pytest.mark.thorough("opencode")
 def test_a_lost_session_resumes_with_its_history_and_queue(world, agent):
     runtime = world.new("r", "say: alpha", "--wait", agent=agent)["runtime"]
     world.ok("send", "r", "run: touch never")
@@ -105,6 +107,7 @@ def test_a_lost_session_resumes_with_its_history_and_queue(world, agent):
         assert world.inspect("r").session.runtime.state == "ended"
 
 
+@pytest.mark.thorough("opencode")
 def test_a_rate_limit_is_reported(world, agent):
     world.new("limited", "fail: 429", agent=agent)
     if agent == "opencode":  # it goes on trying
@@ -181,6 +184,7 @@ def test_a_known_agent_under_another_name_still_asks(world, rig):
     assert world.inspect("s").session.model == "scripted/other"
 
 
+@pytest.mark.thorough("opencode")
 def test_a_message_may_begin_with_a_path(world, rig, agent):
     world.new("s", text := "/etc/hosts is wrong\nsay: seen", "--wait", agent=agent)
     assert (world.text("s"), text in rig.heard(), "\u2060" in rig.heard()) == ("seen", True, False)

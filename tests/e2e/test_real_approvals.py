@@ -18,6 +18,7 @@ def write(agent, path):
 
 
 @pytest.mark.parametrize("agent", REAL_AGENTS)
+@pytest.mark.thorough("opencode")
 def test_edits_inside_the_workspace_and_ruled_commands_need_nobody(world, rig, agent):
     rig.install(agent)
     (outside := rig.root / "outside").mkdir()

@@ -125,6 +125,7 @@ def test_a_screen_can_be_read_after_its_socket_was_deleted_under_the_daemon(worl
     assert world.out("session", "screen", "s") == "here\n"
 
 
+@pytest.mark.thorough("terminal")
 def test_a_keeper_that_freezes_is_noticed_and_warned_of_once(world, runtime):
     freeze(runtime["keeper_pid"])
     world.ok("send", "s", "say thawed")
@@ -165,6 +166,7 @@ def test_a_keeper_whose_files_were_deleted_is_left_running_until_it_is_stopped(w
     assert not any(map(alive, (runtime["agent_pid"], runtime["keeper_pid"])))
 
 
+@pytest.mark.thorough("terminal")
 def test_a_restored_store_makes_two_claimants_and_nothing_is_killed_unasked(world, runtime):
     backup = world.stage / "backup.db"
 
@@ -203,6 +205,7 @@ def test_a_restored_store_makes_two_claimants_and_nothing_is_killed_unasked(worl
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides a process by prctl")
+@pytest.mark.usual_start
 def test_what_a_sweep_cannot_confirm_is_listed_and_not_signalled(world):
     def without_privilege():
         for capability in range(64):

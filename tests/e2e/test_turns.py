@@ -21,6 +21,7 @@ def files(turn):
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
+@pytest.mark.thorough("opencode")
 def test_a_real_agents_commands_and_edits_are_listed_and_found(world, rig, agent):
     rig.install(agent)
     path = str(world.work / "new é.txt")

@@ -48,6 +48,11 @@ class World:
         self.puppet("puppet")
         self.sdk = Roost(self.state, name="test")
 
+    def fork_from(self, template):
+        """Give it a ticket, as site/forking.py has it."""
+        if template:
+            self.clock.with_suffix(".ticket").symlink_to(template)
+
     def puppet(self, name, *flags):
         command = json.dumps([sys.executable, "-IS", PUPPET, str(self.stage), *flags])
         with self.config.open("a") as config:

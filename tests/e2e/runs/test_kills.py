@@ -121,6 +121,7 @@ return order
 """
 
 
+@pytest.mark.thorough
 def test_random_kills_lose_and_repeat_nothing(world, flows):
     flows.write("return b(f'count {task} 5')", "word")
     flows.start(BUSY)
@@ -199,6 +200,7 @@ def building(number):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.thorough
 def test_claude_builds_and_codex_reviews_through_random_kills(world, rig, flows):
     enough, follow = threading.Event(), scripted_model.decide
 

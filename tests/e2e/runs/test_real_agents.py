@@ -6,6 +6,7 @@ import pytest
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
+@pytest.mark.thorough("opencode")
 def test_a_real_agent_forks_takes_a_schema_and_is_held_to_reading(world, rig, flows, agent):
     rig.install(agent)
     fresh = "tool: StructuredOutput" if agent == "claude" else "say:"

@@ -246,6 +246,7 @@ def model(body):
     return call(*left[0], body) if left else Reply(("Done.",))
 
 
+@pytest.mark.thorough
 def test_real_claude_and_codex_come_through_a_revise_a_conflict_and_kills(world, rig, flows, team):
     rig.model.decide = model
     rig.install("claude"), rig.install("codex")

@@ -3,6 +3,7 @@
 import contextlib
 
 import psutil
+import pytest
 
 from tests.support.killing import Killer
 from tests.support.repo import LINES, edit
@@ -67,6 +68,7 @@ def test_a_crash_at_every_point_of_every_step(world, repo):
     assert crashed == set(POINTS)
 
 
+@pytest.mark.thorough
 def test_random_kills(world, repo):
     with Killer(world, 1, longest=0.4) as killer:
         live_through(world, repo)

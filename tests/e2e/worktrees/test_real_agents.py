@@ -2,9 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.repo import LINES, edit
 
 
+@pytest.mark.thorough
 def test_three_agents_one_merged_one_conflicting_one_undone(world, rig, repo):
     tasks = {"claude": edit(5, "five"), "codex": edit(5, "cinq"), "opencode": edit(15, "XV")}
     for agent in tasks:
