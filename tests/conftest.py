@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -31,6 +32,10 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--usual"):
         items[:] = [item for item in items if not is_thorough(item)]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would go through every module and test
 
 
 def is_thorough(item):

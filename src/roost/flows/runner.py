@@ -1,5 +1,6 @@
 """A flow's process. The daemon starts it as `python -m roost.flows.runner BRIEF_FILE`."""
 
+import gc
 import os
 import sys
 from contextlib import ExitStack, suppress
@@ -44,6 +45,7 @@ class Pipes:
 
 
 def main() -> None:
+    gc.freeze()  # what was imported is never garbage
     brief = msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=Brief)
     sys.argv[:], os.environ[FLOW] = [brief.path], brief.path
     printing = Printing(brief, Pipes())
