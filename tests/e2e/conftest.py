@@ -3,7 +3,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from tests.support import templates
+from tests.support import autopsy, templates
 from tests.support.hosts import Hosts
 from tests.support.runs import Flows
 from tests.support.web import Web
@@ -44,3 +44,11 @@ def web(world):
     web = Web(world)
     yield web
     web.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and call.when == "call" and (world := item.funcargs.get("world")):
+        report.sections.insert(0, ("Sessions", autopsy.describe(world)))
+    return report
