@@ -283,8 +283,14 @@ def test_only_a_command_that_codex_refused_is_cleared_away():
     tui.serve()
     tui.show("draft", "• Unrecognized command '/undo'.", composer="/undo")
     tui.serve(2)
-    assert tui.typed == [("/undo ", "\r"), ("", "\x03")]
+    assert tui.typed == [("/undo ", "\t"), ("", "\x03")]
     assert tui.of(signals.Ended)[-1].error == "Unrecognized command '/undo'."
+
+
+def test_a_draft_that_could_be_queued_begins_no_turn():
+    tui = Tui()
+    tui.record(records.Screen("draft", "working", COMPOSER.format("typed as servers start")))
+    assert not tui.of(signals.Began)
 
 
 def test_a_steer_is_taken_only_by_its_hook_and_an_interrupt_ends_it_too():

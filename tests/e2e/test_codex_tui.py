@@ -194,6 +194,15 @@ def test_one_conversation_has_either_face_and_follows_slash_commands(world, rig)
     assert rig.requests()[-1]["model"] == "other"
 
 
+def test_commands_are_taken_while_an_mcp_server_is_still_starting(world, rig):
+    with (rig.codex_home / "config.toml").open("a") as config:
+        config.write('[mcp_servers.slow]\ncommand="sleep"\nargs=["600"]\nstartup_timeout_sec=600\n')
+    first = world.new("s", "say: planned", "--terminal", "--plan", "--wait", agent="codex")
+    assert (first["last_turn"]["number"], first["last_turn"]["text"]) == (1, "planned")
+    assert "Plan mode" in "".join(world.screen("s").lines)
+    assert "Unrecognized" in world.fails(1, "FAILED", "send", "s", "/undo", "--wait")["message"]
+
+
 def test_start_up_dialogs_need_you_and_the_screen_serves_without_hooks(world, rig):
     subprocess.run(["git", "init", "-q", world.work], check=True)
     mine = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch untrusted"}]}]}}

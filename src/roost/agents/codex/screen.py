@@ -10,6 +10,7 @@ LONG_PASTE = 1000  # characters; the composer shows only the length of a longer 
 _MARK = re.compile(r"^[›»!]", re.MULTILINE)
 _LINE = re.compile(r"^─+$", re.MULTILINE)
 _BLOCK = re.compile(r"^\S.*(?:\n+  .*)*", re.MULTILINE)
+_UNRECOGNIZED = re.compile(r"Unrecognized command '(/[^']+)'")
 _TRIMMINGS = re.compile(r"\n+  (Worked for |└ Tip: |\d+ background terminal).*")
 
 
@@ -42,6 +43,13 @@ def last_words(screen: str) -> tuple[str, str]:
     """The mark of the last entry (› a prompt, • an answer, ■ an error), and its text."""
     blocks = _BLOCK.findall(_LINE.sub("", _parts(screen)[0])) or [""]
     return blocks[-1][:1], _TRIMMINGS.sub("", blocks[-1][2:]).replace("\n  ", "\n").strip()
+
+
+def unrecognized(screen: str, composed: str) -> str:
+    """The last entry, if it says that Codex has no such command."""
+    said = last_words(screen)[1]
+    found = _UNRECOGNIZED.match(said)
+    return said if found and composed.startswith(found[1]) else ""
 
 
 def outcome(screen: str) -> Ended:

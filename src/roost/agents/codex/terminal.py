@@ -20,6 +20,8 @@ from roost.agents.terminal.adapter import TAKEN_OVER, UPTAKE
 from roost.agents.terminal.hooked import PATIENCE, RESTING, as_text
 
 CLEAR = "\x03"  # empties the composer, and would begin to quit if it were empty
+# Submits a command. Enter would have it refused while MCP servers start, which nothing shows.
+QUEUE = "\t"
 QUESTION = ("PreToolUse", "request_user_input")
 SIGNS_OF_WORK = ("UserPromptSubmit", "PreToolUse", "PostModelRequest")
 
@@ -75,6 +77,9 @@ class CodexTerminal(Answering):
 
     def as_typed(self, text: str) -> str:
         return dialogs.as_text(text)[slash.is_command(text) :]
+
+    def submit_key(self, text: str) -> str:
+        return QUEUE if slash.is_command(text) else super().submit_key(text)
 
     def is_message(self, prompt: str) -> bool:
         """A command such as /init makes a prompt of its own."""
@@ -135,6 +140,8 @@ class CodexTerminal(Answering):
         state = self.state
         if seen.state == "idle":
             self._on_idle(screen.planning(seen.text))
+        elif state.drafted and not (state.running or state.message):
+            return  # Codex also offers to queue a draft while its MCP servers start
         if state.heard or not state.running or seen.state not in RESTING:
             super().on_screen(seen)
         elif not state.command:
@@ -146,8 +153,7 @@ class CodexTerminal(Answering):
         state = self.state
         self.save()  # hooks name a resumed conversation only with its next prompt
         if state.to_plan and not planning:
-            keys, pause = [state.input.submit], state.input.pause
-            self.order(records.Type("plan", "/plan ", keys, ["idle"], pause=pause))
+            self.order(records.Type("plan", "/plan ", [QUEUE], ["idle"], pause=state.input.pause))
         elif planning or state.planning:
             state.to_plan = False
             self._carry(planning)
@@ -262,8 +268,11 @@ class CodexTerminal(Answering):
         state = self.state
         if state.error:
             return Ended("failed", error=state.error)
-        if state.command and not state.message and screen.composer(shown) == state.composed:
-            return self._refused(shown)
+        if state.command and not state.message:
+            if screen.composer(shown) == state.composed:
+                return self._refused(shown)
+            if said := screen.unrecognized(shown, state.composed):  # it was queued first
+                return Ended("failed", error=said)
         if state.screen not in RESTING or (state.command and state.run is None):
             return Ended("done", "")  # the last words on the screen are not this turn's
         return screen.outcome(shown)

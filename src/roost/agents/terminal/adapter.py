@@ -103,7 +103,8 @@ class Terminal(Adapter[S], Generic[S]):
         if state.message:
             return self.report(signals.Returned(message.id))
         state.message, state.presses, state.cut = message.id, 0, False
-        order = records.Type(message.id, self.as_typed(message.text), [how.submit], paste=how.paste)
+        text, keys = self.as_typed(message.text), [self.submit_key(message.text)]
+        order = records.Type(message.id, text, keys, paste=how.paste)
         order.pause, order.newline = how.pause, how.newline or ("" if state.watched else how.submit)
         if state.watched:
             order.when = ["idle", "working"] if message.steer else ["idle"]
@@ -113,6 +114,9 @@ class Terminal(Adapter[S], Generic[S]):
     def as_typed(self, text: str) -> str:
         """What to type, so that the program reads `text`."""
         return f"{text} " if self.state.watched and _UNFINISHED.search(text) else text
+
+    def submit_key(self, text: str) -> str:
+        return self.state.input.submit
 
     def interrupt(self) -> None:
         """An agent's message is interrupted once it is taken; before that, the key could quit."""
