@@ -289,7 +289,11 @@ def test_only_a_command_that_codex_refused_is_cleared_away():
 
 def test_a_draft_that_could_be_queued_begins_no_turn():
     tui = Tui()
-    tui.record(records.Screen("draft", "working", COMPOSER.format("typed as servers start")))
+    offered = records.Screen("draft", "working", COMPOSER.format("typed as servers start"))
+    tui.record(offered)
+    tui.show("idle")
+    tui.say("typed as servers start")
+    tui.record(offered)
     assert not tui.of(signals.Began)
 
 

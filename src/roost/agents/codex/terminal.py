@@ -140,7 +140,7 @@ class CodexTerminal(Answering):
         state = self.state
         if seen.state == "idle":
             self._on_idle(screen.planning(seen.text))
-        elif state.drafted and not (state.running or state.message):
+        elif state.drafted and not state.running:
             return  # Codex also offers to queue a draft while its MCP servers start
         if state.heard or not state.running or seen.state not in RESTING:
             super().on_screen(seen)
