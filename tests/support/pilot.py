@@ -13,6 +13,7 @@ import functools
 import os
 import re
 import shutil
+import time
 from unittest import mock
 
 from textual._xterm_parser import XTermParser
@@ -66,7 +67,8 @@ class Tui:
         """Between two panes nothing can be drawn, and a terminal goes on showing the last."""
         compositor = self.app.screen._compositor
         if all(widget.is_attached for widget in compositor.visible_widgets):
-            self._text = "\n".join(strip.text for strip in compositor.render_strips())
+            with contextlib.suppress(Exception):  # the app meets it too, and `check` raises that
+                self._text = "\n".join(strip.text for strip in compositor.render_strips())
         return self._text
 
     def check(self):
@@ -92,15 +94,13 @@ class Tui:
 
     async def until(self, holds):
         """`holds` is tried after each frame."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE):
-                while not holds():
-                    self.check()
-                    self.app.drawn.clear()
-                    with contextlib.suppress(TimeoutError):  # what holds may not be drawn
-                        await asyncio.wait_for(self.app.drawn.wait(), 0.1)
-                return
-        raise AssertionError(f"it never came to that:\n{self.text()}")
+        deadline = time.monotonic() + PATIENCE
+        while not holds():
+            self.check()
+            assert time.monotonic() < deadline, f"it never came to that:\n{self.text()}"
+            self.app.drawn.clear()
+            with contextlib.suppress(TimeoutError):  # what holds may not be drawn
+                await asyncio.wait_for(self.app.drawn.wait(), 0.1)
 
     async def sees(self, *texts):
         await self.until(lambda: all(map(self.text().__contains__, texts)))
@@ -133,7 +133,14 @@ CHROMIUM = shutil.which("chromium")
 @contextlib.asynccontextmanager
 async def opened(world, url="/", size=NARROW, theme=None):
     """What a pane raises fails the test when this ends."""
-    with mock.patch.dict(os.environ, world.env, clear=True), contextlib.chdir(world.work):
+    with (
+        mock.patch.dict(os.environ, world.env, clear=True),
+        contextlib.chdir(world.work),
+        # On a busy machine, keys would go ahead without the pane or the reply that they wait for.
+        mock.patch("roost.tui.keyboard.PATIENCE", PATIENCE),
+        mock.patch("roost.tui.composer.PATIENCE", PATIENCE),
+        mock.patch("roost.tui.pane.LOADING", PATIENCE),
+    ):
         desk = Desk(world.home, "tui", Style(home=world.env["HOME"]))
         app = Watched(desk, Place.at(url))
         app.theme = theme or app.theme

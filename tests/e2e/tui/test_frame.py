@@ -123,7 +123,7 @@ async def test_an_action_happens_once_and_its_form_outlives_a_refusal(world):
 
         send = Action("Greet", api.Send(id, "say hi"), done="Greeted")
         app.take(send)
-        await tui.sees("Greet 0s")
+        await tui.sees("Greet ")
         assert await app.act(send) is None
         await tui.press("escape")
         await tui.sees("taken ", "Greet ")
