@@ -71,7 +71,9 @@ def test_a_bad_request_is_refused_and_the_connection_goes_on(world, payload, why
 
 def test_a_bad_frame_costs_only_its_own_connection(world):
     world.new("s")
-    daemon, bystander, oversize = world.daemon(), Wire(world), Wire(world)
+    daemon, bystander = world.daemon(), Wire(world)
+    assert bystander.send(b"M", {"do": "session.list"}).json()["ok"]  # or it is soon dropped
+    oversize = Wire(world)
     oversize.link.sendall(b"M" + (wire.MAX_PAYLOAD + 1).to_bytes(4, "big"))
     assert oversize.read() is None
     unknown = Wire(world).send(b"?", b"x")
