@@ -1,5 +1,6 @@
 """Keeping a key that was meant for what was there earlier from answering what has just come."""
 
+import math
 import time
 from typing import TYPE_CHECKING, cast
 
@@ -20,7 +21,7 @@ class Guard:
 
     def __init__(self, owner: Widget) -> None:
         self._owner = owner
-        self.stir()
+        self._stirred = math.inf  # until something has come, however long that takes
 
     @property
     def settled(self) -> bool:
